@@ -1,0 +1,5 @@
+//! Tests through the real binary, one module per topic.
+//!
+//! Tests that need kustomize, helm or an API server are `#[ignore]`d; `.ci/run` runs them.
+
+mod support;
