@@ -2,4 +2,5 @@
 //!
 //! Tests that need kustomize, helm or an API server are `#[ignore]`d; `.ci/run` runs them.
 
+mod remote;
 mod support;
