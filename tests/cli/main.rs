@@ -2,5 +2,6 @@
 //!
 //! Tests that need kustomize, helm or an API server are `#[ignore]`d; `.ci/run` runs them.
 
+mod differential;
 mod remote;
 mod support;
