@@ -1,4 +1,4 @@
-//! Bounds on what one template may cost. They count work, not time, so a template fails everywhere or nowhere.
+//! Bounds on what one template may cost. They count work, not time, so that they hold alike on every machine.
 
 use std::cell::Cell;
 

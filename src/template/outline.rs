@@ -40,7 +40,9 @@ pub fn check(text: &str, budget: &Budget) -> Result<(), TemplateError> {
                     _ => block.has_else = true,
                 }
             }
-            "end" => drop(open.pop().ok_or_else(|| fail("unexpected `end`"))?),
+            "end" => {
+                open.pop().ok_or_else(|| fail("unexpected `end`"))?;
+            }
             "break" | "continue" if !open.iter().any(|block| block.keyword == "range" && !block.has_else) => {
                 return Err(fail(&format!("`{keyword}` outside a `range`")));
             }

@@ -111,6 +111,15 @@ fn growth_is_bounded() {
         ),
         ("{{ range 9000000000 }}{{ end }}".into(), "too much work"),
         ("{{ range 9999 }}{{ range 9999 }}{{ range 9999 }}{{ end }}{{ end }}{{ end }}".into(), "too much work"),
+        (r#"{{ regexMatch (repeat 5000 "(a)") "a" }}"#.into(), "too much work"),
+        (
+            format!(
+                "{{{{ $t := `{{{{ tpl . . }}}}{{{{ {}1{} }}}}` }}}}{{{{ tpl $t $t }}}}",
+                "(".repeat(98),
+                ")".repeat(98)
+            ),
+            "too deeply",
+        ),
         ("{{ until 99999 | uniq }}".into(), "too much work"),
         (r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#.into(), "too deeply"),
         (r#"{{ $t := "{{ tpl . . }}" }}{{ tpl $t $t }}"#.into(), "too deeply"),

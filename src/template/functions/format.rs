@@ -75,5 +75,5 @@ pub fn quote(text: &str) -> String {
 
 /// Rust's debug escaping and Go's `IsPrint` agree, once a combining mark has a letter to combine with.
 fn is_printable(letter: char) -> bool {
-    String::from_iter(['a', letter]).escape_debug().count() == 2
+    letter.is_alphanumeric() || String::from_iter(['a', letter]).escape_debug().count() == 2
 }

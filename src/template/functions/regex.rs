@@ -43,7 +43,12 @@ fn compile(call: &Call) -> Result<Regex, String> {
     loop {
         call.budget.spend(size + pattern.len() * STEP)?;
         match RegexBuilder::new(pattern).size_limit(size).build() {
-            Ok(regex) => return call.budget.spend(text.len().saturating_mul(size / 32)).map(|()| regex),
+            Ok(regex) => {
+                // Every state carries the positions of all groups.
+                let groups = regex.captures_len();
+                let search = text.len().saturating_mul(size / 32).saturating_mul(1 + groups / 16);
+                return call.budget.spend(search.saturating_add(size.saturating_mul(groups))).map(|()| regex);
+            }
             Err(error) if size >= 1 << 20 => return Err(format!("invalid regular expression: {error}")),
             Err(_) => size *= 4,
         }
