@@ -4,8 +4,8 @@ set -euo pipefail
 
 for _ in {1..60}; do
   behind=$(kubectl -n "${TARGET_NAMESPACE}" get kustomizations.kustomize.toolkit.fluxcd.io -o json | jq -r '
-    [.items[] | select(any(.status.conditions[]?.observedGeneration; . != null) and
-                       ([.status.conditions[].observedGeneration] | max) < .metadata.generation) | .metadata.name]
+    .items | map(select(.spec.suspend | not))
+    | map(select(([.status.conditions[]?.observedGeneration] | max // 0) < .metadata.generation).metadata.name)
     | join(" ")')
   [[ -n ${behind} ]] || exit 0
   echo "revision ${REVISION} waits for: ${behind}"
