@@ -1,0 +1,112 @@
+//! Source positions and diagnostics, as data. Nothing here prints.
+
+mod embedded;
+mod files;
+mod masking;
+mod suggest;
+
+pub use files::{FileId, Files, Location, Snippet, Span, Spanned};
+pub use suggest::{closest, did_you_mean};
+
+/// Text that is cheap to clone: short text is inline, long text is shared.
+pub type Str = ecow::EcoString;
+
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// Boxed, so that a `Result` stays small on the paths that succeed.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub severity: Severity,
+    pub message: String,
+    pub span: Span,
+    pub unit: Option<Str>,
+    pub object: Option<String>,
+    pub help: Option<String>,
+    /// Other places that matter, such as the kustomizations that led here, innermost first.
+    pub related: Vec<(Span, String)>,
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, span, message.into())
+    }
+
+    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, span, message.into())
+    }
+
+    /// An error that has no place in a file, such as a wrong flag.
+    pub fn general(message: impl Into<String>) -> Self {
+        Self::error(Span::NONE, message)
+    }
+
+    fn new(severity: Severity, span: Span, message: String) -> Self {
+        Self(Box::new(Details { severity, message, span, unit: None, object: None, help: None, related: Vec::new() }))
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        self.with_optional_help(Some(help.into()))
+    }
+
+    pub fn with_optional_help(mut self, help: Option<String>) -> Self {
+        self.help = help.or(self.help.take());
+        self
+    }
+
+    /// Adds a related place. A diagnostic that has no place yet takes this one instead.
+    pub fn with_related(mut self, span: Span, label: impl Into<String>) -> Self {
+        if self.span.is_none() {
+            self.span = span;
+        } else if !span.is_none() && span != self.span {
+            self.related.push((span, label.into()));
+        }
+        self
+    }
+
+    pub fn in_unit(mut self, unit: &Str) -> Self {
+        self.unit.get_or_insert_with(|| unit.clone());
+        self
+    }
+
+    pub fn in_object(mut self, object: impl ToString) -> Self {
+        self.object.get_or_insert_with(|| object.to_string());
+        self
+    }
+}
+
+impl std::ops::Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(diagnostic: Diagnostic) -> Self {
+        vec![diagnostic]
+    }
+}
+
+/// Returns an error at a span, with a formatted message.
+macro_rules! bail {
+    ($span:expr, $($message:tt)+) => {
+        return Err($crate::diag::Diagnostic::error($span, format!($($message)+)).into())
+    };
+}
+pub(crate) use bail;

@@ -1,0 +1,169 @@
+//! Slash-separated paths that say which fields of which kinds a transformer touches.
+
+use std::sync::Arc;
+
+use super::Gvk;
+use super::field_path::split_escaped;
+use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::yaml::decode::{Decode, Rules, record};
+use crate::yaml::{Data, Entry, Node, Tag};
+
+#[derive(Clone, Debug, Default)]
+pub struct FieldSpec {
+    pub gvk: Gvk,
+    pub path: Str,
+    pub creates: bool,
+    pub span: Span,
+    segments: Arc<[Segment]>,
+}
+
+#[derive(Debug)]
+struct Segment {
+    key: Str,
+    /// Written `key[]`. A list is never created, but a null there becomes one.
+    is_list: bool,
+}
+
+/// What to put at the end of a path that is created.
+#[derive(Clone, Copy)]
+pub enum Leaf {
+    /// The transformer only changes fields that exist.
+    Existing,
+    Map,
+    Scalar(Tag),
+}
+
+record! {
+    struct Written {
+        ..gvk: Gvk;
+        "path" path: Str,
+        "create" creates: bool,
+    }
+}
+
+impl Decode for FieldSpec {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        let Written { gvk, path, creates } = Written::decode(node, rules)?;
+        Ok(Self { span: node.span, ..Self::new(gvk, &path, creates) })
+    }
+}
+
+/// Gives a field's new value, or `None` to leave it.
+pub type Change<'a> = dyn FnMut(&Node) -> Result<Option<Node>> + 'a;
+
+impl FieldSpec {
+    pub fn new(gvk: Gvk, path: &str, creates: bool) -> Self {
+        let segment = |part: Str| match part.strip_suffix("[]") {
+            Some(key) => Segment { key: key.into(), is_list: true },
+            None => Segment { key: part, is_list: false },
+        };
+        Self { gvk, path: path.into(), creates, span: Span::NONE, segments: split_escaped(path, '/').into_iter().map(segment).collect() }
+    }
+
+    /// The same path for other kinds.
+    pub fn for_kinds(&self, gvk: Gvk) -> Self {
+        Self { gvk, ..self.clone() }
+    }
+
+    /// Applies `change` to each field on the path, through any lists on the way. `None` if nothing changed.
+    /// What is created is attributed to `span`.
+    pub fn update(&self, root: &Node, leaf: Leaf, span: Span, change: &mut Change) -> Result<Option<Node>> {
+        let leaf = if self.creates { leaf } else { Leaf::Existing };
+        Walk { spec: self, leaf, span, change }.visit(root, &self.segments)
+    }
+
+    /// Like [`Self::update`], for each of `specs` in turn.
+    pub fn update_all<'a>(
+        specs: impl IntoIterator<Item = &'a FieldSpec>,
+        root: &Node,
+        leaf: Leaf,
+        span: Span,
+        change: &mut Change,
+    ) -> Result<Option<Node>> {
+        let mut changed = None;
+        for spec in specs {
+            changed = spec.update(changed.as_ref().unwrap_or(root), leaf, span, change)?.or(changed);
+        }
+        Ok(changed)
+    }
+}
+
+struct Walk<'a, 'c> {
+    spec: &'a FieldSpec,
+    leaf: Leaf,
+    span: Span,
+    change: &'a mut Change<'c>,
+}
+
+impl Walk<'_, '_> {
+    fn visit(&mut self, node: &Node, path: &[Segment]) -> Result<Option<Node>> {
+        let Some((segment, rest)) = path.split_first() else { return (self.change)(node) };
+        let map = match &node.data {
+            Data::Map(map) => map,
+            Data::List(_) => return node.map_children(|_, item| self.visit(item, path)),
+            Data::Scalar(_) if node.is_null() => return Ok(None),
+            Data::Scalar(_) => {
+                return Err(node.expected(&format!("a map or list on the way to `{}`", self.spec.path)));
+            }
+        };
+        if segment.key.is_empty() {
+            bail!(self.spec.span.or(self.span), "the path `{}` has an empty part", self.spec.path);
+        }
+        let position = map.position(&segment.key);
+        let existing = position.map(|at| &map[at].value);
+        let made = match existing {
+            Some(field) if !field.is_null() => None,
+            _ => self.make(existing, segment, rest.is_empty()),
+        };
+        let Some(field) = made.as_ref().or(existing) else { return Ok(None) };
+        let Some(new) = self.visit(field, rest)?.or(made) else { return Ok(None) };
+        let mut map = map.clone();
+        match position {
+            Some(at) => map.items_mut()[at].value = new,
+            None => map.vec_mut().push(Entry::new(segment.key.clone(), new)),
+        }
+        Ok(Some(Node { data: Data::Map(map), span: node.span }))
+    }
+
+    /// What stands in for a field that is absent, or is the given null.
+    fn make(&self, null: Option<&Node>, segment: &Segment, is_last: bool) -> Option<Node> {
+        match (self.leaf, null) {
+            _ if segment.is_list => null.map(|null| Node::list([], null.span)),
+            (Leaf::Existing, _) => None,
+            (Leaf::Scalar(_), None) if is_last => Some(Node::untyped("", self.span)),
+            (Leaf::Scalar(tag), Some(null)) if is_last => {
+                let mut retagged = null.clone();
+                retagged.as_scalar_mut()?.tag = tag;
+                Some(retagged)
+            }
+            _ => Some(Node::map([], self.span)),
+        }
+    }
+}
+
+/// `field` with the value of `new`, for a field that must be a scalar.
+pub fn overwritten(field: &Node, new: Node) -> Result<Option<Node>> {
+    if field.as_scalar().is_none() {
+        return Err(field.expected("a single value"));
+    }
+    let mut field = field.clone();
+    field.overwrite(new);
+    Ok(Some(field))
+}
+
+/// Adds the specs that `specs` has no equal or narrower one for.
+pub fn merge_specs(specs: &mut Vec<FieldSpec>, incoming: &[FieldSpec]) -> Result<()> {
+    // Most lists start with the same defaults, which need no search.
+    let shared = specs.iter().zip(incoming).take_while(|(a, b)| Arc::ptr_eq(&a.segments, &b.segments) && a.gvk == b.gvk).count();
+    for new in &incoming[shared..] {
+        match specs.iter().find(|old| old.path == new.path && new.gvk.covers(&old.gvk)) {
+            None => specs.push(new.clone()),
+            Some(old) if old.creates == new.creates => {}
+            Some(old) => {
+                let error = Diagnostic::error(new.span, format!("two field specs for `{}` disagree on `create`", new.path));
+                return Err(error.with_related(old.span, "the other one"));
+            }
+        }
+    }
+    Ok(())
+}

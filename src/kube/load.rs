@@ -1,0 +1,65 @@
+//! Objects from the text of a manifest.
+
+use std::collections::VecDeque;
+
+use super::Object;
+use crate::diag::{Diagnostic, Result, Span, bail};
+use crate::yaml::{self, Node, Quote, Trip};
+
+pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
+    let parts = yaml::parse_resources(text, start)?;
+    let is_alone = parts.len() == 1;
+    let mut queue = VecDeque::with_capacity(parts.len());
+    for document in parts.into_iter().flatten() {
+        let is_wrapper = is_alone && matches!(document.text_at(&["kind"]), "List" | "ResourceList");
+        match document.get("items") {
+            Some(items) if is_wrapper => queue.extend(items.items().iter().cloned()),
+            _ => queue.push_back(document),
+        }
+    }
+    let mut objects = Vec::with_capacity(queue.len());
+    while let Some(node) = queue.pop_front() {
+        if node.is_empty() {
+            continue;
+        }
+        check_identity(&node)?;
+        match node.get("items").filter(|_| node.text_at(&["kind"]).ends_with("List")) {
+            None => objects.push(Object::new(node)),
+            Some(items) if items.is_null() || items.as_list().is_some() => {
+                for item in items.items() {
+                    queue.push_back(as_json_text(item.clone())?);
+                }
+            }
+            Some(items) => return Err(items.expected("a list of objects")),
+        }
+    }
+    Ok(objects)
+}
+
+pub fn check_identity(node: &Node) -> Result<()> {
+    if node.as_map().is_none() {
+        return Err(node.expected("a Kubernetes object"));
+    }
+    let kind = node.text_at(&["kind"]);
+    if kind.is_empty() {
+        return Err(Diagnostic::error(node.span, "the object has no `kind`").with_help("only Kubernetes objects can be loaded here"));
+    }
+    if node.text_at(&["metadata", "name"]).is_empty() && !kind.ends_with("List") {
+        bail!(node.get("metadata").unwrap_or(node).span, "the {kind} has no `metadata.name`");
+    }
+    Ok(())
+}
+
+/// kustomize unpacks these lists by writing each item as JSON and reading that as YAML.
+fn as_json_text(mut item: Node) -> Result<Node> {
+    let restyle = |item: &mut Node, is_flow: bool, applies: fn(&yaml::Scalar) -> bool| {
+        item.for_each_mut(&mut |node| {
+            node.set_flow(is_flow);
+            node.as_scalar_mut().into_iter().filter(|scalar| applies(scalar)).for_each(|scalar| scalar.style.quote = Quote::Double);
+        });
+    };
+    restyle(&mut item, false, |scalar| scalar.tag == yaml::Tag::Str);
+    yaml::settle(&mut item, Trip::Output)?;
+    restyle(&mut item, true, yaml::Scalar::is_string);
+    Ok(item)
+}

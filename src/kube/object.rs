@@ -1,0 +1,180 @@
+//! An object during a build: its tree, its identity, and what kustomize remembers about it.
+
+use ecow::EcoVec;
+
+use super::{Id, links};
+use crate::diag::{Result, Span, Str};
+use crate::yaml::{self, Entry, Link, Node, Quote, Scalar, Tag};
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    node: Node,
+    id: Id,
+    pub lineage: Lineage,
+    /// The `vars` that read from this object.
+    pub var_names: EcoVec<Str>,
+    /// Empty unless the build records.
+    pub history: EcoVec<Revision>,
+    last_link: Link,
+}
+
+/// kustomize keeps these in annotations until the end of a build.
+#[derive(Clone, Debug, Default)]
+pub struct Lineage {
+    /// Oldest first, each with its effective namespace.
+    pub previous: EcoVec<Id>,
+    pub prefixes: EcoVec<Str>,
+    pub suffixes: EcoVec<Str>,
+    pub is_generated: bool,
+    pub needs_hash: bool,
+    pub is_from_helm: bool,
+}
+
+impl Lineage {
+    /// Whether kustomize's copy of the object has no annotation of its own.
+    pub fn is_blank(&self) -> bool {
+        self.previous.is_empty() && !self.is_generated && !self.is_from_helm
+    }
+}
+
+/// One thing that a build does, and where it was asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    /// As a user would name it: `patch`, `namePrefix`, `substitution`.
+    pub name: &'static str,
+    pub span: Span,
+}
+
+/// An object as a step left it.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub step: Step,
+    pub node: Node,
+}
+
+impl Object {
+    pub fn new(node: Node) -> Self {
+        let (lineage, var_names, history, last_link) = Default::default();
+        Self { id: Id::of(&node), node, lineage, var_names, history, last_link }
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    pub fn into_node(self) -> Node {
+        self.node
+    }
+
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+
+    pub fn original_id(&self) -> &Id {
+        self.lineage.previous.first().unwrap_or(&self.id)
+    }
+
+    /// Earlier ids and the current one.
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.lineage.previous.iter().chain([&self.id])
+    }
+
+    /// Where the name is written.
+    pub fn span(&self) -> Span {
+        self.node.at(&["metadata", "name"]).map_or(Span::NONE, |name| name.span).or(self.node.span)
+    }
+
+    pub fn mark_cluster_scoped(&mut self) {
+        self.id.is_cluster_scoped = true;
+    }
+
+    pub fn remember_id(&mut self) {
+        self.lineage.previous.push(Id { namespace: self.id.effective_namespace().into(), ..self.id.clone() });
+    }
+
+    /// The only way to change the tree, so that the identity stays true. An error names the object.
+    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Node) -> Result<T>) -> Result<T> {
+        let result = change(&mut self.node).map_err(|error| error.in_object(&self.id))?;
+        if !self.last_link.is_none() {
+            links::propagate(&mut self.node);
+        }
+        let mut id = Id::of(&self.node);
+        if id.api_version != self.id.api_version {
+            // Earlier ids do not include an earlier group or version.
+            for previous in self.lineage.previous.make_mut() {
+                *previous = Id::new(&id.api_version, &previous.kind, &previous.name, &previous.namespace);
+            }
+        } else if id.kind == self.id.kind {
+            id.is_cluster_scoped = self.id.is_cluster_scoped;
+        }
+        self.id = id;
+        Ok(result)
+    }
+
+    /// Edits by a function that gives a new tree only if something changes.
+    pub fn update(&mut self, change: impl FnOnce(&Node) -> Result<Option<Node>>) -> Result<()> {
+        let Some(new) = change(&self.node).map_err(|error| error.in_object(&self.id))? else { return Ok(()) };
+        self.edit(|node| {
+            *node = new;
+            Ok(())
+        })
+    }
+
+    /// A link that no scalar of this object has yet.
+    pub fn new_link(&mut self) -> Link {
+        self.last_link = self.last_link.next();
+        self.last_link
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.node.at(&["metadata", "annotations", key]).map(Node::text)
+    }
+
+    /// Turns the values of `labels` or `annotations` into strings of their text, applies `change`, and
+    /// removes the map if it is left empty. kustomize does this whenever it sets them as a whole.
+    pub fn rewrite_metadata_map(&mut self, field: &str, change: impl FnOnce(&mut Vec<Entry>)) {
+        let old = self.node.at(&["metadata", field]);
+        let as_string = |entry: &Entry| {
+            let text = entry.value.as_scalar().map(|scalar| scalar.text.clone()).unwrap_or_default();
+            Entry { key_is_string: false, value: string_field(text, entry.value.span), ..entry.clone() }
+        };
+        let mut entries: Vec<Entry> = old.map_or(&[][..], Node::entries).iter().map(as_string).collect();
+        change(&mut entries);
+        if old.is_none() && entries.is_empty() {
+            return;
+        }
+        // Of two equal keys the later one stays.
+        entries.reverse();
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries.dedup_by(|a, b| a.key == b.key);
+        let span = old.map_or(self.node.span, |old| old.span);
+        let metadata = self.node.ensure_map(&["metadata"]);
+        if entries.is_empty() {
+            metadata.remove(field);
+        } else {
+            *metadata.get_or_insert(field, || Node::null(span)) = Node::map(entries, span);
+        }
+    }
+
+    pub fn set_annotation(&mut self, key: &str, value: &str, span: Span) {
+        self.rewrite_metadata_map("annotations", |entries| entries.push(Entry::new(key, string_field(value, span))));
+    }
+
+    /// Notes `step` in the history, if it changed anything.
+    pub fn record(&mut self, step: Step) {
+        if self.history.last().is_none_or(|last| last.node != self.node) {
+            self.history.push(Revision { step, node: self.node.clone() });
+        }
+    }
+}
+
+/// A string as kustomize sets one in a new field: quoted if YAML 1.1 would read it as something else.
+pub fn string_field(text: impl Into<Str>, span: Span) -> Node {
+    let text = text.into();
+    let quote = match () {
+        () if text.contains('\n') => Quote::Literal,
+        () if yaml::reads_as_non_string(&text) => Quote::Double,
+        () => Quote::Plain,
+    };
+    Node::scalar(Scalar::new(text, Tag::Str, quote), span)
+}

@@ -1,0 +1,166 @@
+//! The objects of a build, in order, with the indexes that keep work on them linear.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::{Id, Object};
+use crate::diag::{Diagnostic, Result, Str, bail};
+use crate::limits;
+
+/// Up to here a scan beats an index.
+const SCANNED: usize = 16;
+/// Below this, other threads cost more than they save.
+const PARALLEL: usize = 64;
+
+/// An object's position is stable: removing one leaves a gap.
+#[derive(Clone, Debug, Default)]
+pub struct ObjectSet {
+    slots: Vec<Option<Object>>,
+    /// Both indexes are built on demand, and may hold stale entries, so a hit is always checked.
+    by_name: Option<HashMap<Str, Vec<usize>>>,
+    identities: Option<HashSet<u64>>,
+    may_have_duplicates: bool,
+}
+
+impl ObjectSet {
+    pub fn iter(&self) -> impl Iterator<Item = &Object> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn positioned(&self) -> impl Iterator<Item = (usize, &Object)> {
+        self.slots.iter().enumerate().filter_map(|(at, slot)| Some((at, slot.as_ref()?)))
+    }
+
+    pub fn into_vec(self) -> Vec<Object> {
+        self.slots.into_iter().flatten().collect()
+    }
+
+    pub fn get(&self, at: usize) -> Option<&Object> {
+        self.slots.get(at)?.as_ref()
+    }
+
+    pub fn push(&mut self, object: Object) -> Result<()> {
+        if self.slots.len() >= limits::OBJECTS {
+            bail!(object.span(), "the build grows past the limit of {} objects", limits::OBJECTS);
+        }
+        if self.may_hold(object.id())
+            && let Some(first) = self.iter().find(|other| other.id().key() == object.id().key())
+        {
+            return Err(duplicate(object.id(), object.span(), first.span()));
+        }
+        if let Some(by_name) = &mut self.by_name {
+            index_names(by_name, self.slots.len(), &object);
+        }
+        self.slots.push(Some(object));
+        Ok(())
+    }
+
+    /// Notes `id`, and tells whether it could have been here before.
+    fn may_hold(&mut self, id: &Id) -> bool {
+        let fingerprint = |id: &Id| FixedState::default().hash_one(id.key());
+        if self.slots.len() <= SCANNED {
+            return true;
+        }
+        let known = || self.slots.iter().flatten().map(|object| fingerprint(object.id())).collect();
+        !self.identities.get_or_insert_with(known).insert(fingerprint(id))
+    }
+
+    /// The positions, in order, of the objects that `accepts`. A `name` that all of them have or had saves a scan.
+    pub fn find(&mut self, name: Option<&str>, accepts: impl Fn(&Object) -> bool) -> Vec<usize> {
+        let Some(name) = name.filter(|_| self.slots.len() > SCANNED) else {
+            return self.positioned().filter(|(_, object)| accepts(object)).map(|(at, _)| at).collect();
+        };
+        if self.by_name.is_none() {
+            let mut by_name = HashMap::default();
+            self.positioned().for_each(|(at, object)| index_names(&mut by_name, at, object));
+            self.by_name = Some(by_name);
+        }
+        let named = self.by_name.as_ref().and_then(|by_name| by_name.get(name)).into_iter().flatten();
+        named.copied().filter(|at| self.get(*at).is_some_and(&accepts)).collect()
+    }
+
+    /// The objects that have or had this identity.
+    pub fn find_by_any_id(&mut self, id: &Id) -> Vec<usize> {
+        self.find(Some(&id.name), |object| object.ids().any(|own| own.key() == id.key()))
+    }
+
+    /// Changes one object. One that is left empty is removed.
+    pub fn edit(&mut self, at: usize, change: impl FnOnce(&mut Object) -> Result<()>) -> Result<()> {
+        let Some(mut object) = self.slots.get_mut(at).and_then(Option::take) else { return Ok(()) };
+        let before = object.id().clone();
+        change(&mut object)?;
+        if object.node().is_empty() {
+            return Ok(());
+        }
+        if *object.id() != before {
+            self.may_have_duplicates |= self.may_hold(object.id());
+            if let Some(by_name) = &mut self.by_name {
+                index_names(by_name, at, &object);
+            }
+        }
+        self.slots[at] = Some(object);
+        Ok(())
+    }
+
+    /// Changes the objects at `positions`, which are in order.
+    pub fn edit_each(&mut self, positions: &[usize], change: impl Fn(&mut Object) -> Result<()> + Sync) -> Result<()> {
+        if positions.len() < PARALLEL {
+            return positions.iter().try_for_each(|at| self.edit(*at, &change));
+        }
+        self.edit_slots(|at, object| if positions.binary_search(&at).is_ok() { change(object) } else { Ok(()) })
+    }
+
+    pub fn edit_all(&mut self, change: impl Fn(&mut Object) -> Result<()> + Sync) -> Result<()> {
+        self.edit_slots(|_, object| change(object))
+    }
+
+    fn edit_slots(&mut self, change: impl Fn(usize, &mut Object) -> Result<()> + Sync) -> Result<()> {
+        (self.by_name, self.identities, self.may_have_duplicates) = (None, None, true);
+        let edit = |(at, slot): (usize, &mut Option<Object>)| {
+            let error = change(at, slot.as_mut()?).err();
+            slot.take_if(|object| object.node().is_empty());
+            error
+        };
+        let first_error = if self.slots.len() < PARALLEL {
+            self.slots.iter_mut().enumerate().find_map(edit)
+        } else {
+            self.slots.par_iter_mut().enumerate().find_map_first(edit)
+        };
+        first_error.map_or(Ok(()), Err)
+    }
+
+    /// Edits may leave two objects with one identity. kustomize notices only at certain points.
+    pub fn check_unique(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.may_have_duplicates) {
+            let mut seen = HashMap::default();
+            for object in self.iter() {
+                if let Some(first) = seen.insert(object.id().key(), object) {
+                    return Err(duplicate(object.id(), object.span(), first.span()));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn index_names(by_name: &mut HashMap<Str, Vec<usize>>, at: usize, object: &Object) {
+    for id in object.ids() {
+        let positions = by_name.entry(id.name.clone()).or_default();
+        if let Err(place) = positions.binary_search(&at) {
+            positions.insert(place, at);
+        }
+    }
+}
+
+pub fn duplicate(id: &Id, span: crate::diag::Span, first: crate::diag::Span) -> Diagnostic {
+    let error = Diagnostic::error(span, format!("there are two objects `{id}`")).with_related(first, "the other one");
+    error.with_help("rename one, or change the first with a patch; no namespace counts as `default`")
+}
+
+/// Maps objects or manifests in order, on several threads if there are enough of them.
+pub fn map_in_order<T: Send, U: Send>(items: Vec<T>, map: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
+    if items.len() <= SCANNED { items.into_iter().map(map).collect() } else { items.into_par_iter().with_max_len(4).map(map).collect() }
+}

@@ -1,0 +1,24 @@
+//! Hard limits, far above real use. `docs/limits.md` explains each.
+
+const MIB: usize = 1 << 20;
+
+pub const FILE_BYTES: usize = 32 * MIB;
+/// YAML nodes in one file or one object, counting each use of an alias.
+pub const NODES: usize = 3_000_000;
+/// Text in one file or one object, after aliases, copies or substitution.
+pub const EXPANDED_BYTES: usize = 64 * MIB;
+/// Printed YAML of one build or unit.
+pub const OUTPUT_BYTES: usize = 256 * MIB;
+pub const NESTING: usize = 256;
+pub const EXPRESSION_NESTING: usize = 64;
+pub const BASE_DEPTH: usize = 64;
+/// Kustomizations evaluated for one build or unit. A cached base counts once.
+pub const KUSTOMIZATIONS: usize = 50_000;
+pub const OBJECTS: usize = 100_000;
+pub const SYMLINKS: usize = 40;
+/// Enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug build. Only touched pages cost memory.
+pub const STACK_BYTES: usize = 16 * MIB;
+
+pub fn in_mib(bytes: usize) -> usize {
+    bytes / MIB
+}

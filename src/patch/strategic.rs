@@ -1,0 +1,239 @@
+//! Strategic merge as kustomize does it. The whole object is walked, so fields that the patch does
+//! not name can change too: blank nulls go, and merged lists lose their duplicates.
+
+use super::merge_lists;
+use crate::diag::{Diagnostic, Result};
+use crate::kube::{Schema, Schemas};
+use crate::yaml::{self, Data, Entry, Node, Quote};
+
+const DIRECTIVE: &str = "$patch";
+
+/// Returns whether anything is left: `$patch: delete` at the top removes the object.
+pub fn strategic_merge(target: &mut Node, patch: &Node, schemas: &Schemas) -> Result<bool> {
+    Merger { schemas }.merge(target, Patch::Node(patch), None)
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Patch<'a> {
+    /// The patch does not mention this field.
+    Absent,
+    /// The field came from the patch, and its own directives and nulls are still to be applied.
+    Itself,
+    Node(&'a Node),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Directive {
+    Merge,
+    Replace,
+    Delete,
+}
+
+/// The directive of a map, or of a list in which the first item with one has nothing else.
+pub(super) fn directive_of(node: &Node) -> Result<Option<Directive>> {
+    let in_list = || node.items().iter().find(|item| item.get(DIRECTIVE).is_some()).filter(|item| item.entries().len() == 1);
+    let Some(word) = node.get(DIRECTIVE).or_else(|| in_list()?.get(DIRECTIVE)) else { return Ok(None) };
+    match word.text() {
+        "merge" => Ok(Some(Directive::Merge)),
+        "replace" => Ok(Some(Directive::Replace)),
+        "delete" => Ok(Some(Directive::Delete)),
+        other => Err(Diagnostic::error(word.span, format!("unknown directive `$patch: {other}`")).with_help("use delete, replace or merge")),
+    }
+}
+
+fn without_directive(node: &Node) -> Node {
+    let mut node = node.clone();
+    let word = node.items().iter().find_map(|item| item.get(DIRECTIVE)).map(Node::value_text);
+    match &mut node.data {
+        Data::Map(map) => drop(map.remove(DIRECTIVE)),
+        Data::List(list) => list.vec_mut().retain(|item| !item.is_empty() && item.get(DIRECTIVE).map(Node::value_text) != word),
+        Data::Scalar(_) => {}
+    }
+    node
+}
+
+pub(super) struct Merger<'a> {
+    schemas: &'a Schemas,
+}
+
+impl<'a> Merger<'a> {
+    fn schema_for(&self, node: &Node, known: Option<Schema<'a>>) -> Option<Schema<'a>> {
+        known.or_else(|| self.schemas.of_object(node))
+    }
+
+    /// Returns whether the field stays.
+    pub fn merge(&self, target: &mut Node, patch: Patch, schema: Option<Schema<'a>>) -> Result<bool> {
+        match patch {
+            Patch::Absent if target.is_null() => Ok(!target.text().is_empty()),
+            Patch::Absent if self.is_tidy(target, schema) => Ok(true),
+            Patch::Absent => self.merge_children(target, patch, schema).map(|()| true),
+            Patch::Itself => self.apply_own_directives(target, schema),
+            Patch::Node(patch) => self.merge_node(target, patch, schema),
+        }
+    }
+
+    /// What a patch's value becomes where the target has nothing.
+    pub fn adopt(&self, patch: &Node, schema: Option<Schema<'a>>) -> Result<Option<Node>> {
+        let mut node = patch.clone();
+        // Here kustomize does not look for a directive in a list, and takes an unknown one for data.
+        if patch.as_list().is_some() || directive_of(patch).is_err() {
+            return self.merge_children(&mut node, Patch::Itself, schema).map(|()| Some(node));
+        }
+        Ok(self.apply_own_directives(&mut node, schema)?.then_some(node))
+    }
+
+    fn is_replaced_whole(node: &Node, schema: Option<Schema>) -> bool {
+        node.as_scalar().is_some() || node.as_list().is_some() && schema.and_then(Schema::merge_keys).is_none()
+    }
+
+    fn apply_own_directives(&self, node: &mut Node, schema: Option<Schema<'a>>) -> Result<bool> {
+        if Self::is_replaced_whole(node, schema) {
+            return Ok(!node.is_null());
+        }
+        match directive_of(node)? {
+            Some(Directive::Delete) => return Ok(false),
+            Some(_) => *node = without_directive(node),
+            None => {}
+        }
+        self.merge_children(node, Patch::Itself, schema).map(|()| true)
+    }
+
+    fn merge_node(&self, target: &mut Node, patch: &Node, schema: Option<Schema<'a>>) -> Result<bool> {
+        if patch.is_null() {
+            return Ok(false);
+        }
+        if target.is_null() {
+            return Ok(self.adopt(patch, schema)?.map(|new| target.overwrite(new)).is_some());
+        }
+        if std::mem::discriminant(&target.data) != std::mem::discriminant(&patch.data) {
+            let message = format!("the patch has {} where the object has {}", patch.describe(), target.describe());
+            return Err(Diagnostic::error(patch.span, message).with_related(target.span, "the object's field"));
+        }
+        if target.is_empty() {
+            target.set_flow(patch.is_flow());
+        }
+        if Self::is_replaced_whole(target, schema) {
+            target.overwrite(patch.clone());
+            return Ok(true);
+        }
+        let schema = self.schema_for(target, schema).or_else(|| self.schemas.of_object(patch));
+        match directive_of(patch)? {
+            None => self.merge_children(target, Patch::Node(patch), schema)?,
+            Some(Directive::Merge) => self.merge_children(target, Patch::Node(&without_directive(patch)), schema)?,
+            Some(Directive::Delete) => return Ok(false),
+            Some(Directive::Replace) => {
+                target.overwrite(without_directive(patch));
+                self.merge_children(target, Patch::Itself, schema)?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn merge_children(&self, target: &mut Node, patch: Patch, schema: Option<Schema<'a>>) -> Result<()> {
+        let schema = self.schema_for(target, schema);
+        match (&mut target.data, schema) {
+            (Data::Map(map), _) => self.merge_maps(map, patch, schema),
+            (Data::List(list), Some(schema)) => match schema.merge_keys() {
+                Some(keys) => merge_lists::merge(self, list, patch, &keys, schema.item()),
+                None => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn merge_maps(&self, map: &mut yaml::Map, patch: Patch, schema: Option<Schema<'a>>) -> Result<()> {
+        let schema_of = |entry: &Entry| schema.filter(|_| entry.value.as_scalar().is_none()).and_then(|schema| schema.field(&entry.key));
+        let none = yaml::Map::default();
+        let patch_map = if let Patch::Node(node) = patch { node.as_map().unwrap_or(&none) } else { &none };
+        let new_entries: Vec<&Entry> = {
+            let own = map.index();
+            patch_map.iter().filter(|entry| own.get(&entry.key).is_none()).collect()
+        };
+        let patch_index = patch_map.index();
+        let mut stays = Vec::with_capacity(map.len());
+        for entry in map.items_mut() {
+            let (patch, schema) = match (patch, patch_index.get(&entry.key)) {
+                (Patch::Itself, _) => (Patch::Itself, schema_of(entry)),
+                (_, Some(node)) => (Patch::Node(node), schema.and_then(|schema| schema.field(&entry.key))),
+                (_, None) => (Patch::Absent, schema_of(entry)),
+            };
+            stays.push(self.merge(&mut entry.value, patch, schema)?);
+            if !matches!(patch, Patch::Node(_)) {
+                protect(&mut entry.value);
+            }
+        }
+        let mut stays = stays.into_iter();
+        map.vec_mut().retain(|_| stays.next().unwrap_or(true));
+        let mut seen = foldhash::HashSet::default();
+        for entry in new_entries.into_iter().filter(|entry| seen.insert(&entry.key)) {
+            if let Some(mut value) = self.adopt(&entry.value, schema_of(entry))? {
+                protect(&mut value);
+                map.vec_mut().push(Entry { value, ..entry.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether walking this field without a patch would change nothing. It saves copying shared trees.
+    fn is_tidy(&self, node: &Node, schema: Option<Schema<'a>>) -> bool {
+        match &node.data {
+            Data::Scalar(_) => true,
+            Data::List(list) => schema.and_then(|schema| Some((schema.merge_keys()?, schema.item()))).is_none_or(|(keys, item)| {
+                merge_lists::has_distinct_keys(list, &keys) && list.iter().all(|node| self.is_tidy(node, item))
+            }),
+            Data::Map(map) => {
+                let schema = self.schema_for(node, schema);
+                map.iter().all(|Entry { key, value, .. }| match value.as_scalar() {
+                    Some(scalar) => !(needs_protection(scalar) || value.is_null() && scalar.text.is_empty()),
+                    None => self.is_tidy(value, schema.and_then(|schema| schema.field(key))),
+                })
+            }
+        }
+    }
+}
+
+fn needs_protection(scalar: &yaml::Scalar) -> bool {
+    scalar.is_string() && scalar.style.quote == Quote::Plain && !scalar.style.is_tagged && yaml::reads_as_non_string(&scalar.text)
+}
+
+/// kustomize quotes each string it passes that YAML 1.1 would read as something else.
+fn protect(node: &mut Node) {
+    if let Some(scalar) = node.as_scalar_mut().filter(|scalar| needs_protection(scalar)) {
+        scalar.style.quote = Quote::Double;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yaml::json::to_json;
+    use crate::yaml::testing::node;
+
+    fn assert_merges(spec: &str, patch: &str, expected: &str) {
+        let mut pod = node(&format!("apiVersion: v1\nkind: Pod\nspec: {spec}"));
+        assert!(strategic_merge(&mut pod, &node(&format!("spec: {patch}")), &Schemas::default()).unwrap());
+        yaml::settle(&mut pod, yaml::Trip::Output).unwrap();
+        assert_eq!(to_json(pod.get("spec").unwrap()), to_json(&node(expected)), "{patch}");
+    }
+
+    #[test]
+    fn merged_lists_put_the_patch_first() {
+        assert_merges(
+            "{containers: [{name: a}, {name: b}, {name: c, args: [1]}]}",
+            "{containers: [{name: c, args: [2]}, {name: new}, {name: a, $patch: delete}]}",
+            "{containers: [{name: c, args: [2]}, {name: new}, {name: b}]}",
+        );
+    }
+
+    #[test]
+    fn keeps_kustomizes_quirks() {
+        assert_merges("{a: '1', b: 1, c: 1}", "{a: 2, b: '2', c: null}", "{a: '2', b: '2'}");
+        assert_merges("\n  a:\n  b: null", "{}", "{b: null}");
+        assert_merges("{containers: [{name: a, image: x}]}", "{containers: [{name: a, $patch: replace}]}", "{containers: [{name: a, image: x}]}");
+        assert_merges(
+            "{containers: [{name: a, ports: [{containerPort: 1, protocol: TCP}]}]}",
+            "{containers: [{name: a, ports: [{containerPort: 1, name: lost}]}]}",
+            "{containers: [{name: a, ports: [{containerPort: 1, protocol: TCP}]}]}",
+        );
+    }
+}

@@ -1,0 +1,33 @@
+//! Reading files: from a folder or a git revision, confined to a root.
+
+mod disk;
+mod ignore_rules;
+pub mod paths;
+mod text;
+mod tree;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use disk::{Disk, read_limited};
+pub use text::{SourceText, describe};
+pub use tree::{PathError, Resolved, Tree};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    Symlink,
+    /// A FIFO, socket or device.
+    Special,
+}
+
+/// A file system. Paths are absolute, and only their last part may be a symlink, which is not followed.
+pub trait Source: Send + Sync {
+    fn kind(&self, path: &Path) -> io::Result<Kind>;
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+    fn read_link(&self, path: &Path) -> io::Result<PathBuf>;
+    /// A folder's entries, in any order.
+    fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>>;
+}

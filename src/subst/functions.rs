@@ -1,0 +1,80 @@
+//! What each operator does to a value. Flux counts bytes, so these work on bytes.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+use super::glob::Glob;
+use super::parse::Operator;
+use super::{Error, check_size};
+
+pub fn apply<'v>(operator: Operator, text: &'v str, arguments: &[Vec<u8>], offset: usize) -> Result<Cow<'v, [u8]>, Error> {
+    let value = text.as_bytes();
+    let first = arguments.first().map_or(&[][..], Vec::as_slice);
+    let second = arguments.get(1).map(Vec::as_slice);
+    let failure = |message: &str| Error { offset, message: message.into() };
+    let trimmed = |value: &[u8], pattern: &[u8], longest| {
+        Glob::new(pattern).prefix_length(value, longest).ok_or_else(|| failure("the pattern is too long for this value"))
+    };
+    Ok(match operator {
+        Operator::Default if value.is_empty() => arguments.concat().into(),
+        Operator::Value | Operator::Default | Operator::Unchanged => value.into(),
+        Operator::Length => value.len().to_string().into_bytes().into(),
+        Operator::Upper { all } => recased(text, all, char::to_uppercase).into(),
+        Operator::Lower { all } => recased(text, all, char::to_lowercase).into(),
+        Operator::Substring => substring(value, first, second).ok_or_else(|| failure("the length is out of range"))?.into(),
+        Operator::TrimPrefix { longest } => value[trimmed(value, first, longest)?..].into(),
+        Operator::TrimSuffix { longest } => {
+            let reversed = |text: &str| text.chars().rev().collect::<String>().into_bytes();
+            let length = trimmed(&reversed(text), &reversed(&String::from_utf8_lossy(first)), longest)?;
+            value[..value.len() - length].into()
+        }
+        Operator::ReplaceFirst => replaced(text, first, second.unwrap_or_default(), 1, offset)?.into(),
+        Operator::ReplaceAll => replaced(text, first, second.unwrap_or_default(), usize::MAX, offset)?.into(),
+        Operator::ReplacePrefix => match (value.strip_prefix(first), second) {
+            (Some(rest), Some(new)) => [new, rest].concat().into(),
+            _ => value.into(),
+        },
+        Operator::ReplaceSuffix => match (value.strip_suffix(first), second) {
+            (Some(rest), Some(new)) => [rest, new].concat().into(),
+            _ => value.into(),
+        },
+    })
+}
+
+/// Go maps one character to one, so a character whose mapping is longer stays.
+fn recased<I: ExactSizeIterator<Item = char>>(text: &str, all: bool, map: fn(char) -> I) -> Vec<u8> {
+    let one = |(index, c): (usize, char)| {
+        let mut mapped = map(c);
+        let is_simple = mapped.len() == 1 || c == 'İ';
+        if (all || index == 0) && is_simple { mapped.next().unwrap_or(c) } else { c }
+    };
+    text.chars().enumerate().map(one).collect::<String>().into_bytes()
+}
+
+fn substring<'v>(value: &'v [u8], start: &[u8], length: Option<&[u8]>) -> Option<&'v [u8]> {
+    let integer = |text: &[u8]| str::from_utf8(text).ok()?.parse::<i64>().ok();
+    let size = value.len() as i64;
+    let Some(start) = integer(start) else { return Some(value) };
+    let start = if start < 0 { (size + start).max(0) } else { start };
+    let end = match length.map(integer) {
+        None => size,
+        Some(None) => return Some(value),
+        Some(Some(length)) => start.checked_add(length)?,
+    };
+    value.get(start.min(size) as usize..usize::try_from(end.min(size)).ok()?)
+}
+
+fn replaced(text: &str, old: &[u8], new: &[u8], most: usize, offset: usize) -> Result<Vec<u8>, Error> {
+    let value = text.as_bytes();
+    let (mut output, mut copied) = (Vec::new(), 0);
+    let places = memmem::find_iter(value, old).filter(|at| !old.is_empty() || text.is_char_boundary(*at));
+    for at in places.take(most) {
+        output.extend_from_slice(&value[copied..at]);
+        output.extend_from_slice(new);
+        check_size(output.len(), offset)?;
+        copied = at + old.len();
+    }
+    output.extend_from_slice(&value[copied..]);
+    Ok(output)
+}

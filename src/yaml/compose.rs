@@ -1,0 +1,237 @@
+//! Builds trees from parser events: types, anchors and merge keys.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use foldhash::{HashMap, HashSet};
+
+use super::libyaml::{Event, Parser, SyntaxError};
+use super::node::{Entry, Node, Size};
+use super::scalar::{self, Quote, Scalar, Tag, Value};
+use crate::diag::{Diagnostic, Result, Span, Str, bail};
+
+/// kustomize and Flux read YAML with two libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// go-yaml v3, for manifests and strategic merge patches. Styles and duplicate keys are kept.
+    Resource,
+    /// YAML 1.1 on its way to JSON, for everything else: `yes` is true, dates are strings, keys become
+    /// strings and the last duplicate wins. Scalars keep their text as written.
+    Config,
+}
+
+/// What the documents of one file have grown to, across threads.
+#[derive(Default)]
+pub struct Budget {
+    nodes: AtomicUsize,
+    bytes: AtomicUsize,
+}
+
+impl Budget {
+    fn spend(&self, size: Size, span: Span) -> Result<()> {
+        let nodes = self.nodes.fetch_add(size.nodes, Ordering::Relaxed) + size.nodes;
+        let bytes = self.bytes.fetch_add(size.bytes, Ordering::Relaxed) + size.bytes;
+        Size { nodes, bytes, depth: size.depth }.check(span)
+    }
+}
+
+/// Nodes are counted locally, and charged to the shared budget this many at a time.
+const BATCH: usize = 4096;
+
+pub struct Composer<'a> {
+    parser: Parser<'a>,
+    text: &'a str,
+    start: Span,
+    dialect: Dialect,
+    budget: &'a Budget,
+    uncharged: usize,
+    anchors: HashMap<Str, (Node, Size)>,
+    /// The children of all open collections, so that each is allocated once, at its final size.
+    items: Vec<Node>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(text: &'a str, start: Span, dialect: Dialect, budget: &'a Budget) -> Self {
+        let unmarked = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+        let start = start.plus(text.len() - unmarked.len());
+        let (anchors, items, entries) = Default::default();
+        Self { parser: Parser::new(unmarked), text: unmarked, start, dialect, budget, uncharged: 0, anchors, items, entries }
+    }
+
+    /// The next document, or `None` at the end of the stream.
+    pub fn document(&mut self) -> Result<Option<Node>> {
+        let Some(node) = self.node(0)? else { return Ok(None) };
+        self.node(0)?;
+        self.charge(node.span)?;
+        Ok(Some(node))
+    }
+
+    fn charge(&mut self, span: Span) -> Result<()> {
+        self.budget.spend(Size { nodes: std::mem::take(&mut self.uncharged), ..Size::default() }, span)
+    }
+
+    /// The next node, or `None` at the end of a collection, document or stream.
+    fn node(&mut self, depth: usize) -> Result<Option<Node>> {
+        let (event, offset) = match self.parser.next() {
+            Ok(next) => next,
+            Err(error) => return Err(syntax_error(error, self.text, self.start)),
+        };
+        let span = self.start.plus(offset);
+        let (anchor, node) = match event {
+            Event::Other => return self.node(depth),
+            Event::CollectionEnd | Event::DocumentEnd | Event::StreamEnd => return Ok(None),
+            Event::Scalar { text, quote, anchor, tag } => {
+                (anchor.map(Str::from), Node::scalar(typed(text, quote, tag, self.dialect), span))
+            }
+            Event::ListStart { is_flow, anchor } => (anchor.map(Str::from), self.list(is_flow, span, depth + 1)?),
+            Event::MapStart { is_flow, anchor } => (anchor.map(Str::from), self.map(is_flow, span, depth + 1)?),
+            Event::Alias(name) => {
+                // The name is not shown: it may be a password that starts with `*`.
+                let Some((node, size)) = self.anchors.get(name) else {
+                    let error = Diagnostic::error(span, "invalid YAML: an alias names no earlier anchor");
+                    return Err(error.with_help("quote a value that starts with `*`"));
+                };
+                self.budget.spend(Size::default().with(*size, depth), span)?;
+                (None, node.clone())
+            }
+        };
+        if let Some(name) = anchor {
+            self.anchors.insert(name, (node.clone(), node.size()));
+        }
+        self.uncharged += 1;
+        if self.uncharged >= BATCH {
+            self.charge(span)?;
+        }
+        Ok(Some(node))
+    }
+
+    fn list(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
+        Size { depth, ..Size::default() }.check(span)?;
+        let first = self.items.len();
+        while let Some(item) = self.node(depth)? {
+            self.items.push(item);
+        }
+        let mut list = Node::list(self.items.drain(first..), span);
+        list.set_flow(is_flow && self.dialect == Dialect::Resource);
+        Ok(list)
+    }
+
+    fn map(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
+        Size { depth, ..Size::default() }.check(span)?;
+        let first = self.entries.len();
+        while let Some(key) = self.node(depth)? {
+            let value = self.node(depth)?.unwrap_or_else(|| Node::null(key.span));
+            self.entries.push(entry(key, value, self.dialect)?);
+        }
+        finish_entries(&mut self.entries, first, self.dialect)?;
+        let mut map = Node::map(self.entries.drain(first..), span);
+        map.set_flow(is_flow && self.dialect == Dialect::Resource);
+        Ok(map)
+    }
+}
+
+#[inline]
+pub fn typed(text: &str, quote: Quote, tag: Option<&str>, dialect: Dialect) -> Scalar {
+    let explicit = tag.filter(|tag| *tag != "!").map(|tag| match tag.strip_prefix("tag:yaml.org,2002:") {
+        Some("str") => Tag::Str,
+        Some("int") => Tag::Int,
+        Some("float") => Tag::Float,
+        Some("bool") => Tag::Bool,
+        Some("null") => Tag::Null,
+        Some("timestamp") => Tag::Timestamp,
+        Some("binary") => Tag::Binary,
+        _ => Tag::Custom,
+    });
+    let implicit = || if quote == Quote::Plain { Value::of(text).tag() } else { Tag::Str };
+    let mut scalar = Scalar::new(text, explicit.unwrap_or_else(implicit), quote);
+    scalar.style.is_tagged = explicit.is_some();
+    if dialect == Dialect::Config {
+        let may_be_bool = explicit.map_or(quote == Quote::Plain, |tag| tag == Tag::Bool);
+        if may_be_bool && scalar::old_bool(text).is_some() {
+            scalar.tag = Tag::OldBool;
+        } else if scalar.tag == Tag::Timestamp {
+            scalar.tag = Tag::Str;
+        } else if quote == Quote::Folded {
+            scalar.style.quote = Quote::Literal;
+        }
+    }
+    scalar
+}
+
+#[inline]
+pub fn entry(key: Node, value: Node, dialect: Dialect) -> Result<Entry> {
+    let key_span = key.span;
+    let super::Data::Scalar(key) = key.data else {
+        let error = Diagnostic::error(key_span, "a map or list cannot be a key");
+        return Err(error.with_help("quote a value that starts with `{{`"));
+    };
+    let is_plain = key.style.quote == Quote::Plain && !key.style.is_tagged;
+    if key.tag == Tag::Str {
+        return Ok(Entry { key_is_string: !(is_plain && key.text == "<<"), key: key.text, key_span, value });
+    }
+    match dialect {
+        Dialect::Resource => Ok(Entry { key: key.text, key_span, key_is_string: false, value }),
+        Dialect::Config if key.tag == Tag::Null => bail!(key_span, "a key is empty or null"),
+        Dialect::Config => Ok(Entry { key: scalar::coerced_text(&key), key_span, key_is_string: true, value }),
+    }
+}
+
+/// Applies merge keys, and the dialect's rule for duplicates, to the entries from `first` on.
+#[inline]
+pub fn finish_entries(entries: &mut Vec<Entry>, first: usize, dialect: Dialect) -> Result<()> {
+    let is_merge = |entry: &Entry| !entry.key_is_string && entry.key == "<<";
+    // kustomize also drops a quoted `<<`, without merging it.
+    let is_dropped = |entry: &Entry| dialect == Dialect::Resource && entry.key == "<<";
+    let own = &entries[first..];
+    if !own.iter().any(|entry| is_merge(entry) || is_dropped(entry)) && (dialect == Dialect::Resource || !has_duplicate(own)) {
+        return Ok(());
+    }
+    let mut own = entries.split_off(first);
+    if dialect == Dialect::Resource {
+        if let Some(second) = own.iter().filter(|entry| is_merge(entry)).nth(1) {
+            return Err(Diagnostic::error(second.key_span, "a map has two merge keys").with_help("write `<<: [*a, *b]`"));
+        }
+        // Own keys win wherever they stand, so what is merged goes first.
+        own.sort_by_key(|entry| !is_merge(entry));
+    }
+    let mut places = HashMap::default();
+    let mut put = |entry: &Entry| match *places.entry(entry.key.clone()).or_insert(entries.len()) {
+        at if at < entries.len() => entries[at] = entry.clone(),
+        _ => entries.push(entry.clone()),
+    };
+    for entry in &own {
+        if is_merge(entry) {
+            let maps = entry.value.as_list().map_or(std::slice::from_ref(&entry.value), |list| list);
+            for map in maps.iter().rev() {
+                map.as_map().ok_or_else(|| map.expected("a map to merge"))?.iter().for_each(&mut put);
+            }
+        } else if !is_dropped(entry) {
+            put(entry);
+        }
+    }
+    Ok(())
+}
+
+fn has_duplicate(entries: &[Entry]) -> bool {
+    if entries.len() <= 16 {
+        return (1..entries.len()).any(|at| entries[..at].iter().any(|earlier| earlier.key == entries[at].key));
+    }
+    let mut seen = HashSet::default();
+    !entries.iter().all(|entry| seen.insert(&entry.key))
+}
+
+#[cold]
+fn syntax_error(error: SyntaxError, text: &str, start: Span) -> Diagnostic {
+    let here = text.get(error.offset..).and_then(|rest| rest.chars().next());
+    let help = match here {
+        Some('\t') => Some("indent with spaces, not tabs"),
+        Some(':') => Some("quote a value that holds `: `, or check the indentation"),
+        Some('@' | '`' | '%') => Some("quote a value that starts with this character"),
+        _ => None,
+    };
+    let mut diagnostic = Diagnostic::error(start.plus(error.offset), format!("invalid YAML: {}", error.problem));
+    if let Some((context, offset)) = error.context {
+        diagnostic = diagnostic.with_related(start.plus(offset), context);
+    }
+    diagnostic.with_optional_help(help.map(Into::into))
+}

@@ -1,0 +1,198 @@
+//! Typed values from trees, with positions in the errors and in the values.
+
+use super::node::{Entry, Node};
+use super::scalar::{self, Tag, Value};
+use crate::diag::{Diagnostic, Result, Spanned, Str, did_you_mean};
+
+pub type Text = Spanned<Str>;
+
+/// The Go programs that we stand in for each decode in their own way.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub ignores_case: bool,
+    pub ignores_unknown: bool,
+    /// A number or boolean is accepted where a string is wanted.
+    pub coerces: bool,
+}
+
+impl Rules {
+    pub const EXACT: Self = Self { ignores_case: false, ignores_unknown: false, coerces: false };
+    /// How kustomize reads a kustomization.
+    pub const STRICT: Self = Self { ignores_case: true, ..Self::EXACT };
+    /// How kustomize reads a plugin's settings, and Flux the top kustomization.
+    pub const LENIENT: Self = Self { ignores_case: true, ignores_unknown: true, coerces: true };
+}
+
+pub trait Decode: Sized + Default {
+    /// `node` is not null.
+    fn decode(node: &Node, rules: Rules) -> Result<Self>;
+
+    /// Null is the default value, as in Go.
+    fn from_node(node: &Node, rules: Rules) -> Result<Self> {
+        if node.is_null() { Ok(Self::default()) } else { Self::decode(node, rules) }
+    }
+}
+
+impl Decode for Str {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        match node.as_scalar() {
+            Some(scalar) if scalar.is_string() || scalar.tag == Tag::Custom => Ok(scalar.text.clone()),
+            Some(scalar) if rules.coerces => Ok(scalar::coerced_text(scalar)),
+            Some(_) => Err(node.expected("a string").with_help("put the value in quotes")),
+            None => Err(node.expected("a string")),
+        }
+    }
+}
+
+impl Decode for bool {
+    fn decode(node: &Node, _: Rules) -> Result<Self> {
+        match node.as_scalar().and_then(|scalar| scalar.value()) {
+            Some(Value::Bool(boolean)) => Ok(boolean),
+            _ => Err(node.expected("true or false")),
+        }
+    }
+}
+
+impl Decode for i64 {
+    fn decode(node: &Node, _: Rules) -> Result<Self> {
+        let integer = match node.as_scalar().and_then(|scalar| scalar.value()) {
+            Some(Value::Int(integer)) => Some(integer),
+            Some(Value::Float(float)) if float.fract() == 0.0 => Some(float as i128),
+            _ => None,
+        };
+        integer.and_then(|integer| integer.try_into().ok()).ok_or_else(|| node.expected("a whole number"))
+    }
+}
+
+impl<T: Decode> Decode for Spanned<T> {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        Ok(Self { value: T::from_node(node, rules)?, span: node.span })
+    }
+
+    fn from_node(node: &Node, rules: Rules) -> Result<Self> {
+        Self::decode(node, rules)
+    }
+}
+
+impl<T: Decode> Decode for Option<T> {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        T::decode(node, rules).map(Some)
+    }
+}
+
+impl<T: Decode> Decode for Vec<T> {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        node.as_list().ok_or_else(|| node.expected("a list"))?.iter().map(|item| T::from_node(item, rules)).collect()
+    }
+}
+
+/// A map with free keys, in the order written.
+#[derive(Clone, Debug, Default)]
+pub struct Pairs<T = Text>(pub Vec<(Text, T)>);
+
+impl<T> Pairs<T> {
+    pub fn get(&self, key: &str) -> Option<&T> {
+        self.0.iter().find(|(own, _)| own.value == key).map(|(_, value)| value)
+    }
+}
+
+impl<T> std::ops::Deref for Pairs<T> {
+    type Target = [(Text, T)];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<T: Decode> Decode for Pairs<T> {
+    fn decode(node: &Node, rules: Rules) -> Result<Self> {
+        let pair = |entry: &Entry| Ok((Text::new(entry.key.clone(), entry.key_span), T::from_node(&entry.value, rules)?));
+        node.as_map().ok_or_else(|| node.expected("a map"))?.iter().map(pair).collect::<Result<_>>().map(Self)
+    }
+}
+
+/// Any value, left as a tree. `None` if it is absent or null.
+#[derive(Clone, Debug, Default)]
+pub struct Raw(pub Option<Node>);
+
+impl Decode for Raw {
+    fn decode(node: &Node, _: Rules) -> Result<Self> {
+        Ok(Self(Some(node.clone())))
+    }
+}
+
+/// A struct whose fields are the keys of a map. Declare one with [`record!`].
+pub trait Record: Default {
+    /// Takes the entry if it names one of the fields.
+    fn take(&mut self, entry: &Entry, rules: Rules) -> Result<bool>;
+    fn list_keys(keys: &mut Vec<&'static str>);
+}
+
+impl Entry {
+    pub fn is_field(&self, name: &str, rules: Rules) -> bool {
+        if rules.ignores_case { self.key.eq_ignore_ascii_case(name) } else { self.key == name }
+    }
+}
+
+pub fn decode_record<T: Record>(node: &Node, rules: Rules) -> Result<T> {
+    let mut record = T::default();
+    for entry in node.as_map().ok_or_else(|| node.expected("a map"))?.iter() {
+        if !record.take(entry, rules)? && !rules.ignores_unknown {
+            let mut keys = Vec::new();
+            T::list_keys(&mut keys);
+            return Err(unknown_field(entry, &keys));
+        }
+    }
+    Ok(record)
+}
+
+pub fn unknown_field(entry: &Entry, known: &[&str]) -> Diagnostic {
+    let help = did_you_mean(&entry.key, known.iter().copied()).unwrap_or_else(|| format!("the fields are {}", known.join(", ")));
+    Diagnostic::error(entry.key_span, format!("unknown field `{}`", entry.key)).with_help(help)
+}
+
+/// Declares a struct that decodes from a map: `"key" field: Type`. A record after `..` is inlined, and
+/// the keys after `ignore` are accepted and dropped.
+macro_rules! record {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis struct $name:ident {
+            $(..$inner:ident: $inner_type:ty;)*
+            $($(#[$field_attribute:meta])* $key:literal $field:ident: $type:ty,)*
+            $(ignore [$($ignored:literal),* $(,)?])?
+        }
+    )*) => {$(
+        $(#[$attribute])*
+        #[derive(Clone, Debug, Default)]
+        $visibility struct $name {
+            $(pub $inner: $inner_type,)*
+            $($(#[$field_attribute])* pub $field: $type,)*
+        }
+
+        impl $crate::yaml::decode::Record for $name {
+            fn take(&mut self, entry: &$crate::yaml::Entry, rules: $crate::yaml::decode::Rules) -> $crate::diag::Result<bool> {
+                $(if entry.is_field($key, rules) {
+                    self.$field = $crate::yaml::decode::Decode::from_node(&entry.value, rules)?;
+                    return Ok(true);
+                })*
+                $(if $crate::yaml::decode::Record::take(&mut self.$inner, entry, rules)? {
+                    return Ok(true);
+                })*
+                let ignored: &[&str] = &[$($($ignored),*)?];
+                Ok(ignored.iter().any(|key| entry.is_field(key, rules)))
+            }
+
+            fn list_keys(keys: &mut Vec<&'static str>) {
+                $(<$inner_type as $crate::yaml::decode::Record>::list_keys(keys);)*
+                keys.extend([$($key,)* $($($ignored),*)?]);
+            }
+        }
+
+        impl $crate::yaml::decode::Decode for $name {
+            fn decode(node: &$crate::yaml::Node, rules: $crate::yaml::decode::Rules) -> $crate::diag::Result<Self> {
+                $crate::yaml::decode::decode_record(node, rules)
+            }
+        }
+    )*};
+}
+pub(crate) use record;

@@ -1,0 +1,44 @@
+//! YAML as kustomize reads and prints it.
+//!
+//! A tree goes through three states: as parsed, with its source styles; *settled* (see [`settle`]),
+//! which is what kustomize's trips through text and JSON leave of it; and printed.
+
+mod compose;
+pub mod decode;
+mod emit;
+mod emit_styled;
+mod folded;
+pub mod json;
+#[allow(unsafe_code)]
+mod libyaml;
+mod node;
+mod order;
+mod quoting;
+mod scalar;
+mod settle;
+mod stream;
+mod timestamp;
+
+pub use compose::Dialect;
+pub use emit::emit;
+pub use emit_styled::emit_styled;
+pub use node::{Data, Entry, List, Map, Node, Size};
+pub use quoting::reads_as_non_string;
+pub use scalar::{Link, Quote, Scalar, Style, Tag, Value};
+pub use settle::{Trip, is_lost_in_output, settle};
+pub use stream::{parse_all, parse_first, parse_resources};
+
+#[cfg(test)]
+pub mod testing {
+    use super::*;
+    use crate::diag::Span;
+
+    pub fn node(text: &str) -> Node {
+        parse_first(text, Span::NONE, Dialect::Resource).unwrap()
+    }
+
+    pub fn printed(mut node: Node) -> String {
+        settle(&mut node, Trip::Output).unwrap();
+        emit(&node)
+    }
+}

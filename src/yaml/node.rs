@@ -1,0 +1,408 @@
+//! The tree. Cloning shares, and changing a node copies only the path to it.
+
+use ecow::EcoVec;
+
+use super::scalar::{Quote, Scalar, Tag};
+use crate::diag::{Diagnostic, Result, Span, Str};
+use crate::limits;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub data: Data,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    Scalar(Scalar),
+    List(List),
+    Map(Map),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Str,
+    pub key_span: Span,
+    /// A key that is not known to be a string is typed by its text, as a plain scalar is.
+    pub key_is_string: bool,
+    pub value: Node,
+}
+
+#[derive(Clone, Debug)]
+pub struct Collection<T> {
+    items: EcoVec<T>,
+    pub is_flow: bool,
+    /// Settling would change nothing below. Every way of changing the items clears this.
+    pub(super) is_settled: bool,
+}
+
+pub type List = Collection<Node>;
+pub type Map = Collection<Entry>;
+
+impl<T> Default for Collection<T> {
+    fn default() -> Self {
+        Self { items: EcoVec::new(), is_flow: false, is_settled: false }
+    }
+}
+
+impl<T: Clone> Collection<T> {
+    pub fn items_mut(&mut self) -> &mut [T] {
+        self.is_settled = false;
+        self.items.make_mut()
+    }
+
+    pub fn vec_mut(&mut self) -> &mut EcoVec<T> {
+        self.is_settled = false;
+        &mut self.items
+    }
+
+    fn is_shared_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.items.as_slice(), other.items.as_slice())
+    }
+}
+
+impl<T> std::ops::Deref for Collection<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T: Clone> FromIterator<T> for Collection<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self { items: items.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl<T: Clone + PartialEq> PartialEq for Collection<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_shared_with(other) || self.items == other.items
+    }
+}
+
+/// Spans and styles are left out. Keys are compared in order, so settle both sides first.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.data == other.data
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key && self.value == other.value
+    }
+}
+
+impl Entry {
+    /// An entry as kustomize adds one: its key is unquoted.
+    pub fn new(key: impl Into<Str>, value: Node) -> Self {
+        Self { key: key.into(), key_span: value.span, key_is_string: false, value }
+    }
+
+    pub fn with_string_key(key: impl Into<Str>, value: Node) -> Self {
+        Self { key_is_string: true, ..Self::new(key, value) }
+    }
+}
+
+impl Map {
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.iter().position(|entry| entry.key.as_bytes() == key.as_bytes())
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.position(key).map(|at| &self[at])
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let at = self.position(key)?;
+        Some(&mut self.items_mut()[at].value)
+    }
+
+    pub fn get_or_insert(&mut self, key: &str, value: impl FnOnce() -> Node) -> &mut Node {
+        let at = self.position(key).unwrap_or_else(|| {
+            self.vec_mut().push(Entry::new(key, value()));
+            self.len() - 1
+        });
+        &mut self.items_mut()[at].value
+    }
+
+    /// Replaces the entry with this one's key, or appends it.
+    pub fn put(&mut self, entry: Entry) {
+        match self.position(&entry.key) {
+            Some(at) => self.items_mut()[at] = entry,
+            None => self.vec_mut().push(entry),
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        let at = self.position(key)?;
+        Some(self.vec_mut().remove(at).value)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.iter().map(|entry| entry.key.as_str())
+    }
+
+    /// For looking up many keys in a map that may be large.
+    pub fn index(&self) -> MapIndex<'_> {
+        const SCANNED: usize = 24;
+        let hashed = || self.iter().rev().map(|entry| (entry.key.as_str(), &entry.value)).collect();
+        MapIndex { map: self, hashed: (self.len() > SCANNED).then(hashed) }
+    }
+}
+
+pub struct MapIndex<'a> {
+    map: &'a Map,
+    hashed: Option<foldhash::HashMap<&'a str, &'a Node>>,
+}
+
+impl<'a> MapIndex<'a> {
+    pub fn get(&self, key: &str) -> Option<&'a Node> {
+        self.hashed.as_ref().map_or_else(|| self.map.get(key), |hashed| hashed.get(key).copied())
+    }
+}
+
+impl Node {
+    pub fn scalar(scalar: Scalar, span: Span) -> Self {
+        Self { data: Data::Scalar(scalar), span }
+    }
+
+    pub fn string(text: impl Into<Str>, span: Span) -> Self {
+        Self::scalar(Scalar::new(text, Tag::Str, Quote::Plain), span)
+    }
+
+    /// A scalar that takes its type from its text when it is printed.
+    pub fn untyped(text: impl Into<Str>, span: Span) -> Self {
+        Self::scalar(Scalar::new(text, Tag::None, Quote::Plain), span)
+    }
+
+    pub fn null(span: Span) -> Self {
+        Self::scalar(Scalar::new("null", Tag::Null, Quote::Plain), span)
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Node>, span: Span) -> Self {
+        Self { data: Data::List(items.into_iter().collect()), span }
+    }
+
+    pub fn map(entries: impl IntoIterator<Item = Entry>, span: Span) -> Self {
+        Self { data: Data::Map(entries.into_iter().collect()), span }
+    }
+
+    /// A map with string keys, for objects that are built in code.
+    pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Node)>, span: Span) -> Self {
+        Self::map(fields.into_iter().map(|(key, value)| Entry::with_string_key(key, value)), span)
+    }
+
+    pub fn as_scalar(&self) -> Option<&Scalar> {
+        if let Data::Scalar(scalar) = &self.data { Some(scalar) } else { None }
+    }
+
+    pub fn as_scalar_mut(&mut self) -> Option<&mut Scalar> {
+        if let Data::Scalar(scalar) = &mut self.data { Some(scalar) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&List> {
+        if let Data::List(list) = &self.data { Some(list) } else { None }
+    }
+
+    pub fn as_list_mut(&mut self) -> Option<&mut List> {
+        if let Data::List(list) = &mut self.data { Some(list) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Data::Map(map) = &self.data { Some(map) } else { None }
+    }
+
+    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
+        if let Data::Map(map) = &mut self.data { Some(map) } else { None }
+    }
+
+    /// The text of a scalar that is a string.
+    pub fn as_str(&self) -> Option<&str> {
+        self.as_scalar().filter(|scalar| scalar.is_string()).map(|scalar| scalar.text.as_str())
+    }
+
+    /// A scalar's text as written, whatever its type. Empty for a collection.
+    pub fn text(&self) -> &str {
+        self.as_scalar().map_or("", |scalar| &scalar.text)
+    }
+
+    /// Like [`Self::text`], but shared, and empty for a null.
+    pub fn value_text(&self) -> Str {
+        self.as_scalar().filter(|scalar| scalar.tag != Tag::Null).map(|scalar| scalar.text.clone()).unwrap_or_default()
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.as_scalar().is_some_and(|scalar| scalar.tag == Tag::Null)
+    }
+
+    /// Null, `{}` or `[]`.
+    pub fn is_empty(&self) -> bool {
+        match &self.data {
+            Data::Scalar(scalar) => scalar.tag == Tag::Null,
+            Data::List(list) => list.is_empty(),
+            Data::Map(map) => map.is_empty(),
+        }
+    }
+
+    /// A list's items. Anything else has none.
+    pub fn items(&self) -> &[Node] {
+        self.as_list().map_or(&[], |list| list)
+    }
+
+    /// A map's entries. Anything else has none.
+    pub fn entries(&self) -> &[Entry] {
+        self.as_map().map_or(&[], |map| map)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.as_map_mut()?.get_mut(key)
+    }
+
+    pub fn at(&self, keys: &[&str]) -> Option<&Node> {
+        keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The value at `keys` as text; empty if it is absent or null.
+    pub fn text_at(&self, keys: &[&str]) -> &str {
+        self.at(keys).filter(|node| !node.is_null()).map_or("", Node::text)
+    }
+
+    /// The map at `keys`. Whatever else is on the way is replaced by a map.
+    pub fn ensure_map(&mut self, keys: &[&str]) -> &mut Map {
+        let span = self.span;
+        if self.as_map().is_none() {
+            self.data = Data::Map(Map::default());
+        }
+        let Data::Map(map) = &mut self.data else { unreachable!("it was just made a map") };
+        match keys.split_first() {
+            Some((key, rest)) => map.get_or_insert(key, || Node::null(span)).ensure_map(rest),
+            None => map,
+        }
+    }
+
+    /// Takes `new`'s value but keeps this node's style, as kustomize does when it sets a field.
+    pub fn overwrite(&mut self, mut new: Node) {
+        match (&self.data, &mut new.data) {
+            (Data::Scalar(old), Data::Scalar(scalar)) => {
+                scalar.style = old.style;
+                scalar.link = old.link.rewritten();
+            }
+            (Data::Scalar(_), _) => new.set_flow(false),
+            (Data::List(List { is_flow, .. }) | Data::Map(Map { is_flow, .. }), _) => new.set_flow(*is_flow),
+        }
+        *self = new;
+    }
+
+    pub fn is_flow(&self) -> bool {
+        matches!(self.data, Data::List(List { is_flow: true, .. }) | Data::Map(Map { is_flow: true, .. }))
+    }
+
+    pub fn set_flow(&mut self, flow: bool) {
+        if let Data::List(List { is_flow, .. }) | Data::Map(Map { is_flow, .. }) = &mut self.data {
+            *is_flow = flow;
+        }
+    }
+
+    /// A list's items or a map's values.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
+    }
+
+    pub fn child_mut(&mut self, index: usize) -> Option<&mut Node> {
+        match &mut self.data {
+            Data::Scalar(_) => None,
+            Data::List(list) => list.items_mut().get_mut(index),
+            Data::Map(map) => map.items_mut().get_mut(index).map(|entry| &mut entry.value),
+        }
+    }
+
+    /// Changes every node, parents first.
+    pub fn for_each_mut(&mut self, change: &mut impl FnMut(&mut Node)) {
+        change(self);
+        match &mut self.data {
+            Data::Scalar(_) => {}
+            Data::List(list) => list.items_mut().iter_mut().for_each(|item| item.for_each_mut(change)),
+            Data::Map(map) => map.items_mut().iter_mut().for_each(|entry| entry.value.for_each_mut(change)),
+        }
+    }
+
+    /// A copy with each child that `change` gives a replacement for. `None`, and no copy, if there is none.
+    pub fn map_children(&self, mut change: impl FnMut(usize, &Node) -> Result<Option<Node>>) -> Result<Option<Node>> {
+        let mut changed: Option<Node> = None;
+        for (index, child) in self.children().enumerate() {
+            if let Some(new) = change(index, child)?
+                && let Some(slot) = changed.get_or_insert_with(|| self.clone()).child_mut(index)
+            {
+                *slot = new;
+            }
+        }
+        Ok(changed)
+    }
+
+    /// For messages: "a map", "a number".
+    pub fn describe(&self) -> &'static str {
+        match &self.data {
+            Data::List(_) => "a list",
+            Data::Map(_) => "a map",
+            Data::Scalar(scalar) => match scalar.tag {
+                Tag::Int | Tag::Float => "a number",
+                Tag::Bool | Tag::OldBool => "a boolean",
+                Tag::Null => "null",
+                _ => "a string",
+            },
+        }
+    }
+
+    /// The error for a node of the wrong shape.
+    pub fn expected(&self, wanted: &str) -> Diagnostic {
+        Diagnostic::error(self.span, format!("expected {wanted}, found {}", self.describe()))
+    }
+
+    pub fn size(&self) -> Size {
+        let keys = self.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
+        let own = Size { nodes: 1, bytes: keys + self.text().len(), depth: 0 };
+        self.children().map(Node::size).fold(own, |total, child| total.with(child, 1))
+    }
+}
+
+/// What a tree would cost if nothing in it were shared.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub nodes: usize,
+    pub bytes: usize,
+    pub depth: usize,
+}
+
+impl Size {
+    /// This size after a subtree is placed `depth` levels down.
+    pub fn with(self, subtree: Size, depth: usize) -> Self {
+        let depth = self.depth.max(depth + subtree.depth);
+        Self { nodes: self.nodes + subtree.nodes, bytes: self.bytes + subtree.bytes, depth }
+    }
+
+    #[inline]
+    pub fn check(self, span: Span) -> Result<()> {
+        let is_within = self.nodes <= limits::NODES && self.bytes <= limits::EXPANDED_BYTES && self.depth <= limits::NESTING;
+        if is_within { Ok(()) } else { Err(self.refusal(span)) }
+    }
+
+    #[cold]
+    fn refusal(self, span: Span) -> Diagnostic {
+        let limit = match self {
+            _ if self.depth > limits::NESTING => format!("{} levels of nesting", limits::NESTING),
+            _ if self.nodes > limits::NODES => format!("{} values", limits::NODES),
+            _ => format!("{} MiB of text", limits::in_mib(limits::EXPANDED_BYTES)),
+        };
+        Diagnostic::error(span, format!("the YAML grows past the limit of {limit}"))
+    }
+}

@@ -1,0 +1,241 @@
+//! Scalars, and how go-yaml types their text.
+
+use super::timestamp;
+use crate::diag::Str;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    /// Set by a transformer that gave no type: the style and text decide when it is printed.
+    None,
+    Str,
+    Int,
+    Float,
+    Bool,
+    /// `yes`, `off` and the like, read as YAML 1.1.
+    OldBool,
+    Null,
+    Timestamp,
+    Binary,
+    /// An application's own tag, which leaves the text a string.
+    Custom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quote {
+    Plain,
+    Single,
+    Double,
+    Literal,
+    Folded,
+}
+
+/// In kustomize, style outlives the value: a patch's `2` over `"1"` is `"2"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Style {
+    pub quote: Quote,
+    /// The tag was written out.
+    pub is_tagged: bool,
+}
+
+/// Ties together scalars of one object that are a single node in kustomize. See `kube::links`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Link(u16);
+
+impl Link {
+    const REWRITTEN: u16 = 1 << 15;
+
+    pub fn next(self) -> Self {
+        Self(self.0 % (Self::REWRITTEN - 1) + 1)
+    }
+
+    pub fn is_none(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn rewritten(self) -> Self {
+        if self.is_none() { self } else { Self(self.0 | Self::REWRITTEN) }
+    }
+
+    pub fn is_rewritten(self) -> bool {
+        self.0 & Self::REWRITTEN != 0
+    }
+
+    pub fn group(self) -> Self {
+        Self(self.0 & !Self::REWRITTEN)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Scalar {
+    pub text: Str,
+    pub tag: Tag,
+    pub style: Style,
+    pub link: Link,
+}
+
+impl PartialEq for Scalar {
+    fn eq(&self, other: &Self) -> bool {
+        self.tag == other.tag && self.text == other.text
+    }
+}
+
+impl Scalar {
+    pub fn new(text: impl Into<Str>, tag: Tag, quote: Quote) -> Self {
+        Self { text: text.into(), tag, style: Style { quote, is_tagged: false }, link: Link::default() }
+    }
+
+    pub fn is_string(&self) -> bool {
+        matches!(self.tag, Tag::Str | Tag::None)
+    }
+
+    /// The value by the scalar's tag. `None` if the text does not fit the tag.
+    pub fn value(&self) -> Option<Value> {
+        match (self.tag, self.tag == Tag::OldBool) {
+            (Tag::Str | Tag::None | Tag::Custom | Tag::Binary, _) => Some(Value::Str),
+            (_, true) => old_bool(&self.text).map(Value::Bool),
+            (tag, _) => match Value::of(&self.text) {
+                Value::Int(integer) if tag == Tag::Float => Some(Value::Float(integer as f64)),
+                value => Some(value).filter(|value| value.tag() == tag),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    Str,
+    /// From `i64::MIN` to `u64::MAX`.
+    Int(i128),
+    Float(f64),
+    Bool(bool),
+    Null,
+    Timestamp,
+}
+
+impl Value {
+    /// What plain text means to go-yaml v3, which reads resources.
+    #[inline]
+    pub fn of(text: &str) -> Self {
+        match text.as_bytes().first() {
+            None => Self::Null,
+            Some(b'0'..=b'9' | b'+' | b'-' | b'.') => numeric(text),
+            Some(b't' | b'T' | b'f' | b'F' | b'n' | b'N' | b'~') => match text {
+                "true" | "True" | "TRUE" => Self::Bool(true),
+                "false" | "False" | "FALSE" => Self::Bool(false),
+                "~" | "null" | "Null" | "NULL" => Self::Null,
+                _ => Self::Str,
+            },
+            Some(_) => Self::Str,
+        }
+    }
+
+    pub fn tag(self) -> Tag {
+        match self {
+            Self::Str => Tag::Str,
+            Self::Int(_) => Tag::Int,
+            Self::Float(_) => Tag::Float,
+            Self::Bool(_) => Tag::Bool,
+            Self::Null => Tag::Null,
+            Self::Timestamp => Tag::Timestamp,
+        }
+    }
+}
+
+/// The booleans that only YAML 1.1 has.
+#[inline]
+pub fn old_bool(text: &str) -> Option<bool> {
+    match text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
+        _ => None,
+    }
+}
+
+fn numeric(text: &str) -> Value {
+    match text {
+        ".nan" | ".NaN" | ".NAN" => return Value::Float(f64::NAN),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => return Value::Float(f64::INFINITY),
+        "-.inf" | "-.Inf" | "-.INF" => return Value::Float(f64::NEG_INFINITY),
+        _ if text.starts_with('.') => return float(text).map_or(Value::Str, Value::Float),
+        _ if timestamp::to_rfc3339(text).is_some() => return Value::Timestamp,
+        _ => {}
+    }
+    let without_underscores = text.contains('_').then(|| text.replace('_', ""));
+    let digits = without_underscores.as_deref().unwrap_or(text);
+    integer(digits).map(Value::Int).or_else(|| float(digits).map(Value::Float)).unwrap_or(Value::Str)
+}
+
+fn integer(text: &str) -> Option<i128> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (radix, digits) = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
+        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
+        [b'0', _, ..] => (8, &unsigned[1..]),
+        _ => (10, unsigned),
+    };
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    let value = if text.starts_with('-') { -magnitude } else { magnitude };
+    // Only a number without a sign may go beyond i64.
+    (unsigned.len() == text.len() || i64::try_from(value).is_ok()).then_some(value)
+}
+
+fn float(text: &str) -> Option<f64> {
+    let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+    is_decimal.then(|| text.parse().ok()).flatten().filter(|value: &f64| value.is_finite())
+}
+
+/// Go's shortest `%g`, given Rust's `{:e}` of the same number.
+fn go_general(scientific: &str, positional: impl FnOnce() -> String) -> String {
+    let Some((mantissa, exponent)) = scientific.split_once('e') else { return positional() };
+    match exponent.parse::<i32>().unwrap_or(0) {
+        -4..6 => positional(),
+        exponent => format!("{mantissa}e{exponent:+03}"),
+    }
+}
+
+pub fn format_float(value: f64) -> String {
+    go_general(&format!("{value:e}"), || value.to_string())
+}
+
+/// The text that Go's YAML-to-JSON conversion gives a value where it needs a string.
+pub fn coerced_text(scalar: &Scalar) -> Str {
+    match scalar.value() {
+        Some(Value::Int(integer)) => integer.to_string().into(),
+        Some(Value::Bool(boolean)) => boolean.to_string().into(),
+        Some(Value::Float(float)) if float.is_finite() => {
+            let narrow = float as f32;
+            go_general(&format!("{narrow:e}"), || narrow.to_string()).into()
+        }
+        _ => scalar.text.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn types_plain_text_as_go_does() {
+        use Value::*;
+        for (text, expected) in [
+            ("0755", Int(493)),
+            ("0789", Float(789.0)),
+            ("-0x1_f", Int(-31)),
+            ("18446744073709551615", Int(u64::MAX.into())),
+            ("1e3", Float(1000.0)),
+            ("2001-2-3", Timestamp),
+            ("2001-02-30", Str),
+            ("1e999", Str),
+            ("yes", Str),
+            ("-", Str),
+        ] {
+            assert_eq!(Value::of(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn formats_floats_as_go_does() {
+        assert_eq!([1e20, 1234567.5, 1e-5, 0.25].map(format_float), ["1e+20", "1.2345675e+06", "1e-05", "0.25"]);
+    }
+}

@@ -1,0 +1,77 @@
+//! Reads the documents of a text. `start` is always the span of the text's first byte.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::compose::{Budget, Composer, Dialect};
+use super::{Node, json};
+use crate::diag::{Diagnostic, Result, Span};
+
+/// Below this, handing documents to other threads costs more than it saves.
+const PARALLEL_BYTES: usize = 32 << 10;
+
+/// The first document, or null. Later ones are not read, as in Go's `Unmarshal`.
+pub fn parse_first(text: &str, start: Span, dialect: Dialect) -> Result<Node> {
+    Ok(first_document(text, start, dialect, &Budget::default())?.unwrap_or_else(|| Node::null(start)))
+}
+
+/// Every document that is not null, as configuration.
+pub fn parse_all(text: &str, start: Span) -> Result<Vec<Node>> {
+    let budget = Budget::default();
+    let documents = |range: Range<usize>| {
+        let mut composer = Composer::new(&text[range.clone()], start.plus(range.start), Dialect::Config, &budget);
+        std::iter::from_fn(|| composer.document().transpose()).try_fold(Vec::new(), |mut documents, document| {
+            documents.push(document?);
+            Ok(documents)
+        })
+    };
+    let parts = match split(text) {
+        Ok(parts) if !text.starts_with('%') && !text.contains("\n%") => parts,
+        _ => std::iter::once(0..text.len()).collect(),
+    };
+    let parsed = parse_parts(text, parts, documents).or_else(|error| json::parse(text, start).map(|node| vec![vec![node]]).ok_or(error))?;
+    Ok(parsed.into_iter().flatten().filter(|node| !node.is_null()).collect())
+}
+
+/// A manifest file, cut at its `---` lines as kustomize cuts it: one entry for each part, empty or not.
+pub fn parse_resources(text: &str, start: Span) -> Result<Vec<Option<Node>>> {
+    let parts = split(text).map_err(|offset| {
+        Diagnostic::error(start.plus(offset), "only a comment may follow `---` on its line").with_help("start a new line")
+    })?;
+    let budget = Budget::default();
+    parse_parts(text, parts, |range| first_document(&text[range.clone()], start.plus(range.start), Dialect::Resource, &budget))
+}
+
+fn first_document(text: &str, start: Span, dialect: Dialect, budget: &Budget) -> Result<Option<Node>> {
+    Composer::new(text, start, dialect, budget).document()
+}
+
+fn parse_parts<T: Send>(
+    text: &str,
+    parts: Vec<Range<usize>>,
+    parse: impl Fn(Range<usize>) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    if text.len() < PARALLEL_BYTES || parts.len() == 1 {
+        return parts.into_iter().map(parse).collect();
+    }
+    // Collected whole first, so that the error is the first in the file and not the first in time.
+    parts.into_par_iter().map(parse).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Fails with the offset of content that follows a separator.
+fn split(text: &str) -> Result<Vec<Range<usize>>, usize> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(text.as_bytes(), "\n---") {
+        let after = at + "\n---".len();
+        let Some(length) = text[after..].find('\n').filter(|_| at >= start) else { continue };
+        let rest = text[after..after + length].trim();
+        if !rest.is_empty() && !rest.starts_with('#') {
+            return Err(after);
+        }
+        parts.push(start..at + 1);
+        start = after + length + 1;
+    }
+    parts.push(start..text.len());
+    Ok(parts)
+}
