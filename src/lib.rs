@@ -2,6 +2,7 @@
 
 mod diag;
 mod kube;
+mod kustomize;
 mod limits;
 mod patch;
 mod remote;

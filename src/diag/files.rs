@@ -123,8 +123,8 @@ impl Files {
     }
 
     /// Registers the value of a scalar, so that spans into it resolve to the scalar's own file.
-    pub fn add_embedded(&self, scalar: Span, text: &str) -> Span {
-        if scalar.is_none() { Span::NONE } else { self.push(Home::Scalar(scalar), Arc::new(text.to_owned())) }
+    pub fn add_embedded(&self, scalar: Span, text: Arc<String>) -> Span {
+        if scalar.is_none() { Span::NONE } else { self.push(Home::Scalar(scalar), text) }
     }
 
     fn push(&self, home: Home, text: Arc<String>) -> Span {

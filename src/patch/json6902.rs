@@ -12,6 +12,7 @@ pub struct JsonPatch {
     operations: Vec<Node>,
     /// Numbers in a patch written as JSON keep their text, which `test` compares.
     is_json_text: bool,
+    start: Span,
 }
 
 /// A key that `replace` created, where the RFC would have failed.
@@ -40,7 +41,11 @@ impl JsonPatch {
         if let Some(other) = node.items().iter().find(|item| item.as_map().is_none() && !item.is_null()) {
             return Err(other.expected("an operation, with `op` and `path`"));
         }
-        Ok(Self { operations: node.items().to_vec(), is_json_text })
+        Ok(Self { operations: node.items().to_vec(), is_json_text, start })
+    }
+
+    pub fn start(&self) -> Span {
+        self.start
     }
 
     pub fn is_empty(&self) -> bool {

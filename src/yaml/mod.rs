@@ -23,8 +23,8 @@ pub use compose::Dialect;
 pub use emit::emit;
 pub use emit_styled::emit_styled;
 pub use node::{Data, Entry, List, Map, Node, Size};
-pub use quoting::reads_as_non_string;
-pub use scalar::{Link, Quote, Scalar, Style, Tag, Value};
+pub use quoting::{looks_typed, reads_as_non_string};
+pub use scalar::{Link, Quote, Scalar, Style, Tag, Value, format_float};
 pub use settle::{Trip, is_lost_in_output, settle};
 pub use stream::{parse_all, parse_first, parse_resources};
 

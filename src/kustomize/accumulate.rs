@@ -1,0 +1,205 @@
+//! One kustomization's work, in kustomize's order. The result is what a base hands to its overlay:
+//! the state before hashes, name references and vars, which is why it can be cached.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::file::Kustomization;
+use super::place::{Place, Resource};
+use super::tables::Tables;
+use super::vars::{self, Var};
+use super::{Event, crds, generate, origin, plugins, transform};
+use crate::diag::{Result, Span, Str, bail};
+use crate::kube::{CustomSchema, Object, ObjectSet, Schemas, Step};
+use crate::remote;
+use crate::yaml::decode::{Decode, Rules, Text};
+
+#[derive(Clone, Default)]
+pub struct Accumulation {
+    pub objects: ObjectSet,
+    pub vars: Vec<Var>,
+    pub events: Vec<Event>,
+    pub schemas: Schemas,
+    tables: Option<Arc<Tables>>,
+    /// Whether a base forms a cycle depends on who uses it, so a cached one remembers what it entered.
+    folders: BTreeSet<OsString>,
+    height: usize,
+}
+
+/// All that a base's accumulation depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct BaseKey {
+    folder: OsString,
+    is_restricted: bool,
+    helm_namespace: Str,
+}
+
+enum Loaded {
+    Objects(Arc<[Object]>),
+    Base(Arc<Accumulation>),
+}
+
+impl Accumulation {
+    pub fn new(schemas: Schemas) -> Self {
+        Self { schemas, ..Self::default() }
+    }
+
+    pub fn tables(&self) -> Arc<Tables> {
+        self.tables.clone().unwrap_or_else(Tables::defaults)
+    }
+
+    pub fn apply(&mut self, place: &Place, kustomization: &Kustomization) -> Result<()> {
+        let namespace = Some(&kustomization.namespace.value).filter(|namespace| !namespace.is_empty());
+        let helm_namespace = namespace.unwrap_or(&place.helm_namespace);
+        self.read_schema(place, kustomization)?;
+        self.add_resources(place, &kustomization.resources, helm_namespace)?;
+        self.add_resources(place, &kustomization.bases, helm_namespace)?;
+        self.add_tables(place, kustomization)?;
+        generate::run_builtin(place, kustomization, helm_namespace, &mut self.objects)?;
+        plugins::run_generators(place, &kustomization.generators, self)?;
+        for entry in &kustomization.components {
+            self.add_component(place, entry, helm_namespace).map_err(|error| error.with_related(entry.span, "in the component listed here"))?;
+        }
+        transform::run_builtin(place, kustomization, self)?;
+        plugins::run_transformers(place, &kustomization.transformers, self)?;
+        plugins::run_validators(place, &kustomization.validators, self)?;
+        vars::declare(&kustomization.vars, &mut self.objects, &mut self.vars)
+    }
+
+    /// The first custom schema that a build meets holds from there on.
+    fn read_schema(&mut self, place: &Place, kustomization: &Kustomization) -> Result<()> {
+        match (kustomization.openapi.get("path"), kustomization.openapi.get("version")) {
+            (Some(path), Some(_)) => bail!(path.span, "`openapi` takes `path` or `version`, not both"),
+            (Some(path), None) if self.schemas.custom.is_none() => {
+                self.schemas.custom = Some(Arc::new(CustomSchema::new(&place.read_config(path)?)));
+            }
+            (None, Some(version)) if !matches!(version.as_str(), "" | "v1.21.2") => {
+                bail!(version.span, "the only built-in OpenAPI version is v1.21.2")
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn add_resources(&mut self, place: &Place, entries: &[Text], helm_namespace: &Str) -> Result<()> {
+        let is_small_file = |entry: &Text| crate::source::paths::is_yaml(Path::new(entry.as_str()));
+        // A few files are not worth waking a thread for; a large one is parsed in parallel by itself.
+        let loads_ahead = entries.len() > 1 && (entries.len() > 8 || !entries.iter().all(is_small_file));
+        let schemas = self.schemas.clone();
+        let ahead: Vec<_> = if loads_ahead { entries.par_iter().map(|entry| load(place, entry, &schemas, helm_namespace)).collect() } else { Vec::new() };
+        let mut ahead = ahead.into_iter();
+        for entry in entries {
+            let is_still_valid = schemas.custom.is_some() == self.schemas.custom.is_some();
+            let loaded = ahead.next().filter(|_| is_still_valid).unwrap_or_else(|| load(place, entry, &self.schemas, helm_namespace));
+            let added = loaded.and_then(|loaded| match loaded {
+                Loaded::Objects(objects) => self.add_file(place, entry, &objects),
+                Loaded::Base(base) => self.add_base(&base),
+            });
+            added.map_err(|error| error.with_related(entry.span, "loaded from here"))?;
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, place: &Place, entry: &Text, objects: &[Object]) -> Result<()> {
+        for object in objects {
+            let mut object = object.clone();
+            if self.schemas.custom.as_ref().is_some_and(|schema| schema.is_cluster_scoped(object.id())) {
+                object.mark_cluster_scoped();
+            }
+            if let Some(origin) = &place.origin {
+                origin::set(&mut object, &origin.descend(entry, remote::RepoUrl::parse(entry).as_ref()), entry.span);
+            }
+            if place.builder.options.records {
+                object.record(Step { name: "resource", span: entry.span });
+            }
+            self.objects.push(object)?;
+        }
+        Ok(())
+    }
+
+    fn add_base(&mut self, base: &Accumulation) -> Result<()> {
+        if self.schemas.custom.is_none() && base.schemas.custom.is_some() {
+            // kustomize loads its built-in schema as well once it has met a kind that it does not know.
+            let is_unknown = |object: &Object| self.schemas.of_object(object.node()).is_none();
+            let keeps_builtin = base.schemas.keeps_builtin || self.objects.iter().any(is_unknown);
+            self.schemas = Schemas { keeps_builtin, ..base.schemas.clone() };
+        }
+        base.objects.iter().try_for_each(|object| self.objects.push(object.clone()))?;
+        Tables::absorb(&mut self.tables, &base.tables())?;
+        vars::add(&mut self.vars, &base.vars)?;
+        if !base.events.is_empty() {
+            // A base that is used twice reports once.
+            let identity = |event: &Event| (std::mem::discriminant(event), event.span());
+            let known: HashSet<_> = self.events.iter().map(identity).collect();
+            self.events.extend(base.events.iter().filter(|event| !known.contains(&identity(event))).cloned());
+        }
+        self.folders.extend(base.folders.iter().cloned());
+        self.height = self.height.max(base.height);
+        Ok(())
+    }
+
+    fn add_component(&mut self, place: &Place, entry: &Text, helm_namespace: &Str) -> Result<()> {
+        let mut inner = place.enter(entry)?;
+        inner.helm_namespace = helm_namespace.clone();
+        let outer_height = std::mem::take(&mut self.height);
+        self.apply_folder(inner, entry.span, true)?;
+        self.height = self.height.max(outer_height);
+        self.objects.check_unique()
+    }
+
+    fn apply_folder(&mut self, mut place: Place, span: Span, is_component: bool) -> Result<()> {
+        place.count_visit(span)?;
+        let kustomization = place.read_kustomization(span)?;
+        match (is_component, kustomization.is_component()) {
+            (true, false) => bail!(span, "this is a Kustomization; list it under `resources`, or give it `kind: Component`"),
+            (false, true) => bail!(span, "this is a Component; list it under `components`"),
+            _ => self.apply(&place, &kustomization)?,
+        }
+        self.folders.insert(place.folder.into());
+        self.height += 1;
+        Ok(())
+    }
+
+    fn add_tables(&mut self, place: &Place, kustomization: &Kustomization) -> Result<()> {
+        let mut own = Tables::defaults();
+        if !kustomization.configurations.is_empty() {
+            let added = kustomization.configurations.iter().try_fold(Tables::default(), |added, entry| {
+                added.merged(Tables::from_node(&place.read_config(entry)?, Rules::STRICT)?.sorted())
+            })?;
+            own = Arc::new(Tables::clone(&own).merged(added)?);
+        }
+        Tables::absorb(&mut self.tables, &own)?;
+        for entry in &kustomization.crds {
+            Tables::absorb(&mut self.tables, &Arc::new(crds::tables_from(&place.read_config(entry)?)?))?;
+        }
+        Ok(())
+    }
+}
+
+fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) -> Result<Loaded> {
+    let mut inner = match place.open(entry)? {
+        Resource::Objects(objects) => return Ok(Loaded::Objects(objects)),
+        Resource::Folder(inner) => inner,
+    };
+    let builder = place.builder;
+    if builder.options.helm.is_some() {
+        inner.helm_namespace = helm_namespace.clone();
+    }
+    // Origins hold the path by which a base was reached, and a schema changes how it is patched.
+    let is_cacheable = inner.origin.is_none() && schemas.custom.is_none();
+    let key = BaseKey { folder: inner.folder.clone().into(), is_restricted: inner.is_restricted, helm_namespace: inner.helm_namespace.clone() };
+    if let Some(base) = builder.bases.get(&key).filter(|_| is_cacheable)
+        && place.check_nesting(base.folders.iter().map(Path::new), base.height, entry.span).is_ok()
+    {
+        return Ok(Loaded::Base(base));
+    }
+    let mut base = Accumulation::new(schemas.clone());
+    base.apply_folder(inner, entry.span, false)?;
+    let base = Arc::new(base);
+    Ok(Loaded::Base(if is_cacheable { builder.bases.insert(key, base) } else { base }))
+}

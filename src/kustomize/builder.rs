@@ -1,0 +1,211 @@
+//! The builder: what builds share, and the steps that run once at the top.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::accumulate::{Accumulation, BaseKey};
+use super::file::{Kustomization, SortOptions};
+use super::helm::HelmOptions;
+use super::place::Place;
+use super::{Cache, hash, name_references, origin, transform, vars};
+use crate::diag::{Diagnostic, Files, Location, Result, Span, Spanned, Str, bail};
+use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
+use crate::patch::AddedKey;
+use crate::remote::Remotes;
+use crate::source::{Resolved, SourceText, Tree};
+use crate::yaml::decode::{Rules, Text};
+
+/// The version that `managedByLabel` names.
+const KUSTOMIZE_VERSION: &str = "v5.8.1";
+
+/// What all builders of one run share.
+pub struct Environment {
+    pub files: Files,
+    pub remotes: Remotes,
+    /// Each message once, at its first place by name.
+    deprecations: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
+}
+
+impl Environment {
+    pub fn new(files: Files, remotes: Remotes) -> Self {
+        Self { files, remotes, deprecations: Mutex::default() }
+    }
+
+    pub(super) fn note_deprecation(&self, message: String, span: Span) {
+        let location = self.files.locate(span);
+        let mut known = self.deprecations.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.get(&message).is_none_or(|(first, _)| location < *first) {
+            known.insert(message, (location, span));
+        }
+    }
+
+    pub fn take_deprecations(&self) -> Vec<Diagnostic> {
+        let known = std::mem::take(&mut *self.deprecations.lock().unwrap_or_else(PoisonError::into_inner));
+        known.into_iter().map(|(message, (_, span))| Diagnostic::warning(span, message)).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Files must lie below the kustomization that names them.
+    pub restricts_loading: bool,
+    /// Sort as the kustomize command does, unless the kustomization says otherwise.
+    pub sorts: bool,
+    pub adds_managed_by: bool,
+    /// A custom OpenAPI schema adds to the built-in one, as under Flux.
+    pub keeps_builtin_schema: bool,
+    pub helm: Option<HelmOptions>,
+    /// Keep each object's history.
+    pub records: bool,
+}
+
+/// Something that a build let pass, and a check may want to report.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The `target` at this span selected something. One in a component may do so in one use and not another.
+    PatchMatched(Span),
+    PatchMatchedNothing(Arc<Spanned<Selector>>),
+    ReplaceAddedKey(AddedKey, kube::Id),
+}
+
+impl Event {
+    pub fn span(&self) -> Span {
+        match self {
+            Self::PatchMatched(span) => *span,
+            Self::PatchMatchedNothing(target) => target.span,
+            Self::ReplaceAddedKey(added, _) => added.span,
+        }
+    }
+}
+
+pub struct Built {
+    pub objects: Vec<Object>,
+    pub events: Vec<Event>,
+}
+
+/// Builds kustomizations in one tree. Each file is parsed once, and each base accumulated once.
+pub struct Builder {
+    pub environment: Arc<Environment>,
+    pub tree: Arc<Tree>,
+    pub options: Options,
+    pub(super) paths: Cache<OsString, Arc<Resolved>>,
+    pub(super) texts: Cache<OsString, SourceText>,
+    pub(super) manifests: Cache<OsString, Arc<[Object]>>,
+    /// By folder, with the name of the file.
+    pub(super) kustomizations: Cache<OsString, (Arc<Kustomization>, &'static str)>,
+    pub(super) bases: Cache<BaseKey, Arc<Accumulation>>,
+}
+
+impl Builder {
+    pub fn new(environment: Arc<Environment>, tree: Tree, options: Options) -> Self {
+        let (paths, texts, manifests, kustomizations, bases) = Default::default();
+        Self { environment, tree: Arc::new(tree), options, paths, texts, manifests, kustomizations, bases }
+    }
+
+    /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.
+    pub fn build_target(&self, base: &Path, target: &str) -> Result<Built> {
+        let visits = AtomicUsize::new(0);
+        let outside = Place::top(self, &visits, base.to_owned(), "");
+        let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
+        let kustomization = place.read_kustomization(Span::NONE)?;
+        self.run(place, &kustomization)
+    }
+
+    /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
+    pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
+        self.run(Place::top(self, &AtomicUsize::new(0), folder, file_name), kustomization)
+    }
+
+    /// Reads a kustomization file, and notes its deprecated fields.
+    pub fn parse_kustomization(&self, source: &SourceText, rules: Rules) -> Result<(Kustomization, bool)> {
+        let parsed = Kustomization::parse(source, rules)?;
+        parsed.deprecations.into_iter().for_each(|(message, span)| self.environment.note_deprecation(message, span));
+        Ok((parsed.kustomization, parsed.is_empty))
+    }
+
+    fn run(&self, mut place: Place, kustomization: &Kustomization) -> Result<Built> {
+        place.origin = (!kustomization.build_metadata.is_empty()).then(Default::default);
+        let schemas = Schemas { custom: None, keeps_builtin: self.options.keeps_builtin_schema };
+        let mut gathered = Accumulation::new(schemas);
+        gathered.apply(&place, kustomization)?;
+        let (tables, Accumulation { mut objects, vars, events, .. }) = (gathered.tables(), gathered);
+
+        objects.edit_all(hash::add_suffix)?;
+        self.record(&mut objects, "name hash", Span::NONE)?;
+        name_references::update(&mut objects, &tables.name_reference)?;
+        self.record(&mut objects, "name reference", Span::NONE)?;
+        vars::resolve(&mut objects, &vars, &tables.var_reference)?;
+        self.record(&mut objects, "vars", vars.first().map_or(Span::NONE, |var| var.name.span))?;
+        if self.options.adds_managed_by || kustomization.wants("managedByLabel") {
+            transform::add_managed_by(&mut objects, &format!("kustomize-{KUSTOMIZE_VERSION}"))?;
+        }
+        objects.edit_all(|object| finish(object, kustomization))?;
+        objects.check_unique()?;
+        self.record(&mut objects, "output clean-up", Span::NONE)?;
+
+        let mut objects = objects.into_vec();
+        sort(&mut objects, kustomization.sort_options.as_ref(), self.options.sorts)?;
+        Ok(Built { objects, events })
+    }
+
+    pub(super) fn record(&self, objects: &mut ObjectSet, name: &'static str, span: Span) -> Result<()> {
+        if !self.options.records {
+            return Ok(());
+        }
+        objects.edit_all(|object| {
+            object.record(Step { name, span });
+            Ok(())
+        })
+    }
+}
+
+/// Empties an object that is only local configuration, and strips bookkeeping from the others.
+fn finish(object: &mut Object, kustomization: &Kustomization) -> Result<()> {
+    const BOOKKEEPING: [&str; 15] = [
+        "previousKinds",
+        "previousNames",
+        "previousNamespaces",
+        "prefixes",
+        "suffixes",
+        "allowNameChange",
+        "allowKindChange",
+        "refBy",
+        "generatorBehavior",
+        "needsHashSuffix",
+        "helm-generated",
+        "path",
+        "index",
+        "seqindent",
+        "id",
+    ];
+    kube::check_identity(object.node())?;
+    if object.annotation("config.kubernetes.io/local-config").is_some_and(|value| value != "false") {
+        return object.update(|node| Ok(Some(crate::yaml::Node::null(node.span))));
+    }
+    let is_stripped = |key: &str| match key {
+        "config.kubernetes.io/path" | "config.kubernetes.io/index" | "config.k8s.io/id" => true,
+        "internal.config.k8s.io/annotations-migration-resource-id" => true,
+        origin::ORIGIN => !kustomization.wants("originAnnotations"),
+        origin::TRANSFORMATIONS => !kustomization.wants("transformerAnnotations"),
+        _ => key.strip_prefix("internal.config.kubernetes.io/").is_some_and(|name| BOOKKEEPING.contains(&name)),
+    };
+    object.rewrite_metadata_map("annotations", |entries| entries.retain(|entry| !is_stripped(&entry.key)));
+    Ok(())
+}
+
+fn sort(objects: &mut [Object], options: Option<&Spanned<SortOptions>>, by_default: bool) -> Result<()> {
+    let lists = match options.map(|options| (options.order.as_str(), &options.legacy, options)) {
+        None if by_default => &None,
+        None | Some(("fifo", None, _)) => return Ok(()),
+        Some(("legacy", lists, _)) => lists,
+        Some(("fifo", _, options)) => bail!(options.span, "`legacySortOptions` needs `order: legacy`"),
+        Some((_, _, options)) => bail!(options.order.span.or(options.span), "`order` must be fifo or legacy"),
+    };
+    let lists = lists.as_ref().map(|lists| [&lists.first, &lists.last].map(|kinds| kinds.iter().map(Str::as_str).collect::<Vec<_>>()));
+    let order = lists.as_ref().map_or(KindOrder::DEFAULT, |[first, last]| KindOrder { first, last });
+    objects.sort_by_cached_key(|object| order.key(object.id()));
+    Ok(())
+}

@@ -1,0 +1,245 @@
+//! ConfigMap and Secret generators, and how any generated object joins the others.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+
+use super::file::Kustomization;
+use super::origin::{self, Origin};
+use super::place::Place;
+use super::helm;
+use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::kube::{Object, ObjectSet, Step, string_field};
+use crate::source::SourceText;
+use crate::yaml::decode::{Pairs, Text, record};
+use crate::yaml::{Entry, Node, Quote, Scalar, Tag};
+
+record! {
+    pub struct ConfigMapArgs {
+        "name" name: Text,
+        "namespace" namespace: Text,
+        "behavior" behavior: Text,
+        "literals" literals: Vec<Text>,
+        "files" files: Vec<Text>,
+        "envs" env_files: Vec<Text>,
+        "env" env_file: Text,
+        "options" options: GeneratorOptions,
+    }
+
+    pub struct SecretArgs {
+        ..common: ConfigMapArgs;
+        "type" secret_type: Text,
+    }
+
+    pub struct GeneratorOptions {
+        "labels" labels: Pairs,
+        "annotations" annotations: Pairs,
+        "disableNameSuffixHash" disables_hash: bool,
+        "immutable" is_immutable: bool,
+    }
+}
+
+pub fn run_builtin(place: &Place, kustomization: &Kustomization, helm_namespace: &Str, objects: &mut ObjectSet) -> Result<()> {
+    let origin = |kind| place.origin.as_ref().map(|origin| origin.of_builtin(place.file_name, kind));
+    let shared = &kustomization.generator_options;
+    for args in &kustomization.config_maps {
+        let object = Generator { place, args, shared, secret_type: None, span: args.span }.generate()?;
+        absorb(place, objects, object, &args.behavior, origin("ConfigMapGenerator").as_ref(), args.span)?;
+    }
+    for args in &kustomization.secrets {
+        let object = Generator { place, args: &args.common, shared, secret_type: Some(&args.secret_type), span: args.span }.generate()?;
+        absorb(place, objects, object, &args.common.behavior, origin("SecretGenerator").as_ref(), args.span)?;
+    }
+    let (globals, charts) = helm::charts_of(kustomization, helm_namespace);
+    for chart in &charts {
+        for object in helm::inflate(place, &globals, chart)? {
+            absorb(place, objects, object, "", origin("HelmChartInflationGenerator").as_ref(), chart.span)?;
+        }
+    }
+    Ok(())
+}
+
+pub struct Generator<'a> {
+    pub place: &'a Place<'a>,
+    pub args: &'a ConfigMapArgs,
+    pub shared: &'a GeneratorOptions,
+    /// `None` for a ConfigMap.
+    pub secret_type: Option<&'a Text>,
+    pub span: Span,
+}
+
+struct Datum {
+    key_span: Span,
+    value: Vec<u8>,
+    span: Span,
+}
+
+impl Generator<'_> {
+    pub fn generate(&self) -> Result<Object> {
+        let Self { args, shared, span, .. } = *self;
+        if args.name.is_empty() {
+            bail!(span, "the generator has no `name`");
+        }
+        let text = |text: &Text| string_field(text.value.clone(), text.span);
+        let mut metadata = vec![("name", text(&args.name))];
+        metadata.extend((!args.namespace.is_empty()).then(|| ("namespace", text(&args.namespace))));
+        for (field, pairs) in [("labels", [&shared.labels, &args.options.labels]), ("annotations", [&shared.annotations, &args.options.annotations])] {
+            let quoted = |value: &Text| Node::scalar(Scalar::new(value.value.clone(), Tag::Str, Quote::Single), value.span);
+            let merged: BTreeMap<_, _> = pairs.into_iter().flat_map(|pairs| pairs.iter()).map(|(key, value)| (&key.value, quoted(value))).collect();
+            let entries = merged.into_iter().map(|(key, value)| Entry::new(key.clone(), value));
+            metadata.extend(Some((field, Node::map(entries, span))).filter(|(_, map)| !map.is_empty()));
+        }
+        let kind = if self.secret_type.is_some() { "Secret" } else { "ConfigMap" };
+        let mut fields = vec![("apiVersion", Node::string("v1", span)), ("kind", Node::string(kind, span)), ("metadata", Node::record(metadata, span))];
+        fields.extend(self.secret_type.map(|given| ("type", if given.is_empty() { Node::string("Opaque", span) } else { text(given) })));
+        fields.extend(self.data_fields()?);
+        if shared.is_immutable || args.options.is_immutable {
+            fields.push(("immutable", Node::scalar(Scalar::new("true", Tag::Bool, Quote::Plain), span)));
+        }
+        let mut object = Object::new(Node::record(fields, span));
+        object.rewrite_metadata_map("annotations", |_| {});
+        object.lineage.is_generated = true;
+        object.lineage.needs_hash = !(shared.disables_hash || args.options.disables_hash);
+        Ok(object)
+    }
+
+    fn data_fields(&self) -> Result<Vec<(&'static str, Node)>> {
+        let (mut data, mut binary) = (Vec::new(), Vec::new());
+        for (key, Datum { key_span, value, span }) in self.read_data()? {
+            let (entries, text) = match (self.secret_type, str::from_utf8(&value)) {
+                (None, Ok(text)) => (&mut data, text.into()),
+                (None, Err(_)) => (&mut binary, wrapped_base64(&value)),
+                (Some(_), _) => (&mut data, wrapped_base64(&value)),
+            };
+            entries.push(Entry { key_span, ..Entry::new(key, string_field(text, span)) });
+        }
+        let is_kept = |(field, entries): &(&str, Vec<Entry>)| !entries.is_empty() || *field == "data" && self.secret_type.is_some();
+        Ok([("data", data), ("binaryData", binary)].into_iter().filter(is_kept).map(|(field, entries)| (field, Node::map(entries, self.span))).collect())
+    }
+
+    fn read_data(&self) -> Result<BTreeMap<Str, Datum>> {
+        let mut data = BTreeMap::new();
+        let mut add = |key: &str, key_span: Span, value: &[u8], span: Span| match data.insert(Str::from(key), Datum { key_span, value: value.to_vec(), span }) {
+            None => Ok(()),
+            Some(first) => Err(Diagnostic::error(key_span, format!("the key `{key}` appears twice")).with_related(first.key_span, "first here")),
+        };
+        for entry in self.args.env_files.iter().chain(Some(&self.args.env_file).filter(|entry| !entry.is_empty())) {
+            let (bytes, start) = self.read_file(entry)?;
+            let text = str::from_utf8(&bytes).map_err(|error| {
+                Diagnostic::error(start.plus(error.valid_up_to()), "an env file must be UTF-8").with_help("save it as UTF-8")
+            })?;
+            for (key, value, offset) in env_lines(text) {
+                add(key, start.plus(offset), value.as_bytes(), start.plus(offset + key.len() + 1))?;
+            }
+        }
+        for literal in &self.args.literals {
+            let Some((key, value)) = literal.split_once('=').filter(|(key, _)| !key.is_empty()) else {
+                bail!(literal.span, "a literal must have the form `key=value`");
+            };
+            let unquoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
+            add(key, literal.span, unquoted.unwrap_or(value).as_bytes(), literal.span)?;
+        }
+        for entry in &self.args.files {
+            let (key, path) = entry.split_once('=').unwrap_or((entry.rsplit('/').next().unwrap_or_default(), entry));
+            if key.is_empty() || path.is_empty() || path.contains('=') {
+                bail!(entry.span, "a file must be given as `path` or `key=path`, with no other `=`");
+            }
+            let (bytes, start) = self.read_file(&Text::new(path, entry.span))?;
+            add(key, entry.span, &bytes, start)?;
+        }
+        Ok(data)
+    }
+
+    fn read_file(&self, entry: &Text) -> Result<(Vec<u8>, Span)> {
+        let (bytes, path) = self.place.read_bytes(entry)?;
+        let start = SourceText::new(self.place.files(), &path, String::from_utf8_lossy(&bytes).into_owned()).start;
+        if self.secret_type.is_some() {
+            self.place.files().mark_secret(start);
+        }
+        Ok((bytes, start))
+    }
+}
+
+/// Keys, values and offsets. Quotes, `export` and trailing comments mean nothing here.
+fn env_lines(text: &str) -> impl Iterator<Item = (&str, &str, usize)> {
+    // Go's line reader gives up, silently, at a line this long.
+    const LONGEST_LINE: usize = 65_536;
+    let lines = text.strip_prefix('\u{FEFF}').unwrap_or(text).split('\n').take_while(|line| line.len() < LONGEST_LINE);
+    lines.filter_map(move |line| {
+        let line = line.strip_suffix('\r').unwrap_or(line).trim_start();
+        let (key, value) = line.split_once('=').unwrap_or((line, ""));
+        (!key.is_empty() && !key.starts_with('#')).then_some((key, value, line.as_ptr().addr() - text.as_ptr().addr()))
+    })
+}
+
+fn wrapped_base64(bytes: &[u8]) -> String {
+    const WIDTH: usize = 70;
+    let encoded = base64::prelude::BASE64_STANDARD.encode(bytes);
+    if encoded.len() < WIDTH {
+        return encoded;
+    }
+    (0..encoded.len()).step_by(WIDTH).flat_map(|at| [&encoded[at..encoded.len().min(at + WIDTH)], "\n"]).collect()
+}
+
+/// Adds a generated object, or merges it into or replaces the one that it names.
+pub fn absorb(place: &Place, objects: &mut ObjectSet, mut new: Object, behavior: &str, origin: Option<&Origin>, span: Span) -> Result<()> {
+    if let Some(origin) = origin.filter(|_| new.annotation(origin::ORIGIN).is_none()) {
+        origin::set(&mut new, origin, span);
+    }
+    let record = |object: &mut Object| {
+        if place.builder.options.records {
+            object.record(Step { name: "generator", span });
+        }
+    };
+    let id = new.id().clone();
+    match (objects.find_by_any_id(&id).as_slice(), behavior) {
+        ([], "merge" | "replace") => {
+            let error = Diagnostic::error(span, format!("there is no `{id}` to {behavior}"));
+            Err(error.with_help("name and namespace must be written as in the base, placeholders included"))
+        }
+        ([], _) => {
+            record(&mut new);
+            objects.push(new)
+        }
+        ([at], "merge" | "replace") => objects.edit(*at, |old| {
+            *old = succeed(old, new, behavior == "merge")?;
+            record(old);
+            Ok(())
+        }),
+        ([at], _) => {
+            let error = Diagnostic::error(span, format!("`{id}` exists already")).with_help("add `behavior: merge` or `behavior: replace`");
+            Err(error.with_related(objects.get(*at).map_or(Span::NONE, Object::span), "the existing one"))
+        }
+        _ => bail!(span, "several objects are or were called `{id}`"),
+    }
+}
+
+/// The object that takes `old`'s place: `new`, with `old`'s name and metadata and perhaps its data.
+fn succeed(old: &Object, mut new: Object, merges_data: bool) -> Result<Object> {
+    for field in ["labels", "annotations"] {
+        let kept = old.node().at(&["metadata", field]).map_or(&[][..], Node::entries);
+        let restated = |entry: &Entry| Entry { key_span: entry.key_span, ..Entry::new(entry.key.clone(), string_field(entry.value.text(), entry.value.span)) };
+        new.rewrite_metadata_map(field, |entries| {
+            entries.splice(..0, kept.iter().map(restated));
+            entries.extend(kept.iter().filter(|entry| merges_data && entry.key == origin::ORIGIN).map(restated));
+        });
+    }
+    new.edit(|node| {
+        super::transform::restore_names(node, old.node(), true);
+        for field in ["data", "binaryData"].into_iter().filter(|_| merges_data) {
+            let entries = [old.node(), &*node].into_iter().flat_map(|node| node.get(field).map_or(&[][..], Node::entries));
+            let restated = |entry: &Entry| Entry { key_is_string: false, value: string_field(entry.value.value_text(), entry.value.span), ..entry.clone() };
+            let merged: BTreeMap<_, _> = entries.map(|entry| (entry.key.clone(), restated(entry))).collect();
+            let (span, root) = (node.span, node.ensure_map(&[]));
+            root.remove(field);
+            if !merged.is_empty() {
+                root.put(Entry::with_string_key(field, Node::map(merged.into_values(), span)));
+            }
+        }
+        Ok(())
+    })?;
+    let needs_hash = super::hash::is_needed(old) && new.lineage.needs_hash;
+    new.lineage = crate::kube::Lineage { needs_hash, ..old.lineage.clone() };
+    (new.var_names, new.history) = (old.var_names.clone(), old.history.clone());
+    Ok(new)
+}

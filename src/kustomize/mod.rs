@@ -1,0 +1,23 @@
+//! `kustomize build`, for a kustomization that is a value.
+
+mod accumulate;
+mod builder;
+mod cache;
+mod crds;
+mod default_tables;
+mod file;
+mod generate;
+mod hash;
+mod helm;
+mod name_references;
+mod origin;
+mod place;
+mod plugins;
+mod tables;
+mod transform;
+mod vars;
+
+pub use builder::{Builder, Built, Environment, Event, Options};
+pub use cache::Cache;
+pub use file::{FILE_NAMES, Image, Kustomization, PatchEntry};
+pub use helm::HelmOptions;

@@ -1,0 +1,166 @@
+//! Makes fields that name an object follow its renaming.
+
+use foldhash::{HashMap, HashSet};
+
+use super::tables::References;
+use crate::diag::{Diagnostic, Result, Span, Str};
+use crate::kube::field_spec::{Leaf, overwritten};
+use crate::kube::{Gvk, Id, Lineage, Object, ObjectSet};
+use crate::yaml::{Data, Node};
+
+pub fn update(objects: &mut ObjectSet, table: &[References]) -> Result<()> {
+    let index = Index::new(objects);
+    objects.edit_all(|object| {
+        let mut changed = None;
+        let referrer = Referrer { index: &index, object, subject_namespaces: subject_namespaces(object)? };
+        for References { target, referrers } in table {
+            for spec in referrers.iter().filter(|spec| spec.gvk.selects(object.original_id())) {
+                let role = spec.path.ends_with("roleRef/name").then(|| role_kind(object.node())).flatten();
+                let reference = Reference { referrer: &referrer, target, role };
+                let node = changed.as_ref().unwrap_or(object.node());
+                let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field, true));
+                changed = result.map_err(|error| error.in_object(object.id()))?.or(changed);
+            }
+        }
+        object.update(|_| Ok(changed))
+    })
+}
+
+struct Renamed {
+    id: Id,
+    lineage: Lineage,
+    span: Span,
+}
+
+/// Only an object that has an earlier id can be followed.
+#[derive(Default)]
+struct Index {
+    renamed: Vec<Renamed>,
+    by_earlier_name: HashMap<Str, Vec<usize>>,
+    /// For each original namespace, the namespaces that its objects are in now.
+    moves: HashMap<Str, HashSet<Str>>,
+}
+
+impl Index {
+    fn new(objects: &ObjectSet) -> Self {
+        let mut index = Self::default();
+        for object in objects.iter().filter(|object| !object.lineage.previous.is_empty()) {
+            for earlier in &object.lineage.previous {
+                let positions = index.by_earlier_name.entry(earlier.name.clone()).or_default();
+                if positions.last() != Some(&index.renamed.len()) {
+                    positions.push(index.renamed.len());
+                }
+            }
+            index.renamed.push(Renamed { id: object.id().clone(), lineage: object.lineage.clone(), span: object.span() });
+        }
+        for object in objects.iter().filter(|object| !index.renamed.is_empty() && !object.id().is_cluster_scoped) {
+            index.moves.entry(object.original_id().effective_namespace().into()).or_default().insert(object.id().namespace.clone());
+        }
+        index
+    }
+}
+
+/// A RoleBinding can also reach into the namespaces of its ServiceAccount subjects.
+fn subject_namespaces(object: &Object) -> Result<Vec<&str>> {
+    let subjects = object.node().get("subjects").filter(|_| object.id().kind == "RoleBinding").map_or(&[][..], Node::items);
+    let accounts = subjects.iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount");
+    let namespaces = accounts.filter_map(|subject| subject.get("namespace"));
+    namespaces.map(|namespace| namespace.as_str().ok_or_else(|| namespace.expected("a namespace").in_object(object.id()))).collect()
+}
+
+fn role_kind(binding: &Node) -> Option<Gvk> {
+    Some(Gvk::new(binding.at(&["roleRef", "apiGroup"])?.text(), "", binding.at(&["roleRef", "kind"])?.text()))
+}
+
+struct Referrer<'a> {
+    index: &'a Index,
+    object: &'a Object,
+    subject_namespaces: Vec<&'a str>,
+}
+
+impl Referrer<'_> {
+    fn shares(&self, namespace: &str) -> bool {
+        let id = self.object.id();
+        id.is_cluster_scoped || id.effective_namespace() == if namespace.is_empty() { "default" } else { namespace }
+    }
+
+    fn sees(&self, namespace: &str) -> bool {
+        self.shares(namespace) || self.subject_namespaces.contains(&namespace)
+    }
+
+    fn reaches(&self, id: &Id) -> bool {
+        id.is_cluster_scoped || if id.kind == "ServiceAccount" { self.sees(&id.namespace) } else { self.shares(&id.namespace) }
+    }
+
+    /// Whether both went through the same outermost prefixes and suffixes.
+    fn shares_affixes(&self, other: &Lineage, accepts_none: bool) -> bool {
+        let agree = |a: &[Str], b: &[Str]| {
+            if a.is_empty() || b.is_empty() { accepts_none || a.len() == b.len() } else { a.ends_with(b) || b.ends_with(a) }
+        };
+        agree(&self.object.lineage.prefixes, &other.prefixes) && agree(&self.object.lineage.suffixes, &other.suffixes)
+    }
+}
+
+struct Reference<'a> {
+    referrer: &'a Referrer<'a>,
+    target: &'a Gvk,
+    role: Option<Gvk>,
+}
+
+impl Reference<'_> {
+    fn update(&self, field: &Node, may_be_list: bool) -> Result<Option<Node>> {
+        match &field.data {
+            Data::Scalar(_) if field.is_null() => Ok(None),
+            Data::Scalar(name) => match self.find(field, None, false)? {
+                Some(found) if found.name != name.text => overwritten(field, Node::untyped(found.name.clone(), field.span)),
+                _ => Ok(None),
+            },
+            Data::Map(_) => self.update_map(field),
+            Data::List(_) if may_be_list => field.map_children(|_, item| self.update(item, false)),
+            Data::List(_) => Err(field.expected("a name")),
+        }
+    }
+
+    fn update_map(&self, field: &Node) -> Result<Option<Node>> {
+        let name = field.get("name").ok_or_else(|| Diagnostic::error(field.span, "this reference has no `name`"))?;
+        let Some(found) = self.find(name, field.get("namespace").map(Node::text), true)? else { return Ok(None) };
+        if found.name == name.text() && found.namespace.is_empty() {
+            return Ok(None);
+        }
+        let mut field = field.clone();
+        for (key, value) in [("name", &found.name), ("namespace", &found.namespace)].into_iter().filter(|(_, value)| !value.is_empty()) {
+            super::transform::set_untyped(&mut field, key, value.clone(), name.span);
+        }
+        Ok(Some(field))
+    }
+
+    fn find(&self, name: &Node, namespace: Option<&str>, needs_one_namespace: bool) -> Result<Option<&Id>> {
+        let (referrer, index) = (self.referrer, self.referrer.index);
+        let Some(named) = index.by_earlier_name.get(name.text()) else { return Ok(None) };
+        // A namespace in the reference means the original one, if anything in sight started there.
+        let means_original = namespace.and_then(|namespace| index.moves.get(namespace)).is_some_and(|now| now.iter().any(|now| referrer.sees(now)));
+        let fits = |candidate: &&Renamed| {
+            let was = |gvk: &Gvk| candidate.lineage.previous.iter().any(|id| gvk.selects(id));
+            let compared = if means_original { &candidate.lineage.previous[0] } else { &candidate.id };
+            referrer.reaches(&candidate.id)
+                && was(self.target)
+                && self.role.as_ref().is_none_or(was)
+                && namespace.is_none_or(|namespace| !compared.is_cluster_scoped && compared.effective_namespace() == namespace)
+        };
+        let mut candidates: Vec<_> = named.iter().map(|at| &index.renamed[*at]).filter(fits).collect();
+        for accepts_none in [true, false] {
+            if candidates.len() > 1 {
+                candidates.retain(|candidate| referrer.shares_affixes(&candidate.lineage, accepts_none));
+            }
+        }
+        let Some(first) = candidates.first() else { return Ok(None) };
+        let differs = |other: &&&Renamed| other.id.name != first.id.name || needs_one_namespace && other.id.namespace != first.id.namespace;
+        match candidates.iter().find(differs) {
+            None => Ok(Some(&first.id)),
+            Some(other) => {
+                let error = Diagnostic::error(name.span, format!("`{}` could mean `{}` or `{}`", name.text(), first.id, other.id));
+                Err(error.with_related(first.span, "one of them").with_related(other.span, "the other"))
+            }
+        }
+    }
+}

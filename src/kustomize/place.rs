@@ -1,0 +1,224 @@
+//! Where a kustomization stands, and what it may load from there.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::file::{FILE_NAMES, Kustomization};
+use super::origin::Origin;
+use super::{Builder, Environment};
+use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::kube::{self, Object};
+use crate::limits;
+use crate::remote::{self, RemoteError, RepoUrl};
+use crate::source::{Disk, PathError, Resolved, SourceText, Tree, paths};
+use crate::yaml::decode::{Rules, Text};
+use crate::yaml::{self, Dialect, Node};
+
+pub struct Place<'a> {
+    pub builder: &'a Builder,
+    /// Kustomizations evaluated for this build so far.
+    visits: &'a AtomicUsize,
+    parent: Option<&'a Place<'a>>,
+    pub depth: usize,
+    /// The builder's tree, or the checkout of a remote base.
+    tree: Arc<Tree>,
+    pub folder: PathBuf,
+    pub file_name: &'static str,
+    pub is_restricted: bool,
+    /// Tracked only if the top kustomization has `buildMetadata`.
+    pub origin: Option<Origin>,
+    /// The nearest outer kustomization's namespace, which charts default to.
+    pub helm_namespace: Str,
+}
+
+/// What an entry of `resources` turned out to be.
+pub enum Resource<'a> {
+    Objects(Arc<[Object]>),
+    Folder(Place<'a>),
+}
+
+impl<'a> Place<'a> {
+    pub fn top(builder: &'a Builder, visits: &'a AtomicUsize, folder: PathBuf, file_name: &'static str) -> Self {
+        let (tree, is_restricted) = (builder.tree.clone(), builder.options.restricts_loading);
+        Self { builder, visits, parent: None, depth: 0, tree, folder, file_name, is_restricted, origin: None, helm_namespace: Str::new() }
+    }
+
+    pub fn environment(&self) -> &'a Environment {
+        &self.builder.environment
+    }
+
+    pub fn files(&self) -> &'a Files {
+        &self.environment().files
+    }
+
+    pub fn is_remote(&self) -> bool {
+        !Arc::ptr_eq(&self.tree, &self.builder.tree)
+    }
+
+    pub fn count_visit(&self, span: Span) -> Result<()> {
+        if self.visits.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
+            bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
+        }
+        Ok(())
+    }
+
+    pub fn resolve(&self, path: &Path) -> Result<Arc<Resolved>, PathError> {
+        let resolve = || self.tree.resolve(path).map(Arc::new);
+        // The cache holds answers for the builder's own root.
+        if self.is_remote() { resolve() } else { self.builder.paths.get_or_try(path.into(), resolve) }
+    }
+
+    fn resolve_entry(&self, entry: &Text) -> Result<Arc<Resolved>> {
+        let path = paths::join(&self.folder, entry.as_str());
+        self.resolve(&path).map_err(|error| error.at(entry.span, &path, self.files()))
+    }
+
+    fn check_restriction(&self, file: &Resolved, entry: &Text) -> Result<()> {
+        if self.is_restricted && !file.path.starts_with(&self.folder) {
+            let error = Diagnostic::error(entry.span, format!("`{entry}` is outside the folder of its kustomization"));
+            return Err(error.with_help("make its folder a base, or build with `--load-restrictor LoadRestrictionsNone`"));
+        }
+        Ok(())
+    }
+
+    pub fn resolve_file(&self, entry: &Text) -> Result<Arc<Resolved>> {
+        let file = self.resolve_entry(entry)?;
+        self.check_restriction(&file, entry).map(|()| file)
+    }
+
+    fn read_resolved(&self, file: &Resolved, span: Span) -> Result<Vec<u8>> {
+        self.tree.read(file).map_err(|error| error.at(span, &file.path, self.files()))
+    }
+
+    /// A file's bytes as they are, and its path or URL.
+    pub fn read_bytes(&self, entry: &Text) -> Result<(Vec<u8>, PathBuf)> {
+        if remote::is_http(entry) {
+            let bytes = self.environment().remotes.download(entry).map_err(|error| remote_error(error, entry.span))?;
+            return Ok((bytes.to_vec(), remote::redact(entry).into()));
+        }
+        let file = self.resolve_file(entry)?;
+        Ok((self.read_resolved(&file, entry.span)?, file.path.clone()))
+    }
+
+    pub fn read_text(&self, entry: &Text) -> Result<SourceText> {
+        let read = || self.read_bytes(entry).and_then(|(bytes, path)| SourceText::decode(self.files(), &path, bytes));
+        if remote::is_http(entry) { read() } else { self.builder.texts.get_or_try(self.resolve_file(entry)?.path.clone().into(), read) }
+    }
+
+    pub fn read_config(&self, entry: &Text) -> Result<Node> {
+        let source = self.read_text(entry)?;
+        let parsed = yaml::parse_first(&source.text, source.start, Dialect::Config);
+        parsed.or_else(|error| yaml::json::parse(&source.text, source.start).ok_or(error))
+    }
+
+    pub fn read_kustomization(&mut self, span: Span) -> Result<Arc<Kustomization>> {
+        let (kustomization, file_name) = self.builder.kustomizations.get_or_try(self.folder.clone().into(), || {
+            let mut found = FILE_NAMES.into_iter().filter_map(|name| {
+                Some((name, self.resolve(&self.folder.join(name)).ok().filter(|file| !file.is_folder)?))
+            });
+            let folder = || self.files().display(&self.folder);
+            let Some((name, file)) = found.next() else { bail!(span, "`{}` has no kustomization.yaml", folder()) };
+            if let Some((other, _)) = found.next() {
+                bail!(span, "`{}` has both {name} and {other}", folder());
+            }
+            self.check_restriction(&file, &Text::new(name, span))?;
+            let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, span)?)?;
+            match self.builder.parse_kustomization(&source, Rules::STRICT)? {
+                (_, true) => Err(Diagnostic::error(source.start, "the kustomization is empty").with_help("add `resources: []`")),
+                (kustomization, false) => Ok((Arc::new(kustomization), name)),
+            }
+        })?;
+        self.file_name = file_name;
+        Ok(kustomization)
+    }
+
+    pub fn open(&'a self, entry: &Text) -> Result<Resource<'a>> {
+        if remote::is_http(entry) {
+            return self.open_url(entry);
+        }
+        let local = self.resolve_entry(entry);
+        let Some(file) = local.ok().filter(|file| !file.is_folder) else { return self.enter(entry).map(Resource::Folder) };
+        self.check_restriction(&file, entry)?;
+        let objects = self.builder.manifests.get_or_try(file.path.clone().into(), || {
+            let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, entry.span)?)?;
+            kube::read_objects(&source.text, source.start).map(Arc::from)
+        });
+        objects.map(Resource::Objects)
+    }
+
+    /// An HTTP URL may be a file or a repository. The likelier is tried first, and its error is the one shown.
+    fn open_url(&'a self, entry: &Text) -> Result<Resource<'a>> {
+        let as_file = || {
+            let source = self.read_text(entry)?;
+            Ok(Resource::Objects(kube::read_objects(&source.text, source.start)?.into()))
+        };
+        let as_repository = || self.enter(entry).map(Resource::Folder);
+        let address = entry.split('?').next().unwrap_or_default();
+        let has_git_mark = ["?ref=", "&ref=", "?version=", ".git/", "/_git/"].iter().any(|mark| entry.contains(mark))
+            || address.ends_with(".git")
+            || address.matches("//").count() > 1;
+        match RepoUrl::parse(entry) {
+            Some(_) if [".yaml", ".yml", ".json"].iter().any(|ending| address.ends_with(ending)) => as_file(),
+            Some(_) if has_git_mark => as_repository().or_else(|error| as_file().map_err(|_: Diagnostic| error)),
+            Some(_) => as_file().or_else(|error| as_repository().map_err(|_| error)),
+            None => as_file(),
+        }
+    }
+
+    /// The place of a base or component.
+    pub fn enter(&'a self, entry: &Text) -> Result<Place<'a>> {
+        if entry.is_empty() || Path::new(entry.as_str()).is_absolute() {
+            bail!(entry.span, "a base or component needs a relative path");
+        }
+        let inner = Place { parent: Some(self), depth: self.depth + 1, ..self.enter_target(entry)? };
+        self.check_nesting([inner.folder.as_path()], 1, entry.span)?;
+        Ok(inner)
+    }
+
+    /// The place of a folder or repository, with no link back to this one.
+    pub fn enter_target(&self, entry: &Text) -> Result<Place<'a>> {
+        let repository = RepoUrl::parse(entry);
+        let (tree, target) = match &repository {
+            None => (self.tree.clone(), self.resolve_entry(entry)?),
+            Some(url) => {
+                let root = self.environment().remotes.checkout(url).map_err(|error| remote_error(error, entry.span))?;
+                let path = paths::join(&root, url.subpath());
+                let tree = Tree::confined(Arc::new(Disk), root);
+                let target = tree.resolve(&path).map_err(|error| error.at(entry.span, Path::new(url.subpath()), self.files()))?;
+                (Arc::new(tree), Arc::new(target))
+            }
+        };
+        if !target.is_folder {
+            bail!(entry.span, "`{}` is a file, where a folder with a kustomization is needed", remote::redact(entry));
+        }
+        Ok(Place {
+            tree,
+            is_restricted: self.is_restricted || repository.is_some(),
+            origin: self.origin.as_ref().map(|origin| origin.descend(entry, repository.as_ref())),
+            helm_namespace: self.helm_namespace.clone(),
+            ..Place::top(self.builder, self.visits, target.path.clone(), FILE_NAMES[0])
+        })
+    }
+
+    /// Checks that `folders`, which reach `height` levels down, may be used from here.
+    pub fn check_nesting<'p>(&self, folders: impl IntoIterator<Item = &'p Path>, height: usize, span: Span) -> Result<()> {
+        if self.depth + height > limits::BASE_DEPTH {
+            bail!(span, "bases are nested past the limit of {} levels", limits::BASE_DEPTH);
+        }
+        for folder in folders {
+            let length = folder.as_os_str().len();
+            let mut outer = std::iter::successors(Some(self), |place| place.parent).map(|place| &place.folder);
+            if let Some(outer) = outer.find(|outer| outer.as_os_str().len() >= length && outer.starts_with(folder)) {
+                let (folder, outer) = (self.files().display(folder), self.files().display(outer));
+                let error = Diagnostic::error(span, format!("a cycle: `{folder}` is, or contains, `{outer}`, which is being built"));
+                return Err(error.with_help("a base must not lie above a kustomization that uses it"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn remote_error(error: RemoteError, span: Span) -> Diagnostic {
+    Diagnostic::error(span, error.message).with_optional_help(error.help)
+}

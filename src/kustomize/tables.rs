@@ -1,0 +1,91 @@
+//! Which fields each transformer touches: the defaults, plus what `configurations` and `crds` add.
+
+use std::sync::{Arc, LazyLock};
+
+use super::default_tables;
+use crate::diag::Result;
+use crate::kube::field_spec::{FieldSpec, merge_specs};
+use crate::kube::{Gvk, KindOrder};
+use crate::yaml::decode::record;
+
+record! {
+    pub struct Tables {
+        "namePrefix" name_prefix: Vec<FieldSpec>,
+        "nameSuffix" name_suffix: Vec<FieldSpec>,
+        "namespace" namespace: Vec<FieldSpec>,
+        "commonLabels" common_labels: Vec<FieldSpec>,
+        "labels" labels: Vec<FieldSpec>,
+        "templateLabels" template_labels: Vec<FieldSpec>,
+        "commonAnnotations" common_annotations: Vec<FieldSpec>,
+        "varReference" var_reference: Vec<FieldSpec>,
+        "images" images: Vec<FieldSpec>,
+        "replicas" replicas: Vec<FieldSpec>,
+        "nameReference" name_reference: Vec<References>,
+    }
+
+    /// The fields that hold the name of an object of one kind.
+    pub struct References {
+        ..target: Gvk;
+        "fieldSpecs" referrers: Vec<FieldSpec>,
+    }
+}
+
+static DEFAULT: LazyLock<Arc<Tables>> = LazyLock::new(|| Arc::new(default_tables::tables().sorted()));
+
+impl Tables {
+    pub fn defaults() -> Arc<Self> {
+        DEFAULT.clone()
+    }
+
+    fn lists(&mut self) -> [&mut Vec<FieldSpec>; 10] {
+        [
+            &mut self.name_prefix,
+            &mut self.name_suffix,
+            &mut self.namespace,
+            &mut self.common_labels,
+            &mut self.labels,
+            &mut self.template_labels,
+            &mut self.common_annotations,
+            &mut self.var_reference,
+            &mut self.images,
+            &mut self.replicas,
+        ]
+    }
+
+    /// The order matters: it decides which of two overlapping specs survives a merge.
+    pub fn sorted(mut self) -> Self {
+        for list in self.lists() {
+            list.sort_by_cached_key(|spec| KindOrder::DEFAULT.gvk_key(&spec.gvk));
+        }
+        self.name_reference.sort_by_cached_key(|references| KindOrder::DEFAULT.gvk_key(&references.target));
+        self
+    }
+
+    pub fn merged(mut self, mut incoming: Tables) -> Result<Self> {
+        let size = |tables: &mut Tables| tables.name_reference.len() + tables.lists().iter().map(|list| list.len()).sum::<usize>();
+        let size_before = size(&mut self);
+        for (own, new) in self.lists().into_iter().zip(incoming.lists()) {
+            merge_specs(own, new)?;
+        }
+        for new in incoming.name_reference {
+            match self.name_reference.iter_mut().find(|own| own.target == new.target) {
+                Some(own) => merge_specs(&mut own.referrers, &new.referrers)?,
+                None => self.name_reference.push(new),
+            }
+        }
+        Ok(if size(&mut self) == size_before { self } else { self.sorted() })
+    }
+
+    /// Merges `incoming` into the tables gathered so far. Nearly always both are the defaults.
+    pub fn absorb(gathered: &mut Option<Arc<Tables>>, incoming: &Arc<Tables>) -> Result<()> {
+        match gathered {
+            Some(own) if Arc::ptr_eq(own, incoming) => {}
+            None if Arc::ptr_eq(incoming, &DEFAULT) => *gathered = Some(incoming.clone()),
+            _ => {
+                let own = gathered.take().map(Arc::unwrap_or_clone).unwrap_or_default();
+                *gathered = Some(Arc::new(own.merged(Tables::clone(incoming))?));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Image names, tags and digests.
+
+use crate::diag::{Result, Span, Spanned};
+use crate::kube::field_spec::{FieldSpec, Leaf, overwritten};
+use crate::kube::{ObjectSet, Pattern};
+use crate::kustomize::file::Image;
+use crate::yaml::Node;
+
+pub fn set_image(objects: &mut ObjectSet, image: &Spanned<Image>, specs: &[FieldSpec]) -> Result<()> {
+    let whole = |name: &str| format!("^{name}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$");
+    let setter = Setter { pattern: Pattern::new(&image.name, image.name.span, whole), image, span: image.span };
+    objects.edit_all(|object| {
+        let id = object.id().clone();
+        if id.kind == "CustomResourceDefinition" {
+            return Ok(());
+        }
+        // Both passes reach a pod's containers, which is why `tagSuffix` lands twice.
+        object.update(|node| setter.in_any_containers(node))?;
+        let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
+        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Existing, setter.span, &mut |field| setter.set(field)))
+    })
+}
+
+struct Setter<'a> {
+    /// A bad pattern is an error only once there is an image to try it on.
+    pattern: Result<Pattern>,
+    image: &'a Image,
+    span: Span,
+}
+
+impl Setter<'_> {
+    fn in_any_containers(&self, node: &Node) -> Result<Option<Node>> {
+        node.map_children(|index, child| {
+            if child.as_scalar().is_some() {
+                return Ok(None);
+            }
+            let changed = self.in_any_containers(child)?;
+            let key = node.entries().get(index).map(|entry| entry.key.as_str());
+            if child.as_list().is_none() || !matches!(key, Some("containers" | "initContainers")) {
+                return Ok(changed);
+            }
+            Ok(changed.as_ref().unwrap_or(child).map_children(|_, container| self.in_container(container))?.or(changed))
+        })
+    }
+
+    fn in_container(&self, container: &Node) -> Result<Option<Node>> {
+        if container.is_null() {
+            return Ok(None);
+        }
+        let position = container.as_map().ok_or_else(|| container.expected("a container"))?.position("image");
+        container.map_children(|index, field| if Some(index) == position { self.set(field) } else { Ok(None) })
+    }
+
+    fn set(&self, field: &Node) -> Result<Option<Node>> {
+        let old = &field.as_scalar().ok_or_else(|| field.expected("an image name"))?.text;
+        if !self.pattern.as_ref().map_err(Clone::clone)?.matches_start(old, is_tag_and_digest) {
+            return Ok(None);
+        }
+        let Image { new_name, new_tag, tag_suffix, digest, .. } = self.image;
+        let (name, old_tag, old_digest) = split(old);
+        let (tag, digest) = match (new_tag.as_str(), digest.as_str()) {
+            ("", "") if tag_suffix.is_empty() => (old_tag.to_owned(), old_digest),
+            ("", "") => (format!("{old_tag}{tag_suffix}"), ""),
+            (tag, digest) => (tag.to_owned(), digest),
+        };
+        let mut new = if new_name.is_empty() { name } else { new_name }.to_owned();
+        for (separator, part) in [(":", tag.as_str()), ("@", digest)].into_iter().filter(|(_, part)| !part.is_empty()) {
+            new.extend([separator, part]);
+        }
+        overwritten(field, Node::untyped(new, self.span))
+    }
+}
+
+fn is_tag_and_digest(rest: &str) -> bool {
+    let skip = |rest: &'_ str, marker: &str| -> usize {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.{}-".contains(c);
+        rest.strip_prefix(marker).map_or(0, |value| rest.len() - value.trim_start_matches(is_allowed).len())
+    };
+    let rest = &rest[skip(rest, ":")..];
+    skip(rest, "@sha256:") == rest.len()
+}
+
+/// Name, tag and digest. A colon before the first slash belongs to the registry's port.
+fn split(image: &str) -> (&str, &str, &str) {
+    let from = image.find('/').unwrap_or(0);
+    let cut = |text: &'_ str, separator| text[from..].find(separator).map_or(text.len(), |at| from + at);
+    let (rest, digest) = image.split_at(cut(image, '@'));
+    let (name, tag) = rest.split_at(cut(rest, ':'));
+    (name, tag.get(1..).unwrap_or_default(), digest.get(1..).unwrap_or_default())
+}

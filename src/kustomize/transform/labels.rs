@@ -1,0 +1,62 @@
+//! Labels and annotations.
+
+use crate::diag::{Result, Span};
+use crate::kube::field_spec::{FieldSpec, Leaf, merge_specs};
+use crate::kube::{Gvk, ObjectSet, string_field};
+use crate::kustomize::file::Labels;
+use crate::kustomize::tables::Tables;
+use crate::yaml::decode::{Pairs, Text};
+use crate::yaml::{Entry, Link, Node};
+
+fn own_labels() -> FieldSpec {
+    FieldSpec::new(Gvk::default(), "metadata/labels", true)
+}
+
+pub fn specs_for(entry: &Labels, tables: &Tables) -> Result<Vec<FieldSpec>> {
+    let mut specs = entry.fields.clone();
+    merge_specs(&mut specs, &tables.labels)?;
+    if entry.includes_selectors {
+        merge_specs(&mut specs, &tables.common_labels)?;
+    } else {
+        merge_specs(&mut specs, if entry.includes_templates { &tables.template_labels } else { &[] })?;
+        merge_specs(&mut specs, &[own_labels()])?;
+    }
+    Ok(specs)
+}
+
+pub fn add_managed_by(objects: &mut ObjectSet, manager: &str) -> Result<()> {
+    let pair = (Text::new("app.kubernetes.io/managed-by", Span::NONE), Text::new(manager, Span::NONE));
+    add_pairs(objects, &Pairs(vec![pair]), &[own_labels()])
+}
+
+pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) -> Result<()> {
+    let Some((first, _)) = pairs.first() else { return Ok(()) };
+    let entries: Vec<Entry> = pairs
+        .iter()
+        .map(|(key, value)| Entry { key_span: key.span, ..Entry::new(key.value.clone(), string_field(value.value.clone(), value.span)) })
+        .collect();
+    objects.edit_all(|object| {
+        let specs: Vec<_> = specs.iter().filter(|spec| spec.gvk.selects(object.id())).collect();
+        let is_one_place = matches!(specs[..], [only] if only.path.starts_with("metadata/"));
+        let links: Vec<Link> = entries.iter().map(|_| if is_one_place { Link::default() } else { object.new_link() }).collect();
+        let mut add = |field: &Node| {
+            if field.is_null() {
+                return Ok(None);
+            }
+            let mut field = field.clone();
+            let expected = field.expected("a map");
+            let map = field.as_map_mut().ok_or(expected)?;
+            for (entry, link) in entries.iter().zip(&links) {
+                let mut entry = entry.clone();
+                if let Some(existing) = map.get_mut(&entry.key) {
+                    existing.overwrite(entry.value);
+                } else {
+                    entry.value.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = *link);
+                    map.vec_mut().push(entry);
+                }
+            }
+            Ok(Some(field))
+        };
+        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Map, first.span, &mut add))
+    })
+}

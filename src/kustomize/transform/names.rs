@@ -1,0 +1,141 @@
+//! Namespace, prefix and suffix.
+
+use crate::diag::{Result, Span, Str, bail};
+use crate::kube::field_spec::{FieldSpec, Leaf, overwritten};
+use crate::kube::{Gvk, Object, ObjectSet, string_field};
+use crate::yaml::decode::{Text, record};
+use crate::yaml::{Node, Tag};
+
+record! {
+    pub struct NamespaceSettings {
+        "unsetOnly" only_unset: bool,
+        "setRoleBindingSubjects" subjects: Text,
+    }
+}
+
+pub fn set_namespace(objects: &mut ObjectSet, namespace: &Text, settings: &NamespaceSettings, specs: &[FieldSpec]) -> Result<()> {
+    let setter = NamespaceSetter::new(namespace, settings, specs)?;
+    if namespace.is_empty() {
+        return Ok(());
+    }
+    objects.edit_all(|object| {
+        if object.lineage.is_from_helm {
+            return Ok(());
+        }
+        object.remember_id();
+        setter.apply(object)
+    })?;
+    objects.check_unique()
+}
+
+pub(super) struct NamespaceSetter<'a> {
+    namespace: &'a Text,
+    only_unset: bool,
+    /// A binding's subject is moved if it has this value in this field.
+    subject_test: Option<(&'static str, &'static str)>,
+    own_field: FieldSpec,
+    subject_field: FieldSpec,
+    specs: &'a [FieldSpec],
+}
+
+impl<'a> NamespaceSetter<'a> {
+    pub fn new(namespace: &'a Text, settings: &NamespaceSettings, specs: &'a [FieldSpec]) -> Result<Self> {
+        let subject_test = match settings.subjects.as_str() {
+            "" | "defaultOnly" => Some(("name", "default")),
+            "allServiceAccounts" => Some(("kind", "ServiceAccount")),
+            "none" => None,
+            _ => bail!(settings.subjects.span, "`setRoleBindingSubjects` must be defaultOnly, allServiceAccounts or none"),
+        };
+        let [own_field, subject_field] = ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, true));
+        Ok(Self { namespace, only_unset: settings.only_unset, subject_test, own_field, subject_field, specs })
+    }
+
+    pub fn apply(&self, object: &mut Object) -> Result<()> {
+        let id = object.id().clone();
+        let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
+        let applies = |spec: &&FieldSpec| {
+            spec.gvk.selects(&id)
+                && match spec.path.as_str() {
+                    "metadata/namespace" => false,
+                    "metadata/name" => id.api_version == "v1",
+                    "subjects/namespace" => !is_binding(&spec.gvk.kind),
+                    _ => true,
+                }
+        };
+        let specs = Some(&self.own_field).filter(|_| !id.is_cluster_scoped).into_iter().chain(self.specs.iter().filter(applies));
+        object.update(|node| self.set(specs, node))?;
+        let Some((key, value)) = self.subject_test.filter(|_| is_binding(&id.kind)) else { return Ok(()) };
+        object.edit(|node| {
+            let Some(subjects) = node.get_mut("subjects").filter(|subjects| !subjects.is_null()) else { return Ok(()) };
+            if subjects.as_list().is_none() {
+                return Err(subjects.expected("a list of subjects"));
+            }
+            let moved = subjects.map_children(|_, subject| match subject.as_map() {
+                None if !subject.is_null() => Err(subject.expected("a subject")),
+                _ if subject.text_at(&[key]) == value => self.set([&self.subject_field], subject),
+                _ => Ok(None),
+            })?;
+            moved.into_iter().for_each(|moved| *subjects = moved);
+            Ok(())
+        })
+    }
+
+    fn set<'s>(&self, specs: impl IntoIterator<Item = &'s FieldSpec>, node: &Node) -> Result<Option<Node>> {
+        let Text { value, span } = self.namespace;
+        FieldSpec::update_all(specs, node, Leaf::Scalar(Tag::Null), *span, &mut |field| {
+            if self.only_unset && !field.value_text().is_empty() { Ok(None) } else { overwritten(field, Node::string(value.clone(), *span)) }
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Affix {
+    Prefix,
+    Suffix,
+}
+
+pub fn add_affix(objects: &mut ObjectSet, affix: Affix, text: &Text, specs: &[FieldSpec]) -> Result<()> {
+    objects.edit_all(|object| {
+        let original = object.original_id().clone();
+        if matches!(original.kind.as_str(), "CustomResourceDefinition" | "Namespace") || original.is("apiregistration.k8s.io", "APIService") {
+            return Ok(());
+        }
+        for spec in specs.iter().filter(|spec| spec.gvk.selects(&original)) {
+            if spec.path == "metadata/name" && !text.is_empty() {
+                let applied = if affix == Affix::Prefix { &mut object.lineage.prefixes } else { &mut object.lineage.suffixes };
+                applied.push(text.value.clone());
+                object.remember_id();
+            }
+            let mut extend = |field: &Node| {
+                let parts = if affix == Affix::Prefix { [text, field.text()] } else { [field.text(), text] };
+                overwritten(field, Node::untyped(parts.concat(), field.span))
+            };
+            if spec.gvk.selects(object.id()) {
+                object.update(|node| spec.update(node, Leaf::Scalar(Tag::Str), text.span, &mut extend))?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Sets a field to text that has no type of its own: an existing field's quotes decide, and a new one is a string.
+pub fn set_untyped(map: &mut Node, key: &str, text: Str, span: Span) {
+    let field = map.ensure_map(&[]).get_or_insert(key, || string_field(text.clone(), span));
+    let span = if field.text() == text.as_str() { field.span } else { span };
+    field.overwrite(Node::untyped(text, span));
+}
+
+/// Gives `node` the namespace of `original`, and perhaps its name.
+pub fn restore_names(node: &mut Node, original: &Node, restores_name: bool) {
+    node.ensure_map(&["metadata"]);
+    let Some(metadata) = node.get_mut("metadata") else { return };
+    for key in ["name", "namespace"].into_iter().skip(usize::from(!restores_name)) {
+        match original.at(&["metadata", key]).filter(|field| !field.value_text().is_empty()) {
+            Some(field) => {
+                set_untyped(metadata, key, field.value_text(), field.span);
+                metadata.get_mut(key).into_iter().for_each(|restored| restored.span = field.span);
+            }
+            None => drop(metadata.ensure_map(&[]).remove(key)),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! `patches` and its two older forms: reading a patch, finding its objects, and what kustomize does around it.
+
+use std::sync::Arc;
+
+use super::names::{restore_names, set_untyped};
+use crate::diag::{Diagnostic, Result, Span, Spanned, bail, closest};
+use crate::kube::{self, Lineage, Object, ObjectSet, Schemas, Selector};
+use crate::kustomize::Event;
+use crate::kustomize::accumulate::Accumulation;
+use crate::kustomize::file::{PatchEntry, PatchOptions};
+use crate::kustomize::place::Place;
+use crate::patch::{JsonPatch, strategic_merge};
+use crate::source::SourceText;
+use crate::yaml::decode::Text;
+use crate::yaml::{self, Dialect, Node};
+
+fn inline(place: &Place, text: &str, span: Span) -> SourceText {
+    let text = Arc::new(text.to_owned());
+    SourceText { start: place.files().add_embedded(span, text.clone()), text }
+}
+
+fn read(place: &Place, entry: &Spanned<PatchEntry>, text: &str) -> Result<SourceText> {
+    let source = match (text.is_empty(), entry.path.is_empty()) {
+        (false, true) => inline(place, text, entry.patch.span),
+        (true, false) => place.read_text(&entry.path)?,
+        _ => bail!(entry.span, "a patch needs either `patch` or `path`"),
+    };
+    if entry.target.as_ref().is_some_and(|target| target.kind.value == "Secret") {
+        place.files().mark_secret(source.start);
+    }
+    Ok(source)
+}
+
+pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+    // The trimming takes the final newline from a block scalar that ends the patch.
+    let source = read(place, entry, entry.patch.trim())?;
+    let first_line = source.text.lines().map(str::trim_start).find(|line| !(line.is_empty() || line.starts_with('#') || line.starts_with("---")));
+    let is_list = || yaml::parse_first(&source.text, source.start, Dialect::Config).is_ok_and(|node| node.as_list().is_some());
+    if first_line.is_none_or(|line| !line.starts_with(['-', '['])) {
+        match kube::read_objects(&source.text, source.start) {
+            Ok(patches) => return merge_patches(&patches, entry, gathered),
+            Err(_) if is_list() => {}
+            Err(error) => return Err(error.with_help("a patch is a list of operations, or an object with `kind` and `metadata.name`")),
+        }
+    }
+    let patch = JsonPatch::parse(&source.text, source.start)?;
+    if patch.is_empty() { Ok(()) } else { run_json_patch(place, &patch, entry, true, gathered) }
+}
+
+/// An entry of `patchesJson6902`.
+pub fn apply_json_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+    if entry.target.as_ref().is_none_or(|target| target.name.is_empty()) {
+        bail!(entry.span, "this kind of patch needs a `target` with a `name`");
+    }
+    let source = read(place, entry, &entry.patch)?;
+    let patch = JsonPatch::parse(&source.text, source.start)?;
+    if patch.is_empty() {
+        bail!(entry.span, "the patch is empty");
+    }
+    run_json_patch(place, &patch, entry, false, gathered)
+}
+
+/// `patchesStrategicMerge`: each entry is a path or a patch.
+pub fn apply_strategic_patches(place: &Place, entries: &[Text], extra: Option<&Text>, gathered: &mut Accumulation) -> Result<()> {
+    let mut patches = Vec::new();
+    for (entry, is_inline) in entries.iter().map(|entry| (entry, is_inline_yaml(entry))).chain(extra.map(|entry| (entry, true))) {
+        let source = if is_inline { inline(place, entry, entry.span) } else { place.read_text(entry)? };
+        patches.extend(kube::read_objects(&source.text, source.start)?);
+    }
+    if patches.is_empty() {
+        bail!(Span::NONE, "the patches are empty");
+    }
+    for patch in patches {
+        let at = named_by(&patch, &mut gathered.objects)?;
+        merge_selected(&[at], patch, &PatchOptions::default(), gathered)?;
+    }
+    Ok(())
+}
+
+/// Tells YAML from a path, in the fields that take either.
+pub fn is_inline_yaml(entry: &str) -> bool {
+    entry.is_empty() || entry.trim_end().contains('\n') || entry.starts_with('{')
+}
+
+fn select(target: &Spanned<Selector>, gathered: &mut Accumulation) -> Result<Vec<usize>> {
+    let selected = target.compile()?.select(&mut gathered.objects)?;
+    let event = if selected.is_empty() { Event::PatchMatchedNothing(Arc::new(target.clone())) } else { Event::PatchMatched(target.span) };
+    gathered.events.push(event);
+    Ok(selected)
+}
+
+fn run_json_patch(place: &Place, patch: &JsonPatch, entry: &Spanned<PatchEntry>, remembers_id: bool, gathered: &mut Accumulation) -> Result<()> {
+    let Some(target) = &entry.target else { bail!(entry.span, "a JSON patch needs a `target`") };
+    for at in select(target, gathered)? {
+        gathered.objects.edit(at, |object| {
+            if remembers_id {
+                object.remember_id();
+            }
+            let (id, has_bookkeeping) = (object.id().clone(), !object.lineage.is_blank());
+            if id.is_secret() {
+                place.files().mark_secret(patch.start());
+            }
+            let added = object.edit(|node| {
+                // kustomize keeps its bookkeeping in annotations, so a patch can count on that map.
+                if has_bookkeeping && node.at(&["metadata", "annotations"]).is_none_or(Node::is_null) {
+                    node.ensure_map(&["metadata", "annotations"]);
+                }
+                patch.apply(node)
+            })?;
+            gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
+            object.rewrite_metadata_map("annotations", |_| {});
+            if object.node().is_empty() { Err(Diagnostic::error(entry.span, format!("the patch leaves nothing of `{id}`"))) } else { Ok(()) }
+        })?;
+    }
+    Ok(())
+}
+
+fn merge_patches(patches: &[Object], entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+    match (&entry.target, patches) {
+        (_, []) => Ok(()),
+        (Some(target), [patch]) => merge_selected(&select(target, gathered)?, patch.clone(), &entry.options, gathered),
+        (Some(target), _) => bail!(target.span, "a patch of several documents cannot have a `target`"),
+        (None, _) => patches.iter().try_for_each(|patch| {
+            let at = named_by(patch, &mut gathered.objects)?;
+            let mut patch = patch.clone();
+            if entry.options.allows_name_change || entry.options.allows_kind_change {
+                patch.rewrite_metadata_map("annotations", |_| {});
+            }
+            gathered.objects.edit(at, |object| merge_into(object, patch.node(), &entry.options, &gathered.schemas))
+        }),
+    }
+}
+
+/// The one object that a patch without a target names.
+fn named_by(patch: &Object, objects: &mut ObjectSet) -> Result<usize> {
+    let id = patch.id();
+    match objects.find_by_any_id(id)[..] {
+        [at] => Ok(at),
+        [] => {
+            let same_kind = || objects.iter().map(Object::id).filter(|own| own.kind == id.kind);
+            let name = closest(&id.name, same_kind().map(|own| own.name.as_str()));
+            let near = same_kind().find(|own| own.name == id.name).or_else(|| same_kind().find(|own| Some(own.name.as_str()) == name));
+            let help = near.or_else(|| same_kind().next()).map(|near| format!("there is `{near}` ({}); names are compared before substitution", near.api_version));
+            Err(Diagnostic::error(patch.span(), format!("there is no `{id}` ({}) to patch", id.api_version)).with_optional_help(help))
+        }
+        _ => bail!(patch.span(), "several objects are or were called `{id}`"),
+    }
+}
+
+/// On this route kustomize first turns the patch's labels and annotations into strings, `null` included.
+fn merge_selected(selected: &[usize], mut patch: Object, options: &PatchOptions, gathered: &mut Accumulation) -> Result<()> {
+    patch.rewrite_metadata_map("labels", |_| {});
+    patch.rewrite_metadata_map("annotations", |_| {});
+    gathered.objects.edit_each(selected, |object| {
+        let mut patch = patch.node().clone();
+        let span = object.node().get("apiVersion").map_or(patch.span, |field| field.span);
+        set_untyped(&mut patch, "apiVersion", object.id().api_version.clone(), span);
+        merge_into(object, &patch, options, &gathered.schemas)
+    })?;
+    gathered.objects.check_unique()
+}
+
+fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas: &Schemas) -> Result<()> {
+    let is_discarded = |keys: &[&str]| patch.at(keys).is_some_and(|node| node.is_null() || matches!(node.text_at(&["$patch"]), "delete" | "replace"));
+    if options.allows_name_change || options.allows_kind_change {
+        object.remember_id();
+    }
+    // kustomize's bookkeeping goes with the annotations.
+    if is_discarded(&[]) || is_discarded(&["metadata"]) || is_discarded(&["metadata", "annotations"]) {
+        object.lineage = Lineage::default();
+    }
+    object.edit(|node| {
+        let original = node.clone();
+        if !strategic_merge(node, patch, schemas)? {
+            *node = Node::null(original.span);
+            return Ok(());
+        }
+        if let Some(kind) = original.get("kind").filter(|_| !options.allows_kind_change) {
+            set_untyped(node, "kind", kind.value_text(), kind.span);
+        }
+        restore_names(node, &original, !options.allows_name_change);
+        Ok(())
+    })
+}

@@ -1,0 +1,194 @@
+//! Replacements: copying a field of one object into fields of others.
+
+use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::kube::field_path::FieldPath;
+use crate::kube::{Gvk, Id, Matcher, Object, ObjectSet, Selector};
+use crate::kustomize::place::Place;
+use crate::yaml::decode::{Decode, Rules, Text, record};
+use crate::yaml::{self, Data, Dialect, Node, Trip, json};
+
+record! {
+    pub struct ReplacementEntry {
+        "path" path: Text,
+        "source" source: Option<Spanned<Source>>,
+        "sourceValue" source_value: Option<Text>,
+        "targets" targets: Option<Vec<Spanned<Target>>>,
+    }
+
+    pub struct Source {
+        ..gvk: Gvk;
+        "name" name: Str,
+        "namespace" namespace: Str,
+        "fieldPath" path: Text,
+        "options" options: FieldOptions,
+    }
+
+    pub struct Target {
+        "select" select: Option<Selector>,
+        "reject" reject: Vec<Selector>,
+        "fieldPaths" paths: Vec<Text>,
+        "options" options: FieldOptions,
+    }
+
+    pub struct FieldOptions {
+        "delimiter" delimiter: Str,
+        "index" index: i64,
+        "create" creates: bool,
+        // kustomize accepts it and does nothing with it.
+        ignore ["encoding"]
+    }
+}
+
+pub fn apply_replacements(place: &Place, entries: &[Spanned<ReplacementEntry>], objects: &mut ObjectSet) -> Result<()> {
+    for entry in entries {
+        if entry.path.is_empty() {
+            replace(entry, objects)?;
+            continue;
+        }
+        if entry.source.is_some() || entry.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
+            bail!(entry.span, "a replacement takes either `path` or `source` and `targets`");
+        }
+        let file = place.read_config(&entry.path)?;
+        for node in file.as_list().map_or(std::slice::from_ref(&file), |list| list) {
+            replace(&Decode::from_node(node, Rules::LENIENT)?, objects)?;
+        }
+    }
+    Ok(())
+}
+
+fn path_or_name(path: Option<&Text>, span: Span) -> Result<FieldPath> {
+    FieldPath::parse(path.unwrap_or(&Text::new("metadata.name", span)))
+}
+
+fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result<()> {
+    let value = match (&entry.source, &entry.source_value) {
+        (Some(source), None) => read_source(source, objects)?,
+        (None, Some(text)) => Node::untyped(text.value.clone(), text.span),
+        _ => bail!(entry.span, "a replacement needs either `source` or `sourceValue`"),
+    };
+    let Some(targets) = &entry.targets else {
+        bail!(entry.span, "a replacement needs `targets`");
+    };
+    for target in targets {
+        let paths = match target.paths.as_slice() {
+            [] => vec![path_or_name(None, target.span)?],
+            paths => paths.iter().map(FieldPath::parse).collect::<Result<_>>()?,
+        };
+        for at in select_targets(target, objects)? {
+            let copy = |object: &mut Object| paths.iter().try_for_each(|path| object.edit(|node| write(node, path, &value, &target.options)));
+            objects.edit(at, copy)?;
+        }
+    }
+    Ok(())
+}
+
+fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Node> {
+    let fits = |id: &Id, is_current: bool| {
+        // Here kustomize forgets that the current id may be cluster-scoped.
+        let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() { "default" } else { id.effective_namespace() };
+        let namespace = if is_current && !id.namespace.is_empty() { &id.namespace } else { namespace };
+        (source.name.is_empty() || source.name == id.name) && (source.namespace.is_empty() || source.namespace == namespace) && source.gvk.selects(id)
+    };
+    let name = Some(source.name.as_str()).filter(|name| !name.is_empty());
+    let found = objects.find(name, |object| fits(object.id(), true) || object.lineage.previous.iter().any(|id| fits(id, false)));
+    let object = match found.iter().filter_map(|at| objects.get(*at)).collect::<Vec<_>>()[..] {
+        [object] => object,
+        [] => bail!(source.span, "the source of this replacement matches no object"),
+        [first, second, ..] => bail!(source.span, "the source of this replacement matches both `{}` and `{}`", first.id(), second.id()),
+    };
+    let path = path_or_name(Some(&source.path).filter(|path| !path.is_empty()), source.span)?;
+    let Some(mut value) = path.lookup(object.node())?.filter(|value| !value.is_empty()).cloned() else {
+        bail!(path.span, "`{}` has no field `{}`", object.id(), path.parts.join("."));
+    };
+    let FieldOptions { delimiter, index, .. } = &source.options;
+    if !delimiter.is_empty() {
+        let scalar = value.as_scalar_mut().ok_or_else(|| needs_scalar(source.span))?;
+        let part = usize::try_from(*index).ok().and_then(|index| scalar.text.split(delimiter.as_str()).nth(index));
+        scalar.text = part.ok_or_else(|| Diagnostic::error(source.span, format!("the value has no part {index}")))?.into();
+    }
+    // A copy is not tied to the labels that it was copied from.
+    value.for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
+    Ok(value)
+}
+
+fn needs_scalar(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "`delimiter` needs a single value, not a map or list")
+}
+
+fn select_targets(target: &Spanned<Target>, objects: &mut ObjectSet) -> Result<Vec<usize>> {
+    let Some(select) = &target.select else { bail!(target.span, "a target needs `select`") };
+    let (select, rejects) = (select.compile()?, target.reject.iter().map(Selector::compile).collect::<Result<Vec<_>>>()?);
+    let has_id = |matcher: &Matcher, object: &Object| object.ids().any(|id| matcher.matches_id(id));
+    let mut selected = Vec::new();
+    for at in objects.find(select.literal_name(), |object| has_id(&select, object)) {
+        let Some(object) = objects.get(at) else { continue };
+        let mut is_selected = select.matches_metadata(object)?;
+        // A `reject` rejects by its id fields and by its selectors separately.
+        for reject in &rejects {
+            is_selected &= !(reject.tests_id() && has_id(reject, object) || reject.tests_metadata() && reject.matches_metadata(object)?);
+        }
+        selected.extend(is_selected.then_some(at));
+    }
+    Ok(selected)
+}
+
+fn write(root: &mut Node, path: &FieldPath, value: &Node, options: &FieldOptions) -> Result<()> {
+    let seed = options.creates.then(|| match value.data {
+        Data::Scalar(_) => Node::untyped("", value.span),
+        Data::List(_) => Node::list([], value.span),
+        Data::Map(_) => Node::map([], value.span),
+    });
+    let is_written = write_inside_string(root, path, value, seed.as_ref()).is_some();
+    if !is_written && path.for_each(root, seed.as_ref(), &mut |field| set(field, value, options, path.span))? == 0 {
+        let error = Diagnostic::error(path.span, format!("the target has no field `{}`", path.parts.join(".")));
+        return Err(error.with_optional_help((!options.creates).then(|| "add `options: {create: true}` to create it".into())));
+    }
+    // Copying a field into itself doubles it each time.
+    if value.as_scalar().is_some() { Ok(()) } else { root.size().check(path.span) }
+}
+
+/// A scalar takes only the text, and so keeps its type.
+fn set(field: &mut Node, value: &Node, options: &FieldOptions, span: Span) -> Result<()> {
+    let Some(scalar) = field.as_scalar_mut() else {
+        *field = value.clone();
+        return if options.delimiter.is_empty() { Ok(()) } else { Err(needs_scalar(span)) };
+    };
+    scalar.text = if options.delimiter.is_empty() {
+        value.value_text()
+    } else {
+        let mut parts: Vec<&str> = scalar.text.split(options.delimiter.as_str()).collect();
+        match usize::try_from(options.index) {
+            Err(_) => parts.insert(0, value.text()),
+            Ok(index) if index < parts.len() => parts[index] = value.text(),
+            Ok(_) => parts.push(value.text()),
+        }
+        parts.join(&options.delimiter).into()
+    };
+    scalar.link = scalar.link.rewritten();
+    field.span = value.span;
+    field.size().check(span)
+}
+
+/// Follows the path on into JSON or YAML that a string holds. Any failure means: try the ordinary way.
+fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Option<&Node>) -> Option<()> {
+    let holds_scalar = |length: &usize| path.slice(..*length).lookup(root).ok().flatten().is_some_and(|node| node.as_scalar().is_some());
+    let length = (1..path.parts.len()).find(holds_scalar)?;
+    let route = path.slice(..length).locate(root).ok()??;
+    let holder = route.into_iter().try_fold(root, |node, index| node.child_mut(index))?.as_scalar_mut()?;
+    let mut inner = yaml::parse_first(&holder.text, Span::NONE, Dialect::Resource).ok().filter(|inner| !inner.is_null())?;
+    let mut set_text = |field: &mut Node| {
+        let span = field.span;
+        set(field, value, &FieldOptions::default(), path.span)?;
+        // The old place is kept, for the comment beside it.
+        field.span = span;
+        Ok(())
+    };
+    path.slice(length..).for_each(&mut inner, seed, &mut set_text).ok().filter(|count| *count > 0)?;
+    holder.text = if holder.text.trim_start().starts_with(['{', '[']) {
+        yaml::settle(&mut inner, Trip::Output).ok()?;
+        json::go_text(&json::to_json(&inner), holder.text.contains('\n') && holder.text.contains("  ")).into()
+    } else {
+        yaml::emit_styled(&inner, &holder.text).trim().into()
+    };
+    Some(())
+}
