@@ -15,6 +15,11 @@ pub const BASE_DEPTH: usize = 64;
 /// Kustomizations evaluated for one build or unit. A cached base counts once.
 pub const KUSTOMIZATIONS: usize = 50_000;
 pub const OBJECTS: usize = 100_000;
+/// Units that produce units.
+pub const RECURSION_DEPTH: usize = 32;
+pub const UNITS: usize = 100_000;
+/// Times that units are rendered again because another's output changed their definition or variables.
+pub const ROUNDS: usize = 200;
 pub const SYMLINKS: usize = 40;
 /// Enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug build. Only touched pages cost memory.
 pub const STACK_BYTES: usize = 16 * MIB;

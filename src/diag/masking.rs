@@ -11,7 +11,8 @@ pub enum Secrecy {
 }
 
 const MASK: &str = "***";
-const STRUCTURAL_KEYS: [&str; 9] = ["apiVersion", "kind", "name", "namespace", "op", "path", "from", "behavior", "type"];
+const STRUCTURAL_KEYS: [&str; 9] =
+    ["apiVersion", "kind", "name", "namespace", "op", "path", "from", "behavior", "type"];
 /// A longer line is cut around the highlight.
 const CONTEXT_BYTES: usize = 160;
 

@@ -5,7 +5,7 @@ mod files;
 mod masking;
 mod suggest;
 
-pub use files::{FileId, Files, Location, Snippet, Span, Spanned};
+pub use files::{Files, Location, Span, Spanned};
 pub use suggest::{closest, did_you_mean};
 
 /// Text that is cheap to clone: short text is inline, long text is shared.
@@ -26,6 +26,8 @@ pub struct Diagnostic(Box<Details>);
 #[derive(Clone, Debug)]
 pub struct Details {
     pub severity: Severity,
+    /// The id of the check that found this.
+    pub rule: Option<&'static str>,
     pub message: String,
     pub span: Span,
     pub unit: Option<Str>,
@@ -50,7 +52,16 @@ impl Diagnostic {
     }
 
     fn new(severity: Severity, span: Span, message: String) -> Self {
-        Self(Box::new(Details { severity, message, span, unit: None, object: None, help: None, related: Vec::new() }))
+        Self(Box::new(Details {
+            severity,
+            rule: None,
+            message,
+            span,
+            unit: None,
+            object: None,
+            help: None,
+            related: Vec::new(),
+        }))
     }
 
     pub fn with_help(self, help: impl Into<String>) -> Self {

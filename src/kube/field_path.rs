@@ -78,7 +78,10 @@ impl FieldPath {
     }
 
     fn mismatch(&self, node: &Node, wanted: &str, part: &str) -> Diagnostic {
-        let error = Diagnostic::error(self.span, format!("`{part}` needs {wanted}, but the field before it is {}", node.describe()));
+        let error = Diagnostic::error(
+            self.span,
+            format!("`{part}` needs {wanted}, but the field before it is {}", node.describe()),
+        );
         error.with_related(node.span, "that field")
     }
 
@@ -96,9 +99,13 @@ impl FieldPath {
                 Part::Key(key) => node.as_map().ok_or_else(|| self.mismatch(node, "a map", text))?.position(key),
                 Part::Index(index) => Some(index).filter(|_| index < items().map_or(0, |items| items.len())),
                 Part::Filter("", value) => items()?.iter().position(|item| item.text() == value),
-                Part::Filter(key, value) => items()?.iter().position(|item| item.get(key).is_some_and(|own| own.text() == value)),
+                Part::Filter(key, value) => {
+                    items()?.iter().position(|item| item.get(key).is_some_and(|own| own.text() == value))
+                }
             };
-            let Some((index, child)) = index.and_then(|index| Some((index, node.children().nth(index)?))) else { return Ok(None) };
+            let Some((index, child)) = index.and_then(|index| Some((index, node.children().nth(index)?))) else {
+                return Ok(None);
+            };
             route.push(index);
             node = child;
         }
@@ -106,12 +113,19 @@ impl FieldPath {
     }
 
     pub fn lookup<'a>(&self, root: &'a Node) -> Result<Option<&'a Node>> {
-        Ok(self.locate(root)?.and_then(|route| route.into_iter().try_fold(root, |node, index| node.children().nth(index))))
+        Ok(self
+            .locate(root)?
+            .and_then(|route| route.into_iter().try_fold(root, |node, index| node.children().nth(index))))
     }
 
     /// Calls `visit` on every field that the path matches, and counts them. Here a filter is an
     /// unanchored regex. With a `seed`, missing fields are made, the last one as a copy of it.
-    pub fn for_each(&self, root: &mut Node, seed: Option<&Node>, visit: &mut dyn FnMut(&mut Node) -> Result<()>) -> Result<usize> {
+    pub fn for_each(
+        &self,
+        root: &mut Node,
+        seed: Option<&Node>,
+        visit: &mut dyn FnMut(&mut Node) -> Result<()>,
+    ) -> Result<usize> {
         Search { path: self, seed, visit }.from(root, &self.parts)
     }
 }
@@ -142,7 +156,9 @@ impl Search<'_> {
                     list.vec_mut().extend(self.made(rest));
                 }
                 let length = list.len();
-                let Some(item) = list.items_mut().get_mut(index) else { bail!(self.path.span, "index {index} is past the end of a list of {length}") };
+                let Some(item) = list.items_mut().get_mut(index) else {
+                    bail!(self.path.span, "index {index} is past the end of a list of {length}")
+                };
                 self.from(item, rest)
             }
             Part::Filter(key, value) => self.below_filter(list, key, value, rest),

@@ -57,7 +57,13 @@ impl FieldSpec {
             Some(key) => Segment { key: key.into(), is_list: true },
             None => Segment { key: part, is_list: false },
         };
-        Self { gvk, path: path.into(), creates, span: Span::NONE, segments: split_escaped(path, '/').into_iter().map(segment).collect() }
+        Self {
+            gvk,
+            path: path.into(),
+            creates,
+            span: Span::NONE,
+            segments: split_escaped(path, '/').into_iter().map(segment).collect(),
+        }
     }
 
     /// The same path for other kinds.
@@ -154,13 +160,15 @@ pub fn overwritten(field: &Node, new: Node) -> Result<Option<Node>> {
 /// Adds the specs that `specs` has no equal or narrower one for.
 pub fn merge_specs(specs: &mut Vec<FieldSpec>, incoming: &[FieldSpec]) -> Result<()> {
     // Most lists start with the same defaults, which need no search.
-    let shared = specs.iter().zip(incoming).take_while(|(a, b)| Arc::ptr_eq(&a.segments, &b.segments) && a.gvk == b.gvk).count();
+    let shared =
+        specs.iter().zip(incoming).take_while(|(a, b)| Arc::ptr_eq(&a.segments, &b.segments) && a.gvk == b.gvk).count();
     for new in &incoming[shared..] {
         match specs.iter().find(|old| old.path == new.path && new.gvk.covers(&old.gvk)) {
             None => specs.push(new.clone()),
             Some(old) if old.creates == new.creates => {}
             Some(old) => {
-                let error = Diagnostic::error(new.span, format!("two field specs for `{}` disagree on `create`", new.path));
+                let error =
+                    Diagnostic::error(new.span, format!("two field specs for `{}` disagree on `create`", new.path));
                 return Err(error.with_related(old.span, "the other one"));
             }
         }

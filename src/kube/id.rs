@@ -49,12 +49,24 @@ impl Id {
         let text = |keys| node.at(keys).map(Node::value_text).unwrap_or_default();
         let (api_version, kind) = (text(&["apiVersion"]), text(&["kind"]));
         let is_cluster_scoped = is_cluster_scoped(&api_version, &kind);
-        Self { api_version, kind, name: text(&["metadata", "name"]), namespace: text(&["metadata", "namespace"]), is_cluster_scoped }
+        Self {
+            api_version,
+            kind,
+            name: text(&["metadata", "name"]),
+            namespace: text(&["metadata", "namespace"]),
+            is_cluster_scoped,
+        }
     }
 
     pub fn new(api_version: &str, kind: &str, name: &str, namespace: &str) -> Self {
         let is_cluster_scoped = is_cluster_scoped(api_version, kind);
-        Self { api_version: api_version.into(), kind: kind.into(), name: name.into(), namespace: namespace.into(), is_cluster_scoped }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            name: name.into(),
+            namespace: namespace.into(),
+            is_cluster_scoped,
+        }
     }
 
     pub fn group(&self) -> &str {
@@ -102,7 +114,9 @@ impl fmt::Display for Id {
 fn is_cluster_scoped(api_version: &str, kind: &str) -> bool {
     const BOTH: &[&str] = &["v1", "v1beta1"];
     let (group, versions) = match kind {
-        "Namespace" | "Node" | "NodeProxyOptions" | "PersistentVolume" | "ComponentStatus" => return api_version == "v1",
+        "Namespace" | "Node" | "NodeProxyOptions" | "PersistentVolume" | "ComponentStatus" => {
+            return api_version == "v1";
+        }
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => ("admissionregistration.k8s.io", BOTH),
         "CustomResourceDefinition" => ("apiextensions.k8s.io", BOTH),
         "APIService" => ("apiregistration.k8s.io", BOTH),

@@ -127,8 +127,10 @@ mod tests {
     #[test]
     fn selects_as_kubernetes_does() {
         let labels = node("{app: web, n: 3, blank: ''}");
-        let matches = |text: &str| LabelSelector::parse(&Text::new(text, Span::NONE)).map(|s| s.matches(Some(&labels))).ok();
-        for text in ["", "app", "app == web,n>2", "!other", "other!=x", "app in (a, web)", "blank=", "other notin (a)"] {
+        let matches =
+            |text: &str| LabelSelector::parse(&Text::new(text, Span::NONE)).map(|s| s.matches(Some(&labels))).ok();
+        for text in ["", "app", "app == web,n>2", "!other", "other!=x", "app in (a, web)", "blank=", "other notin (a)"]
+        {
             assert_eq!(matches(text), Some(true), "{text}");
         }
         for text in ["!app", "app!=web", "n<3", "app notin (web)"] {

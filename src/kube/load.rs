@@ -42,7 +42,8 @@ pub fn check_identity(node: &Node) -> Result<()> {
     }
     let kind = node.text_at(&["kind"]);
     if kind.is_empty() {
-        return Err(Diagnostic::error(node.span, "the object has no `kind`").with_help("only Kubernetes objects can be loaded here"));
+        return Err(Diagnostic::error(node.span, "the object has no `kind`")
+            .with_help("only Kubernetes objects can be loaded here"));
     }
     if node.text_at(&["metadata", "name"]).is_empty() && !kind.ends_with("List") {
         bail!(node.get("metadata").unwrap_or(node).span, "the {kind} has no `metadata.name`");
@@ -55,7 +56,10 @@ fn as_json_text(mut item: Node) -> Result<Node> {
     let restyle = |item: &mut Node, is_flow: bool, applies: fn(&yaml::Scalar) -> bool| {
         item.for_each_mut(&mut |node| {
             node.set_flow(is_flow);
-            node.as_scalar_mut().into_iter().filter(|scalar| applies(scalar)).for_each(|scalar| scalar.style.quote = Quote::Double);
+            node.as_scalar_mut()
+                .into_iter()
+                .filter(|scalar| applies(scalar))
+                .for_each(|scalar| scalar.style.quote = Quote::Double);
         });
     };
     restyle(&mut item, false, |scalar| scalar.tag == yaml::Tag::Str);

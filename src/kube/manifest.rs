@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ecow::EcoVec;
 
-use super::{Id, Object, Revision};
+use super::{Id, Object, Revision, Step};
 use crate::diag::{Result, Span, bail};
 use crate::limits;
 use crate::yaml::{self, Node, Trip};
@@ -29,7 +29,15 @@ impl Manifest {
     pub fn print(mut object: Object, budget: &OutputBudget) -> Result<Self> {
         let (is_hashed, is_generated) = (object.lineage.needs_hash, object.lineage.is_generated);
         let (id, history) = (object.id().clone(), std::mem::take(&mut object.history));
-        let mut manifest = Self { id, node: object.into_node(), text: String::new(), unsubstituted: None, is_hashed, is_generated, history };
+        let mut manifest = Self {
+            id,
+            node: object.into_node(),
+            text: String::new(),
+            unsubstituted: None,
+            is_hashed,
+            is_generated,
+            history,
+        };
         budget.spend(0, manifest.span())?;
         manifest.reprint()?;
         budget.spend(manifest.text.len(), manifest.span())?;
@@ -46,6 +54,13 @@ impl Manifest {
         Ok(())
     }
 
+    /// Notes `step` in the history, if there is one and the step changed anything.
+    pub fn record(&mut self, step: Step) {
+        if self.history.last().is_some_and(|last| last.node != self.node) {
+            self.history.push(Revision { step, node: self.node.clone() });
+        }
+    }
+
     /// Where the name is written.
     pub fn span(&self) -> Span {
         self.node.at(&["metadata", "name"]).map_or(Span::NONE, |name| name.span).or(self.node.span)
@@ -57,6 +72,10 @@ impl Manifest {
 pub struct OutputBudget(AtomicUsize);
 
 impl OutputBudget {
+    /// Which object crosses the limit depends on the threads, so the caller reports it once, by this.
+    pub fn check(&self) -> Result<()> {
+        self.spend(0, Span::NONE)
+    }
     pub fn spend(&self, bytes: usize, span: Span) -> Result<()> {
         if self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > limits::OUTPUT_BYTES {
             bail!(span, "the output grows past the limit of {} MiB", limits::in_mib(limits::OUTPUT_BYTES));

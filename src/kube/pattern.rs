@@ -62,7 +62,9 @@ impl Pattern {
     pub fn matches_anywhere(&self, text: &str) -> bool {
         match self {
             Self::Regex(regex) => regex.is_match(text),
-            Self::Dotted(pattern) => pattern.is_empty() || text.char_indices().any(|(at, _)| self.matches_start(&text[at..], |_| true)),
+            Self::Dotted(pattern) => {
+                pattern.is_empty() || text.char_indices().any(|(at, _)| self.matches_start(&text[at..], |_| true))
+            }
         }
     }
 }
@@ -91,7 +93,9 @@ fn from_go_syntax(pattern: &str) -> String {
                 taken += usize::from(after.starts_with('^'));
                 class_start = Some(rest.len() - taken);
             }
-            ('[', Some(_)) if after.starts_with(':') && after.contains(":]") => taken += after.find(":]").map_or(0, |end| end + 2),
+            ('[', Some(_)) if after.starts_with(':') && after.contains(":]") => {
+                taken += after.find(":]").map_or(0, |end| end + 2)
+            }
             (']', Some(start)) if start != rest.len() => class_start = None,
             ('[' | ']' | '&' | '~', Some(_)) => translated.push('\\'),
             ('{', None) if !starts_with_count(after) => translated.push('\\'),
@@ -125,7 +129,11 @@ mod tests {
             ("a{2}[[&]", "aa&", true),
             (r"\Qa.b\E", "axb", false),
         ] {
-            assert_eq!(Pattern::anchored(&pattern.into(), Span::NONE).unwrap().matches_whole(text), expected, "{pattern}");
+            assert_eq!(
+                Pattern::anchored(&pattern.into(), Span::NONE).unwrap().matches_whole(text),
+                expected,
+                "{pattern}"
+            );
         }
     }
 }

@@ -24,7 +24,10 @@ static BUILTIN: LazyLock<HashMap<(&str, &str), BuiltinField>> = LazyLock::new(||
     let generator = BuiltinField { type_name: "-", merge_keys: Some("name") };
     // kustomize adds a schema for its own file.
     let own = [
-        (("kustomize.config.k8s.io/v1beta1", "Kustomization"), BuiltinField { type_name: "Kustomization", merge_keys: None }),
+        (
+            ("kustomize.config.k8s.io/v1beta1", "Kustomization"),
+            BuiltinField { type_name: "Kustomization", merge_keys: None },
+        ),
         (("Kustomization", "configMapGenerator"), generator),
         (("Kustomization", "secretGenerator"), generator),
     ];
@@ -50,7 +53,9 @@ impl CustomSchema {
         let entries = |key| document.get(key).map_or(&[][..], Node::entries);
         let mut kinds = HashMap::default();
         for entry in entries("definitions") {
-            kinds.extend(entry.value.get(GVK).map_or(&[][..], Node::items).iter().map(|gvk| (kind_of(gvk), entry.key.clone())));
+            kinds.extend(
+                entry.value.get(GVK).map_or(&[][..], Node::items).iter().map(|gvk| (kind_of(gvk), entry.key.clone())),
+            );
         }
         let mut is_namespaced = HashMap::<_, bool>::default();
         for path in entries("paths") {
@@ -61,12 +66,18 @@ impl CustomSchema {
         Self {
             definitions: entries("definitions").iter().map(|entry| (entry.key.clone(), entry.value.clone())).collect(),
             kinds,
-            cluster_scoped: is_namespaced.into_iter().filter(|(_, namespaced)| !namespaced).map(|(kind, _)| kind).collect(),
+            cluster_scoped: is_namespaced
+                .into_iter()
+                .filter(|(_, namespaced)| !namespaced)
+                .map(|(kind, _)| kind)
+                .collect(),
         }
     }
 
     pub fn is_cluster_scoped(&self, id: &Id) -> bool {
-        self.cluster_scoped.iter().any(|(api_version, kind)| id.kind == kind.as_str() && id.api_version == api_version.as_str())
+        self.cluster_scoped
+            .iter()
+            .any(|(api_version, kind)| id.kind == kind.as_str() && id.api_version == api_version.as_str())
     }
 
     fn resolve<'a>(&'a self, mut node: &'a Node) -> Option<Schema<'a>> {
@@ -128,7 +139,9 @@ impl<'a> Schema<'a> {
     pub fn item(self) -> Option<Self> {
         match self {
             Self::Builtin(field) => Some(Self::Builtin(BuiltinField { merge_keys: None, ..field })),
-            Self::Custom(custom, node) => custom.resolve(node.get("items").filter(|_| node.text_at(&["type"]) == "array")?),
+            Self::Custom(custom, node) => {
+                custom.resolve(node.get("items").filter(|_| node.text_at(&["type"]) == "array")?)
+            }
         }
     }
 

@@ -162,5 +162,9 @@ pub fn duplicate(id: &Id, span: crate::diag::Span, first: crate::diag::Span) -> 
 
 /// Maps objects or manifests in order, on several threads if there are enough of them.
 pub fn map_in_order<T: Send, U: Send>(items: Vec<T>, map: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
-    if items.len() <= SCANNED { items.into_iter().map(map).collect() } else { items.into_par_iter().with_max_len(4).map(map).collect() }
+    if items.len() <= SCANNED {
+        items.into_iter().map(map).collect()
+    } else {
+        items.into_par_iter().with_max_len(4).map(map).collect()
+    }
 }

@@ -63,7 +63,8 @@ impl Accumulation {
         generate::run_builtin(place, kustomization, helm_namespace, &mut self.objects)?;
         plugins::run_generators(place, &kustomization.generators, self)?;
         for entry in &kustomization.components {
-            self.add_component(place, entry, helm_namespace).map_err(|error| error.with_related(entry.span, "in the component listed here"))?;
+            self.add_component(place, entry, helm_namespace)
+                .map_err(|error| error.with_related(entry.span, "in the component listed here"))?;
         }
         transform::run_builtin(place, kustomization, self)?;
         plugins::run_transformers(place, &kustomization.transformers, self)?;
@@ -91,11 +92,18 @@ impl Accumulation {
         // A few files are not worth waking a thread for; a large one is parsed in parallel by itself.
         let loads_ahead = entries.len() > 1 && (entries.len() > 8 || !entries.iter().all(is_small_file));
         let schemas = self.schemas.clone();
-        let ahead: Vec<_> = if loads_ahead { entries.par_iter().map(|entry| load(place, entry, &schemas, helm_namespace)).collect() } else { Vec::new() };
+        let ahead: Vec<_> = if loads_ahead {
+            entries.par_iter().map(|entry| load(place, entry, &schemas, helm_namespace)).collect()
+        } else {
+            Vec::new()
+        };
         let mut ahead = ahead.into_iter();
         for entry in entries {
             let is_still_valid = schemas.custom.is_some() == self.schemas.custom.is_some();
-            let loaded = ahead.next().filter(|_| is_still_valid).unwrap_or_else(|| load(place, entry, &self.schemas, helm_namespace));
+            let loaded = ahead
+                .next()
+                .filter(|_| is_still_valid)
+                .unwrap_or_else(|| load(place, entry, &self.schemas, helm_namespace));
             let added = loaded.and_then(|loaded| match loaded {
                 Loaded::Objects(objects) => self.add_file(place, entry, &objects),
                 Loaded::Base(base) => self.add_base(&base),
@@ -156,7 +164,9 @@ impl Accumulation {
         place.count_visit(span)?;
         let kustomization = place.read_kustomization(span)?;
         match (is_component, kustomization.is_component()) {
-            (true, false) => bail!(span, "this is a Kustomization; list it under `resources`, or give it `kind: Component`"),
+            (true, false) => {
+                bail!(span, "this is a Kustomization; list it under `resources`, or give it `kind: Component`")
+            }
             (false, true) => bail!(span, "this is a Component; list it under `components`"),
             _ => self.apply(&place, &kustomization)?,
         }
@@ -192,7 +202,11 @@ fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) ->
     }
     // Origins hold the path by which a base was reached, and a schema changes how it is patched.
     let is_cacheable = inner.origin.is_none() && schemas.custom.is_none();
-    let key = BaseKey { folder: inner.folder.clone().into(), is_restricted: inner.is_restricted, helm_namespace: inner.helm_namespace.clone() };
+    let key = BaseKey {
+        folder: inner.folder.clone().into(),
+        is_restricted: inner.is_restricted,
+        helm_namespace: inner.helm_namespace.clone(),
+    };
     if let Some(base) = builder.bases.get(&key).filter(|_| is_cacheable)
         && place.check_nesting(base.folders.iter().map(Path::new), base.height, entry.span).is_ok()
     {

@@ -15,7 +15,7 @@ use crate::diag::{Diagnostic, Files, Location, Result, Span, Spanned, Str, bail}
 use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
 use crate::patch::AddedKey;
 use crate::remote::Remotes;
-use crate::source::{Resolved, SourceText, Tree};
+use crate::source::{PathError, Resolved, SourceText, Tree};
 use crate::yaml::decode::{Rules, Text};
 
 /// The version that `managedByLabel` names.
@@ -91,18 +91,19 @@ pub struct Builder {
     pub environment: Arc<Environment>,
     pub tree: Arc<Tree>,
     pub options: Options,
-    pub(super) paths: Cache<OsString, Arc<Resolved>>,
+    paths: Cache<OsString, Arc<Resolved>>,
     pub(super) texts: Cache<OsString, SourceText>,
     pub(super) manifests: Cache<OsString, Arc<[Object]>>,
     /// By folder, with the name of the file.
     pub(super) kustomizations: Cache<OsString, (Arc<Kustomization>, &'static str)>,
+    tops: Cache<OsString, (Arc<Kustomization>, &'static str)>,
     pub(super) bases: Cache<BaseKey, Arc<Accumulation>>,
 }
 
 impl Builder {
     pub fn new(environment: Arc<Environment>, tree: Tree, options: Options) -> Self {
-        let (paths, texts, manifests, kustomizations, bases) = Default::default();
-        Self { environment, tree: Arc::new(tree), options, paths, texts, manifests, kustomizations, bases }
+        let (paths, texts, manifests, kustomizations, tops, bases) = Default::default();
+        Self { environment, tree: Arc::new(tree), options, paths, texts, manifests, kustomizations, tops, bases }
     }
 
     /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.
@@ -117,6 +118,20 @@ impl Builder {
     /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
     pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
         self.run(Place::top(self, &AtomicUsize::new(0), folder, file_name), kustomization)
+    }
+
+    /// Resolves a path of the tree, once.
+    pub fn resolve(&self, path: &Path) -> Result<Arc<Resolved>, PathError> {
+        self.paths.get_or_try(path.into(), || self.tree.resolve(path).map(Arc::new))
+    }
+
+    /// For a caller that reads the top kustomization of a folder by rules of its own.
+    pub fn cached_top(
+        &self,
+        folder: &Path,
+        read: impl FnOnce() -> Result<(Kustomization, &'static str)>,
+    ) -> Result<(Arc<Kustomization>, &'static str)> {
+        self.tops.get_or_try(folder.into(), || read().map(|(kustomization, name)| (Arc::new(kustomization), name)))
     }
 
     /// Reads a kustomization file, and notes its deprecated fields.
@@ -204,7 +219,9 @@ fn sort(objects: &mut [Object], options: Option<&Spanned<SortOptions>>, by_defau
         Some(("fifo", _, options)) => bail!(options.span, "`legacySortOptions` needs `order: legacy`"),
         Some((_, _, options)) => bail!(options.order.span.or(options.span), "`order` must be fifo or legacy"),
     };
-    let lists = lists.as_ref().map(|lists| [&lists.first, &lists.last].map(|kinds| kinds.iter().map(Str::as_str).collect::<Vec<_>>()));
+    let lists = lists
+        .as_ref()
+        .map(|lists| [&lists.first, &lists.last].map(|kinds| kinds.iter().map(Str::as_str).collect::<Vec<_>>()));
     let order = lists.as_ref().map_or(KindOrder::DEFAULT, |[first, last]| KindOrder { first, last });
     objects.sort_by_cached_key(|object| order.key(object.id()));
     Ok(())

@@ -10,8 +10,13 @@ use crate::yaml::decode::Rules;
 const MOST_PROPERTIES: usize = 100_000;
 
 pub fn tables_from(definitions: &Node) -> Result<Tables> {
-    if let Some(other) = std::iter::once(definitions).chain(definitions.children()).find(|node| node.as_map().is_none() && !node.is_null()) {
-        return Err(other.expected("a map").with_help("`crds` takes OpenAPI definitions; list a CustomResourceDefinition under `resources`"));
+    if let Some(other) = std::iter::once(definitions)
+        .chain(definitions.children())
+        .find(|node| node.as_map().is_none() && !node.is_null())
+    {
+        return Err(other
+            .expected("a map")
+            .with_help("`crds` takes OpenAPI definitions; list a CustomResourceDefinition under `resources`"));
     }
     let mut walk = Walk { definitions, tables: Tables::default(), path: Vec::new(), visited: 0 };
     for definition in definitions.entries() {

@@ -18,7 +18,10 @@ fn gvk(text: &str) -> Gvk {
 /// Every path for every kind. Both lists are separated by spaces; `*` is any kind.
 fn specs(kinds: &str, paths: &str, creates: bool) -> Vec<FieldSpec> {
     let paths: Vec<_> = paths.split_whitespace().map(|path| FieldSpec::new(Gvk::default(), path, creates)).collect();
-    kinds.split(' ').flat_map(|kind| paths.iter().map(move |spec| spec.for_kinds(gvk(kind.trim_matches('*'))))).collect()
+    kinds
+        .split(' ')
+        .flat_map(|kind| paths.iter().map(move |spec| spec.for_kinds(gvk(kind.trim_matches('*')))))
+        .collect()
 }
 
 fn created(kinds: &str, paths: &str) -> Vec<FieldSpec> {
@@ -49,7 +52,11 @@ fn in_containers(paths: &str) -> String {
 
 pub fn tables() -> Tables {
     let name = existing("*", "metadata/name");
-    let template_labels = [template_metadata("labels", "apps//StatefulSet"), created("apps//StatefulSet", "spec/volumeClaimTemplates[]/metadata/labels")].concat();
+    let template_labels = [
+        template_metadata("labels", "apps//StatefulSet"),
+        created("apps//StatefulSet", "spec/volumeClaimTemplates[]/metadata/labels"),
+    ]
+    .concat();
     let images = ["spec", "spec/template/spec"]
         .map(|pod| format!("{pod}/containers[]/image {pod}/initContainers[]/image {pod}/volumes[]/image/reference"));
     Tables {
@@ -58,7 +65,10 @@ pub fn tables() -> Tables {
         namespace: [
             created("Namespace", "metadata/name"),
             created("apiregistration.k8s.io//APIService", "spec/service/namespace"),
-            existing("apiextensions.k8s.io//CustomResourceDefinition", "spec/conversion/webhook/clientConfig/service/namespace"),
+            existing(
+                "apiextensions.k8s.io//CustomResourceDefinition",
+                "spec/conversion/webhook/clientConfig/service/namespace",
+            ),
         ]
         .concat(),
         common_labels: [selectors(), template_labels.clone()].concat(),
@@ -77,7 +87,10 @@ fn template_metadata(field: &str, stateful_set: &str) -> Vec<FieldSpec> {
     [
         created("*", &format!("metadata/{field}")),
         created(&workloads, &format!("spec/template/metadata/{field}")),
-        created("batch//CronJob", &format!("spec/jobTemplate/metadata/{field} spec/jobTemplate/spec/template/metadata/{field}")),
+        created(
+            "batch//CronJob",
+            &format!("spec/jobTemplate/metadata/{field} spec/jobTemplate/spec/template/metadata/{field}"),
+        ),
     ]
     .concat()
 }
@@ -105,7 +118,10 @@ fn selectors() -> Vec<FieldSpec> {
 
 fn var_references() -> Vec<FieldSpec> {
     [
-        in_pods("CronJob DaemonSet Deployment Job Pod ReplicaSet StatefulSet", &in_containers("args command env/value volumeMounts/mountPath")),
+        in_pods(
+            "CronJob DaemonSet Deployment Job Pod ReplicaSet StatefulSet",
+            &in_containers("args command env/value volumeMounts/mountPath"),
+        ),
         in_pods("DaemonSet Deployment Job Pod ReplicaSet", "volumes/nfs/server"),
         existing("CronJob", "spec/jobTemplate/spec/template/volumes/nfs/server"),
         existing("Deployment", "spec/template/metadata/annotations"),
@@ -121,7 +137,8 @@ fn var_references() -> Vec<FieldSpec> {
 fn name_references() -> Vec<References> {
     const MOUNTERS: &str = "/v1/Pod PodTemplate Deployment ReplicaSet DaemonSet StatefulSet Job CronJob";
     const RUNNERS: &str = "Pod StatefulSet Deployment ReplicationController CronJob Job DaemonSet";
-    let to = |target: &str, referrers: &[Vec<FieldSpec>]| References { target: gvk(target), referrers: referrers.concat() };
+    let to =
+        |target: &str, referrers: &[Vec<FieldSpec>]| References { target: gvk(target), referrers: referrers.concat() };
     let rule_names = || existing("Role ClusterRole", "rules/resourceNames");
     let bindings = format!("{RBAC}//RoleBinding {RBAC}//ClusterRoleBinding");
     let webhooks = format!("{ADMISSION}//ValidatingWebhookConfiguration {ADMISSION}//MutatingWebhookConfiguration");
@@ -141,7 +158,10 @@ fn name_references() -> Vec<References> {
         to(
             "/v1/Secret",
             &[
-                in_pods(MOUNTERS, "volumes/secret/secretName volumes/projected/sources/secret/name imagePullSecrets/name"),
+                in_pods(
+                    MOUNTERS,
+                    "volumes/secret/secretName volumes/projected/sources/secret/name imagePullSecrets/name",
+                ),
                 in_pods(MOUNTERS, &in_containers("env/valueFrom/secretKeyRef/name envFrom/secretRef/name")),
                 existing(
                     "Ingress",
@@ -150,7 +170,10 @@ fn name_references() -> Vec<References> {
                       metadata/annotations/nginx.ingress.kubernetes.io\/auth-tls-secret spec/tls/secretName",
                 ),
                 existing("ServiceAccount", "imagePullSecrets/name"),
-                existing("StorageClass", "parameters/secretName parameters/adminSecretName parameters/userSecretName parameters/secretRef"),
+                existing(
+                    "StorageClass",
+                    "parameters/secretName parameters/adminSecretName parameters/userSecretName parameters/secretRef",
+                ),
                 rule_names(),
                 in_pods("serving.knative.dev/v1/Service", "containers/env/valueFrom/secretKeyRef/name"),
                 existing("PersistentVolume", "spec/azureFile/secretName"),
@@ -173,7 +196,10 @@ fn name_references() -> Vec<References> {
         to(&format!("{RBAC}//ClusterRole"), &[existing(&bindings, "roleRef/name")]),
         to("/v1/ServiceAccount", &[existing(&bindings, "subjects"), in_pods(RUNNERS, "serviceAccountName")]),
         to("/v1/PersistentVolumeClaim", &[in_pods(RUNNERS, "volumes/persistentVolumeClaim/claimName")]),
-        to("/v1/PersistentVolume", &[existing("PersistentVolumeClaim", "spec/volumeName"), existing("ClusterRole", "rules/resourceNames")]),
+        to(
+            "/v1/PersistentVolume",
+            &[existing("PersistentVolumeClaim", "spec/volumeName"), existing("ClusterRole", "rules/resourceNames")],
+        ),
         to(
             "storage.k8s.io/v1/StorageClass",
             &[

@@ -73,6 +73,10 @@ record! {
         "patch" patch: Text,
         "target" target: Option<Spanned<Selector>>,
         "options" options: PatchOptions,
+        extra {
+            /// In place of `patch`, for a JSON patch that was made in code. It raises no event.
+            operations: Option<Node>,
+        }
     }
 
     pub struct PatchOptions {
@@ -128,7 +132,11 @@ impl Kustomization {
             let is_blank = entry.value.is_null() || entry.value.as_str() == Some("");
             !(is_blank || is_any(&["apiVersion", "kind"]) || is_any(&["bases", "imageTags"]) && entry.value.is_empty())
         };
-        Ok(Parsed { kustomization, is_empty: !node.entries().iter().any(counts), deprecations: deprecations(&node, rules) })
+        Ok(Parsed {
+            kustomization,
+            is_empty: !node.entries().iter().any(counts),
+            deprecations: deprecations(&node, rules),
+        })
     }
 
     pub fn is_component(&self) -> bool {

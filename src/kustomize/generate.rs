@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use base64::Engine;
 
 use super::file::Kustomization;
+use super::helm;
 use super::origin::{self, Origin};
 use super::place::Place;
-use super::helm;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::{Object, ObjectSet, Step, string_field};
 use crate::source::SourceText;
@@ -39,7 +39,12 @@ record! {
     }
 }
 
-pub fn run_builtin(place: &Place, kustomization: &Kustomization, helm_namespace: &Str, objects: &mut ObjectSet) -> Result<()> {
+pub fn run_builtin(
+    place: &Place,
+    kustomization: &Kustomization,
+    helm_namespace: &Str,
+    objects: &mut ObjectSet,
+) -> Result<()> {
     let origin = |kind| place.origin.as_ref().map(|origin| origin.of_builtin(place.file_name, kind));
     let shared = &kustomization.generator_options;
     for args in &kustomization.config_maps {
@@ -47,7 +52,9 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, helm_namespace:
         absorb(place, objects, object, &args.behavior, origin("ConfigMapGenerator").as_ref(), args.span)?;
     }
     for args in &kustomization.secrets {
-        let object = Generator { place, args: &args.common, shared, secret_type: Some(&args.secret_type), span: args.span }.generate()?;
+        let object =
+            Generator { place, args: &args.common, shared, secret_type: Some(&args.secret_type), span: args.span }
+                .generate()?;
         absorb(place, objects, object, &args.common.behavior, origin("SecretGenerator").as_ref(), args.span)?;
     }
     let (globals, charts) = helm::charts_of(kustomization, helm_namespace);
@@ -83,15 +90,30 @@ impl Generator<'_> {
         let text = |text: &Text| string_field(text.value.clone(), text.span);
         let mut metadata = vec![("name", text(&args.name))];
         metadata.extend((!args.namespace.is_empty()).then(|| ("namespace", text(&args.namespace))));
-        for (field, pairs) in [("labels", [&shared.labels, &args.options.labels]), ("annotations", [&shared.annotations, &args.options.annotations])] {
-            let quoted = |value: &Text| Node::scalar(Scalar::new(value.value.clone(), Tag::Str, Quote::Single), value.span);
-            let merged: BTreeMap<_, _> = pairs.into_iter().flat_map(|pairs| pairs.iter()).map(|(key, value)| (&key.value, quoted(value))).collect();
+        for (field, pairs) in [
+            ("labels", [&shared.labels, &args.options.labels]),
+            ("annotations", [&shared.annotations, &args.options.annotations]),
+        ] {
+            let quoted =
+                |value: &Text| Node::scalar(Scalar::new(value.value.clone(), Tag::Str, Quote::Single), value.span);
+            let merged: BTreeMap<_, _> = pairs
+                .into_iter()
+                .flat_map(|pairs| pairs.iter())
+                .map(|(key, value)| (&key.value, quoted(value)))
+                .collect();
             let entries = merged.into_iter().map(|(key, value)| Entry::new(key.clone(), value));
             metadata.extend(Some((field, Node::map(entries, span))).filter(|(_, map)| !map.is_empty()));
         }
         let kind = if self.secret_type.is_some() { "Secret" } else { "ConfigMap" };
-        let mut fields = vec![("apiVersion", Node::string("v1", span)), ("kind", Node::string(kind, span)), ("metadata", Node::record(metadata, span))];
-        fields.extend(self.secret_type.map(|given| ("type", if given.is_empty() { Node::string("Opaque", span) } else { text(given) })));
+        let mut fields = vec![
+            ("apiVersion", Node::string("v1", span)),
+            ("kind", Node::string(kind, span)),
+            ("metadata", Node::record(metadata, span)),
+        ];
+        fields.extend(
+            self.secret_type
+                .map(|given| ("type", if given.is_empty() { Node::string("Opaque", span) } else { text(given) })),
+        );
         fields.extend(self.data_fields()?);
         if shared.is_immutable || args.options.is_immutable {
             fields.push(("immutable", Node::scalar(Scalar::new("true", Tag::Bool, Quote::Plain), span)));
@@ -113,20 +135,30 @@ impl Generator<'_> {
             };
             entries.push(Entry { key_span, ..Entry::new(key, string_field(text, span)) });
         }
-        let is_kept = |(field, entries): &(&str, Vec<Entry>)| !entries.is_empty() || *field == "data" && self.secret_type.is_some();
-        Ok([("data", data), ("binaryData", binary)].into_iter().filter(is_kept).map(|(field, entries)| (field, Node::map(entries, self.span))).collect())
+        let is_kept = |(field, entries): &(&str, Vec<Entry>)| {
+            !entries.is_empty() || *field == "data" && self.secret_type.is_some()
+        };
+        Ok([("data", data), ("binaryData", binary)]
+            .into_iter()
+            .filter(is_kept)
+            .map(|(field, entries)| (field, Node::map(entries, self.span)))
+            .collect())
     }
 
     fn read_data(&self) -> Result<BTreeMap<Str, Datum>> {
         let mut data = BTreeMap::new();
-        let mut add = |key: &str, key_span: Span, value: &[u8], span: Span| match data.insert(Str::from(key), Datum { key_span, value: value.to_vec(), span }) {
+        let mut add = |key: &str, key_span: Span, value: &[u8], span: Span| match data
+            .insert(Str::from(key), Datum { key_span, value: value.to_vec(), span })
+        {
             None => Ok(()),
-            Some(first) => Err(Diagnostic::error(key_span, format!("the key `{key}` appears twice")).with_related(first.key_span, "first here")),
+            Some(first) => Err(Diagnostic::error(key_span, format!("the key `{key}` appears twice"))
+                .with_related(first.key_span, "first here")),
         };
         for entry in self.args.env_files.iter().chain(Some(&self.args.env_file).filter(|entry| !entry.is_empty())) {
             let (bytes, start) = self.read_file(entry)?;
             let text = str::from_utf8(&bytes).map_err(|error| {
-                Diagnostic::error(start.plus(error.valid_up_to()), "an env file must be UTF-8").with_help("save it as UTF-8")
+                Diagnostic::error(start.plus(error.valid_up_to()), "an env file must be UTF-8")
+                    .with_help("save it as UTF-8")
             })?;
             for (key, value, offset) in env_lines(text) {
                 add(key, start.plus(offset), value.as_bytes(), start.plus(offset + key.len() + 1))?;
@@ -182,7 +214,14 @@ fn wrapped_base64(bytes: &[u8]) -> String {
 }
 
 /// Adds a generated object, or merges it into or replaces the one that it names.
-pub fn absorb(place: &Place, objects: &mut ObjectSet, mut new: Object, behavior: &str, origin: Option<&Origin>, span: Span) -> Result<()> {
+pub fn absorb(
+    place: &Place,
+    objects: &mut ObjectSet,
+    mut new: Object,
+    behavior: &str,
+    origin: Option<&Origin>,
+    span: Span,
+) -> Result<()> {
     if let Some(origin) = origin.filter(|_| new.annotation(origin::ORIGIN).is_none()) {
         origin::set(&mut new, origin, span);
     }
@@ -207,7 +246,8 @@ pub fn absorb(place: &Place, objects: &mut ObjectSet, mut new: Object, behavior:
             Ok(())
         }),
         ([at], _) => {
-            let error = Diagnostic::error(span, format!("`{id}` exists already")).with_help("add `behavior: merge` or `behavior: replace`");
+            let error = Diagnostic::error(span, format!("`{id}` exists already"))
+                .with_help("add `behavior: merge` or `behavior: replace`");
             Err(error.with_related(objects.get(*at).map_or(Span::NONE, Object::span), "the existing one"))
         }
         _ => bail!(span, "several objects are or were called `{id}`"),
@@ -218,7 +258,10 @@ pub fn absorb(place: &Place, objects: &mut ObjectSet, mut new: Object, behavior:
 fn succeed(old: &Object, mut new: Object, merges_data: bool) -> Result<Object> {
     for field in ["labels", "annotations"] {
         let kept = old.node().at(&["metadata", field]).map_or(&[][..], Node::entries);
-        let restated = |entry: &Entry| Entry { key_span: entry.key_span, ..Entry::new(entry.key.clone(), string_field(entry.value.text(), entry.value.span)) };
+        let restated = |entry: &Entry| Entry {
+            key_span: entry.key_span,
+            ..Entry::new(entry.key.clone(), string_field(entry.value.text(), entry.value.span))
+        };
         new.rewrite_metadata_map(field, |entries| {
             entries.splice(..0, kept.iter().map(restated));
             entries.extend(kept.iter().filter(|entry| merges_data && entry.key == origin::ORIGIN).map(restated));
@@ -227,8 +270,13 @@ fn succeed(old: &Object, mut new: Object, merges_data: bool) -> Result<Object> {
     new.edit(|node| {
         super::transform::restore_names(node, old.node(), true);
         for field in ["data", "binaryData"].into_iter().filter(|_| merges_data) {
-            let entries = [old.node(), &*node].into_iter().flat_map(|node| node.get(field).map_or(&[][..], Node::entries));
-            let restated = |entry: &Entry| Entry { key_is_string: false, value: string_field(entry.value.value_text(), entry.value.span), ..entry.clone() };
+            let entries =
+                [old.node(), &*node].into_iter().flat_map(|node| node.get(field).map_or(&[][..], Node::entries));
+            let restated = |entry: &Entry| Entry {
+                key_is_string: false,
+                value: string_field(entry.value.value_text(), entry.value.span),
+                ..entry.clone()
+            };
             let merged: BTreeMap<_, _> = entries.map(|entry| (entry.key.clone(), restated(entry))).collect();
             let (span, root) = (node.span, node.ensure_map(&[]));
             root.remove(field);

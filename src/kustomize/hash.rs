@@ -16,7 +16,10 @@ pub fn add_suffix(object: &mut Object) -> Result<()> {
     if !is_needed(object) {
         return Ok(());
     }
-    let (name, span) = (format!("{}-{}", object.id().name, suffix(object).map_err(|error| error.in_object(object.id()))?), object.span());
+    let (name, span) = (
+        format!("{}-{}", object.id().name, suffix(object).map_err(|error| error.in_object(object.id()))?),
+        object.span(),
+    );
     object.remember_id();
     object.edit(|node| {
         node.ensure_map(&["metadata"]).get_or_insert("name", || Node::null(span)).overwrite(Node::untyped(name, span));

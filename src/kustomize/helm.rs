@@ -67,8 +67,27 @@ record! {
 pub fn charts_of(kustomization: &Kustomization, namespace: &Str) -> (HelmGlobals, Vec<Spanned<HelmChart>>) {
     let (mut globals, mut charts) = (HelmGlobals::default(), kustomization.helm_charts.clone());
     for old in &kustomization.old_helm_charts {
-        let OldHelmChart { name, version, repository, chart_home, config_home, release_name, values_file, inline_values, values_merge } = old.value.clone();
-        let chart = HelmChart { name, version, repository, release_name, values_file, inline_values, values_merge, ..HelmChart::default() };
+        let OldHelmChart {
+            name,
+            version,
+            repository,
+            chart_home,
+            config_home,
+            release_name,
+            values_file,
+            inline_values,
+            values_merge,
+        } = old.value.clone();
+        let chart = HelmChart {
+            name,
+            version,
+            repository,
+            release_name,
+            values_file,
+            inline_values,
+            values_merge,
+            ..HelmChart::default()
+        };
         charts.push(Spanned::new(chart, old.span));
         globals.chart_home = if chart_home.is_empty() { globals.chart_home } else { chart_home };
         globals.config_home = if config_home.is_empty() { globals.config_home } else { config_home };
@@ -82,20 +101,25 @@ pub fn charts_of(kustomization: &Kustomization, namespace: &Str) -> (HelmGlobals
 pub fn inflate(place: &Place, globals: &HelmGlobals, chart: &Spanned<HelmChart>) -> Result<Vec<Object>> {
     let Some(options) = &place.builder.options.helm else {
         let error = Diagnostic::error(chart.span, "Helm charts are not enabled");
-        return Err(error.with_help("use `unitize build --enable-helm`; Flux does not inflate charts in a kustomization"));
+        return Err(
+            error.with_help("use `unitize build --enable-helm`; Flux does not inflate charts in a kustomization")
+        );
     };
     if chart.name.is_empty() {
         bail!(chart.span, "the chart has no `name`");
     }
     // helm would read these as options, and some of its options run programs.
-    if let Some(text) = [&chart.name, &chart.release_name, &chart.repository].into_iter().find(|text| text.starts_with('-')) {
+    if let Some(text) =
+        [&chart.name, &chart.release_name, &chart.repository].into_iter().find(|text| text.starts_with('-'))
+    {
         bail!(text.span, "this value must not start with `-`");
     }
     let scratch = tempfile::tempdir().map_err(|error| io_error(&error, chart.span))?;
     let helm = Helm { place, options, globals, chart, scratch: scratch.path() };
     let output = helm.template()?;
     let source = SourceText::decode(place.files(), Path::new(&format!("<helm template {}>", chart.name)), output)?;
-    let mut objects = kube::read_objects(&source.text, source.start).map_err(|error| error.with_related(chart.span, "from this chart"))?;
+    let mut objects = kube::read_objects(&source.text, source.start)
+        .map_err(|error| error.with_related(chart.span, "from this chart"))?;
     objects.iter_mut().for_each(|object| object.lineage.is_from_helm = true);
     Ok(objects)
 }
@@ -125,11 +149,18 @@ impl Helm<'_> {
         for file in &chart.more_values_files {
             command.arg("-f").arg(&self.place.resolve_file(file)?.path);
         }
-        let kube_version = Some(chart.kube_version.as_str()).filter(|version| !version.is_empty()).or(options.kube_version.as_deref());
-        add_values(&mut command, [("--namespace", chart.namespace.as_str()), ("--name-template", &chart.name_template)]);
+        let kube_version =
+            Some(chart.kube_version.as_str()).filter(|version| !version.is_empty()).or(options.kube_version.as_deref());
+        add_values(
+            &mut command,
+            [("--namespace", chart.namespace.as_str()), ("--name-template", &chart.name_template)],
+        );
         add_values(&mut command, kube_version.map(|version| ("--kube-version", version)));
         let from_flags = options.api_versions.iter().map(String::as_str).filter(|_| chart.api_versions.is_empty());
-        add_values(&mut command, chart.api_versions.iter().map(Str::as_str).chain(from_flags).map(|version| ("--api-versions", version)));
+        add_values(
+            &mut command,
+            chart.api_versions.iter().map(Str::as_str).chain(from_flags).map(|version| ("--api-versions", version)),
+        );
         let switches = [
             ("--include-crds", chart.includes_crds),
             ("--skip-tests", chart.skips_tests),
@@ -143,7 +174,10 @@ impl Helm<'_> {
 
     fn chart_home(&self) -> PathBuf {
         let HelmChart { name, version, repository, .. } = &self.chart.value;
-        let home = paths::join(&self.place.folder, if self.globals.chart_home.is_empty() { "charts" } else { &self.globals.chart_home });
+        let home = paths::join(
+            &self.place.folder,
+            if self.globals.chart_home.is_empty() { "charts" } else { &self.globals.chart_home },
+        );
         if version.is_empty() || repository.is_empty() { home } else { home.join(format!("{name}-{version}")) }
     }
 
@@ -151,10 +185,18 @@ impl Helm<'_> {
     fn pull(&self, home: &Path) -> Result<PathBuf> {
         let HelmChart { name, version, repository, is_devel, .. } = &self.chart.value;
         if repository.is_empty() {
-            bail!(name.span, "there is no chart `{name}` in `{}`, and no `repo` to pull it from", self.place.files().display(home));
+            bail!(
+                name.span,
+                "there is no chart `{name}` in `{}`, and no `repo` to pull it from",
+                self.place.files().display(home)
+            );
         }
         if self.place.environment().remotes.is_offline() {
-            bail!(repository.span, "the chart `{name}` is not in `{}`, and --offline forbids pulling it", self.place.files().display(home));
+            bail!(
+                repository.span,
+                "the chart `{name}` is not in `{}`, and --offline forbids pulling it",
+                self.place.files().display(home)
+            );
         }
         let pulled = self.scratch.join("charts");
         let mut command = self.command("pull");
@@ -235,5 +277,6 @@ impl Helm<'_> {
 }
 
 fn add_values<'a>(command: &mut Command, flags: impl IntoIterator<Item = (&'a str, &'a str)>) {
-    command.args(flags.into_iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("{flag}={value}")));
+    command
+        .args(flags.into_iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("{flag}={value}")));
 }

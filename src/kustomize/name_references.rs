@@ -51,10 +51,18 @@ impl Index {
                     positions.push(index.renamed.len());
                 }
             }
-            index.renamed.push(Renamed { id: object.id().clone(), lineage: object.lineage.clone(), span: object.span() });
+            index.renamed.push(Renamed {
+                id: object.id().clone(),
+                lineage: object.lineage.clone(),
+                span: object.span(),
+            });
         }
         for object in objects.iter().filter(|object| !index.renamed.is_empty() && !object.id().is_cluster_scoped) {
-            index.moves.entry(object.original_id().effective_namespace().into()).or_default().insert(object.id().namespace.clone());
+            index
+                .moves
+                .entry(object.original_id().effective_namespace().into())
+                .or_default()
+                .insert(object.id().namespace.clone());
         }
         index
     }
@@ -62,10 +70,13 @@ impl Index {
 
 /// A RoleBinding can also reach into the namespaces of its ServiceAccount subjects.
 fn subject_namespaces(object: &Object) -> Result<Vec<&str>> {
-    let subjects = object.node().get("subjects").filter(|_| object.id().kind == "RoleBinding").map_or(&[][..], Node::items);
+    let subjects =
+        object.node().get("subjects").filter(|_| object.id().kind == "RoleBinding").map_or(&[][..], Node::items);
     let accounts = subjects.iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount");
     let namespaces = accounts.filter_map(|subject| subject.get("namespace"));
-    namespaces.map(|namespace| namespace.as_str().ok_or_else(|| namespace.expected("a namespace").in_object(object.id()))).collect()
+    namespaces
+        .map(|namespace| namespace.as_str().ok_or_else(|| namespace.expected("a namespace").in_object(object.id())))
+        .collect()
 }
 
 fn role_kind(binding: &Node) -> Option<Gvk> {
@@ -89,13 +100,18 @@ impl Referrer<'_> {
     }
 
     fn reaches(&self, id: &Id) -> bool {
-        id.is_cluster_scoped || if id.kind == "ServiceAccount" { self.sees(&id.namespace) } else { self.shares(&id.namespace) }
+        id.is_cluster_scoped
+            || if id.kind == "ServiceAccount" { self.sees(&id.namespace) } else { self.shares(&id.namespace) }
     }
 
     /// Whether both went through the same outermost prefixes and suffixes.
     fn shares_affixes(&self, other: &Lineage, accepts_none: bool) -> bool {
         let agree = |a: &[Str], b: &[Str]| {
-            if a.is_empty() || b.is_empty() { accepts_none || a.len() == b.len() } else { a.ends_with(b) || b.ends_with(a) }
+            if a.is_empty() || b.is_empty() {
+                accepts_none || a.len() == b.len()
+            } else {
+                a.ends_with(b) || b.ends_with(a)
+            }
         };
         agree(&self.object.lineage.prefixes, &other.prefixes) && agree(&self.object.lineage.suffixes, &other.suffixes)
     }
@@ -112,7 +128,9 @@ impl Reference<'_> {
         match &field.data {
             Data::Scalar(_) if field.is_null() => Ok(None),
             Data::Scalar(name) => match self.find(field, None, false)? {
-                Some(found) if found.name != name.text => overwritten(field, Node::untyped(found.name.clone(), field.span)),
+                Some(found) if found.name != name.text => {
+                    overwritten(field, Node::untyped(found.name.clone(), field.span))
+                }
                 _ => Ok(None),
             },
             Data::Map(_) => self.update_map(field),
@@ -128,7 +146,9 @@ impl Reference<'_> {
             return Ok(None);
         }
         let mut field = field.clone();
-        for (key, value) in [("name", &found.name), ("namespace", &found.namespace)].into_iter().filter(|(_, value)| !value.is_empty()) {
+        for (key, value) in
+            [("name", &found.name), ("namespace", &found.namespace)].into_iter().filter(|(_, value)| !value.is_empty())
+        {
             super::transform::set_untyped(&mut field, key, value.clone(), name.span);
         }
         Ok(Some(field))
@@ -138,14 +158,17 @@ impl Reference<'_> {
         let (referrer, index) = (self.referrer, self.referrer.index);
         let Some(named) = index.by_earlier_name.get(name.text()) else { return Ok(None) };
         // A namespace in the reference means the original one, if anything in sight started there.
-        let means_original = namespace.and_then(|namespace| index.moves.get(namespace)).is_some_and(|now| now.iter().any(|now| referrer.sees(now)));
+        let means_original = namespace
+            .and_then(|namespace| index.moves.get(namespace))
+            .is_some_and(|now| now.iter().any(|now| referrer.sees(now)));
         let fits = |candidate: &&Renamed| {
             let was = |gvk: &Gvk| candidate.lineage.previous.iter().any(|id| gvk.selects(id));
             let compared = if means_original { &candidate.lineage.previous[0] } else { &candidate.id };
             referrer.reaches(&candidate.id)
                 && was(self.target)
                 && self.role.as_ref().is_none_or(was)
-                && namespace.is_none_or(|namespace| !compared.is_cluster_scoped && compared.effective_namespace() == namespace)
+                && namespace
+                    .is_none_or(|namespace| !compared.is_cluster_scoped && compared.effective_namespace() == namespace)
         };
         let mut candidates: Vec<_> = named.iter().map(|at| &index.renamed[*at]).filter(fits).collect();
         for accepts_none in [true, false] {
@@ -154,11 +177,16 @@ impl Reference<'_> {
             }
         }
         let Some(first) = candidates.first() else { return Ok(None) };
-        let differs = |other: &&&Renamed| other.id.name != first.id.name || needs_one_namespace && other.id.namespace != first.id.namespace;
+        let differs = |other: &&&Renamed| {
+            other.id.name != first.id.name || needs_one_namespace && other.id.namespace != first.id.namespace
+        };
         match candidates.iter().find(differs) {
             None => Ok(Some(&first.id)),
             Some(other) => {
-                let error = Diagnostic::error(name.span, format!("`{}` could mean `{}` or `{}`", name.text(), first.id, other.id));
+                let error = Diagnostic::error(
+                    name.span,
+                    format!("`{}` could mean `{}` or `{}`", name.text(), first.id, other.id),
+                );
                 Err(error.with_related(first.span, "one of them").with_related(other.span, "the other"))
             }
         }

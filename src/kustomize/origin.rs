@@ -24,14 +24,20 @@ impl Origin {
     /// The origin of what `entry` names.
     pub fn descend(&self, entry: &str, repository: Option<&RepoUrl>) -> Self {
         let join = |base: &str, path: &str| {
-            let joined = paths::with_slashes(&paths::join(Path::new(base), if base.is_empty() { path } else { path.trim_start_matches('/') }));
+            let joined = paths::with_slashes(&paths::join(
+                Path::new(base),
+                if base.is_empty() { path } else { path.trim_start_matches('/') },
+            ));
             if joined.is_empty() && !path.is_empty() { ".".into() } else { joined }
         };
         match repository {
             None => Self { path: join(&self.path, entry), ..self.clone() },
-            Some(url) => {
-                Self { path: join("", url.subpath()), repository: url.clone_url().into(), reference: url.reference().into(), configured_by: None }
-            }
+            Some(url) => Self {
+                path: join("", url.subpath()),
+                repository: url.clone_url().into(),
+                reference: url.reference().into(),
+                configured_by: None,
+            },
         }
     }
 
@@ -56,8 +62,15 @@ impl Origin {
             fields.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (*key, string(text))).collect()
         };
         let (repository, reference) = (("repo", self.repository.as_str()), ("ref", self.reference.as_str()));
-        let Some(by) = &self.configured_by else { return Node::record(fields(&[("path", &self.path), repository, reference]), Span::NONE) };
-        let by = fields(&[("apiVersion", &by.api_version), ("kind", &by.kind), ("name", &by.name), ("namespace", &by.namespace)]);
+        let Some(by) = &self.configured_by else {
+            return Node::record(fields(&[("path", &self.path), repository, reference]), Span::NONE);
+        };
+        let by = fields(&[
+            ("apiVersion", &by.api_version),
+            ("kind", &by.kind),
+            ("name", &by.name),
+            ("namespace", &by.namespace),
+        ]);
         let by = ("configuredBy", Node::record(by, Span::NONE));
         Node::record(fields(&[repository, reference, ("configuredIn", &self.path)]).into_iter().chain([by]), Span::NONE)
     }

@@ -41,7 +41,18 @@ pub enum Resource<'a> {
 impl<'a> Place<'a> {
     pub fn top(builder: &'a Builder, visits: &'a AtomicUsize, folder: PathBuf, file_name: &'static str) -> Self {
         let (tree, is_restricted) = (builder.tree.clone(), builder.options.restricts_loading);
-        Self { builder, visits, parent: None, depth: 0, tree, folder, file_name, is_restricted, origin: None, helm_namespace: Str::new() }
+        Self {
+            builder,
+            visits,
+            parent: None,
+            depth: 0,
+            tree,
+            folder,
+            file_name,
+            is_restricted,
+            origin: None,
+            helm_namespace: Str::new(),
+        }
     }
 
     pub fn environment(&self) -> &'a Environment {
@@ -52,10 +63,6 @@ impl<'a> Place<'a> {
         &self.environment().files
     }
 
-    pub fn is_remote(&self) -> bool {
-        !Arc::ptr_eq(&self.tree, &self.builder.tree)
-    }
-
     pub fn count_visit(&self, span: Span) -> Result<()> {
         if self.visits.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
             bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
@@ -64,9 +71,8 @@ impl<'a> Place<'a> {
     }
 
     pub fn resolve(&self, path: &Path) -> Result<Arc<Resolved>, PathError> {
-        let resolve = || self.tree.resolve(path).map(Arc::new);
-        // The cache holds answers for the builder's own root.
-        if self.is_remote() { resolve() } else { self.builder.paths.get_or_try(path.into(), resolve) }
+        let is_remote = !Arc::ptr_eq(&self.tree, &self.builder.tree);
+        if is_remote { self.tree.resolve(path).map(Arc::new) } else { self.builder.resolve(path) }
     }
 
     fn resolve_entry(&self, entry: &Text) -> Result<Arc<Resolved>> {
@@ -77,7 +83,9 @@ impl<'a> Place<'a> {
     fn check_restriction(&self, file: &Resolved, entry: &Text) -> Result<()> {
         if self.is_restricted && !file.path.starts_with(&self.folder) {
             let error = Diagnostic::error(entry.span, format!("`{entry}` is outside the folder of its kustomization"));
-            return Err(error.with_help("make its folder a base, or build with `--load-restrictor LoadRestrictionsNone`"));
+            return Err(
+                error.with_help("make its folder a base, or build with `--load-restrictor LoadRestrictionsNone`")
+            );
         }
         Ok(())
     }
@@ -103,7 +111,11 @@ impl<'a> Place<'a> {
 
     pub fn read_text(&self, entry: &Text) -> Result<SourceText> {
         let read = || self.read_bytes(entry).and_then(|(bytes, path)| SourceText::decode(self.files(), &path, bytes));
-        if remote::is_http(entry) { read() } else { self.builder.texts.get_or_try(self.resolve_file(entry)?.path.clone().into(), read) }
+        if remote::is_http(entry) {
+            read()
+        } else {
+            self.builder.texts.get_or_try(self.resolve_file(entry)?.path.clone().into(), read)
+        }
     }
 
     pub fn read_config(&self, entry: &Text) -> Result<Node> {
@@ -125,7 +137,9 @@ impl<'a> Place<'a> {
             self.check_restriction(&file, &Text::new(name, span))?;
             let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, span)?)?;
             match self.builder.parse_kustomization(&source, Rules::STRICT)? {
-                (_, true) => Err(Diagnostic::error(source.start, "the kustomization is empty").with_help("add `resources: []`")),
+                (_, true) => {
+                    Err(Diagnostic::error(source.start, "the kustomization is empty").with_help("add `resources: []`"))
+                }
                 (kustomization, false) => Ok((Arc::new(kustomization), name)),
             }
         })?;
@@ -138,7 +152,9 @@ impl<'a> Place<'a> {
             return self.open_url(entry);
         }
         let local = self.resolve_entry(entry);
-        let Some(file) = local.ok().filter(|file| !file.is_folder) else { return self.enter(entry).map(Resource::Folder) };
+        let Some(file) = local.ok().filter(|file| !file.is_folder) else {
+            return self.enter(entry).map(Resource::Folder);
+        };
         self.check_restriction(&file, entry)?;
         let objects = self.builder.manifests.get_or_try(file.path.clone().into(), || {
             let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, entry.span)?)?;
@@ -185,7 +201,9 @@ impl<'a> Place<'a> {
                 let root = self.environment().remotes.checkout(url).map_err(|error| remote_error(error, entry.span))?;
                 let path = paths::join(&root, url.subpath());
                 let tree = Tree::confined(Arc::new(Disk), root);
-                let target = tree.resolve(&path).map_err(|error| error.at(entry.span, Path::new(url.subpath()), self.files()))?;
+                let target = tree
+                    .resolve(&path)
+                    .map_err(|error| error.at(entry.span, Path::new(url.subpath()), self.files()))?;
                 (Arc::new(tree), Arc::new(target))
             }
         };
@@ -202,7 +220,12 @@ impl<'a> Place<'a> {
     }
 
     /// Checks that `folders`, which reach `height` levels down, may be used from here.
-    pub fn check_nesting<'p>(&self, folders: impl IntoIterator<Item = &'p Path>, height: usize, span: Span) -> Result<()> {
+    pub fn check_nesting<'p>(
+        &self,
+        folders: impl IntoIterator<Item = &'p Path>,
+        height: usize,
+        span: Span,
+    ) -> Result<()> {
         if self.depth + height > limits::BASE_DEPTH {
             bail!(span, "bases are nested past the limit of {} levels", limits::BASE_DEPTH);
         }
@@ -211,7 +234,10 @@ impl<'a> Place<'a> {
             let mut outer = std::iter::successors(Some(self), |place| place.parent).map(|place| &place.folder);
             if let Some(outer) = outer.find(|outer| outer.as_os_str().len() >= length && outer.starts_with(folder)) {
                 let (folder, outer) = (self.files().display(folder), self.files().display(outer));
-                let error = Diagnostic::error(span, format!("a cycle: `{folder}` is, or contains, `{outer}`, which is being built"));
+                let error = Diagnostic::error(
+                    span,
+                    format!("a cycle: `{folder}` is, or contains, `{outer}`, which is being built"),
+                );
                 return Err(error.with_help("a base must not lie above a kustomization that uses it"));
             }
         }

@@ -3,11 +3,11 @@
 use super::accumulate::Accumulation;
 use super::file::{Image, Metadata, PatchEntry, Replicas};
 use super::generate::{self, Generator, GeneratorOptions, SecretArgs};
+use super::hash;
 use super::helm::{self, HelmChart, HelmGlobals};
 use super::origin::{self, Origin};
 use super::place::Place;
 use super::transform::{self, Affix, NamespaceSettings, ReplacementEntry};
-use super::hash;
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::kube::field_spec::FieldSpec;
 use crate::kube::{self, Object};
@@ -80,10 +80,20 @@ fn load(place: &Place, entries: &[Text], outer: &Accumulation) -> Result<Vec<Plu
 fn plugin(config: Object) -> Result<Plugin> {
     let (id, span, origin) = (config.id().clone(), config.node().span, Origin::of_plugin(&config));
     if id.api_version != "builtin" {
-        let function = config.annotation("config.kubernetes.io/function").or(config.annotation("config.k8s.io/function"));
-        let sort = if function.is_some_and(|function| function.contains("container")) { "a container" } else { "an exec or Go" };
-        let error = Diagnostic::error(span, format!("`{}` ({}) is {sort} plugin, which is not supported", id.kind, id.api_version));
-        return Err(error.with_help("unitize runs no program that a tree names; only `apiVersion: builtin` plugins work"));
+        let function =
+            config.annotation("config.kubernetes.io/function").or(config.annotation("config.k8s.io/function"));
+        let sort = if function.is_some_and(|function| function.contains("container")) {
+            "a container"
+        } else {
+            "an exec or Go"
+        };
+        let error = Diagnostic::error(
+            span,
+            format!("`{}` ({}) is {sort} plugin, which is not supported", id.kind, id.api_version),
+        );
+        return Err(
+            error.with_help("unitize runs no program that a tree names; only `apiVersion: builtin` plugins work")
+        );
     }
     let mut config = config.into_node();
     yaml::settle(&mut config, Trip::Output)?;
@@ -104,12 +114,14 @@ pub fn run_generators(place: &Place, entries: &[Text], gathered: &mut Accumulati
                     }
                 }
                 let secret_type = (kind == "SecretGenerator").then_some(&secret_type);
-                let object = Generator { place, args: &args, shared: &GeneratorOptions::default(), secret_type, span }.generate()?;
+                let object = Generator { place, args: &args, shared: &GeneratorOptions::default(), secret_type, span }
+                    .generate()?;
                 (vec![object], args.behavior.value)
             }
-            "HelmChartInflationGenerator" => {
-                (helm::inflate(place, &plugin.settings::<HelmGlobals>()?, &plugin.settings::<Spanned<HelmChart>>()?)?, Str::new())
-            }
+            "HelmChartInflationGenerator" => (
+                helm::inflate(place, &plugin.settings::<HelmGlobals>()?, &plugin.settings::<Spanned<HelmChart>>()?)?,
+                Str::new(),
+            ),
             "IAMPolicyGenerator" => (vec![iam_service_account(&plugin.settings()?, span)?], Str::new()),
             other => bail!(span, "`{other}` is not a built-in generator"),
         };
@@ -126,16 +138,23 @@ fn iam_service_account(policy: &IamPolicy, span: Span) -> Result<Object> {
     }
     let account = format!("{}@{}.iam.gserviceaccount.com", policy.cloud_account.name, policy.cloud_account.project);
     let Metadata { name, namespace, .. } = &policy.kubernetes_account;
-    let mut metadata = vec![("annotations", Node::record([("iam.gke.io/gcp-service-account", Node::string(account, span))], span))];
+    let mut metadata =
+        vec![("annotations", Node::record([("iam.gke.io/gcp-service-account", Node::string(account, span))], span))];
     let names = [("name", name), ("namespace", namespace)].into_iter().filter(|(_, text)| !text.is_empty());
     metadata.extend(names.map(|(key, text)| (key, Node::untyped(text.value.clone(), text.span))));
-    let fields = [("apiVersion", Node::string("v1", span)), ("kind", Node::string("ServiceAccount", span)), ("metadata", Node::record(metadata, span))];
+    let fields = [
+        ("apiVersion", Node::string("v1", span)),
+        ("kind", Node::string("ServiceAccount", span)),
+        ("metadata", Node::record(metadata, span)),
+    ];
     Ok(Object::new(Node::record(fields, span)))
 }
 
 pub fn run_transformers(place: &Place, entries: &[Text], gathered: &mut Accumulation) -> Result<()> {
     for plugin in load(place, entries, gathered)? {
-        transform::step(place, gathered, ("transformer", plugin.span), plugin.origin.clone(), |gathered| run(place, &plugin, gathered))?;
+        transform::step(place, gathered, ("transformer", plugin.span), plugin.origin.clone(), |gathered| {
+            run(place, &plugin, gathered)
+        })?;
     }
     Ok(())
 }
@@ -145,7 +164,8 @@ pub fn run_validators(place: &Place, entries: &[Text], gathered: &mut Accumulati
     let state = |gathered: &Accumulation| -> Vec<_> {
         let without_mark = |object: &Object| {
             let mut node = object.node().clone();
-            let labels = node.get_mut("metadata").and_then(|metadata| metadata.get_mut("labels")).and_then(Node::as_map_mut);
+            let labels =
+                node.get_mut("metadata").and_then(|metadata| metadata.get_mut("labels")).and_then(Node::as_map_mut);
             if labels.is_some_and(|labels| labels.remove("validated-by").is_some() && labels.is_empty()) {
                 node.ensure_map(&["metadata"]).remove("labels");
             }
@@ -172,7 +192,9 @@ fn run(place: &Place, plugin: &Plugin, gathered: &mut Accumulation) -> Result<()
         "LabelTransformer" => transform::add_pairs(objects, &settings.labels, specs),
         "HashTransformer" => objects.edit_all(hash::add_suffix),
         "ImageTagTransformer" => transform::set_image(objects, &settings.image, specs),
-        "NamespaceTransformer" => transform::set_namespace(objects, &settings.metadata.namespace, &settings.namespace, specs),
+        "NamespaceTransformer" => {
+            transform::set_namespace(objects, &settings.metadata.namespace, &settings.namespace, specs)
+        }
         "ReplicaCountTransformer" => transform::set_replicas(objects, &settings.replicas, specs),
         "ReplacementTransformer" => transform::apply_replacements(place, &settings.replacements, objects),
         "ValueAddTransformer" => transform::add_value(place, &plugin.settings()?, plugin.span, objects),
@@ -186,7 +208,9 @@ fn run(place: &Place, plugin: &Plugin, gathered: &mut Accumulation) -> Result<()
             transform::add_affix(objects, Affix::Suffix, &settings.suffix, specs)
         }
         "PatchTransformer" => transform::apply_patch(place, &plugin.settings()?, gathered),
-        "PatchStrategicMergeTransformer" => transform::apply_strategic_patches(place, &settings.paths, settings.patches.as_ref(), gathered),
+        "PatchStrategicMergeTransformer" => {
+            transform::apply_strategic_patches(place, &settings.paths, settings.patches.as_ref(), gathered)
+        }
         "PatchJson6902Transformer" => {
             let entry = PatchEntry { patch: settings.json_patch, ..plugin.settings()? };
             transform::apply_json_patch(place, &Spanned::new(entry, plugin.span), gathered)

@@ -62,7 +62,9 @@ impl Tables {
     }
 
     pub fn merged(mut self, mut incoming: Tables) -> Result<Self> {
-        let size = |tables: &mut Tables| tables.name_reference.len() + tables.lists().iter().map(|list| list.len()).sum::<usize>();
+        let size = |tables: &mut Tables| {
+            tables.name_reference.len() + tables.lists().iter().map(|list| list.len()).sum::<usize>()
+        };
         let size_before = size(&mut self);
         for (own, new) in self.lists().into_iter().zip(incoming.lists()) {
             merge_specs(own, new)?;

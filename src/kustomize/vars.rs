@@ -6,9 +6,9 @@ use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::field_path::FieldPath;
 use crate::kube::field_spec::{FieldSpec, Leaf};
 use crate::kube::{Gvk, Id, ObjectSet};
+use crate::limits;
 use crate::yaml::decode::{Text, record};
 use crate::yaml::{self, Data, Node, Quote, Scalar, Tag};
-use crate::limits;
 
 record! {
     pub struct Var {
@@ -33,10 +33,17 @@ impl ObjectRef {
     fn matches(&self, id: &Id) -> bool {
         let (group, version) = match self.api_version.split_once('/') {
             Some(both) => both,
-            None => (self.gvk.group.as_str(), if self.api_version.is_empty() { &self.gvk.version } else { &self.api_version }.as_str()),
+            None => (
+                self.gvk.group.as_str(),
+                if self.api_version.is_empty() { &self.gvk.version } else { &self.api_version }.as_str(),
+            ),
         };
         let is_in_namespace = self.namespace.is_empty() || self.namespace == id.effective_namespace();
-        id.name == self.name && id.kind == self.gvk.kind && id.group() == group && id.version() == version && is_in_namespace
+        id.name == self.name
+            && id.kind == self.gvk.kind
+            && id.group() == group
+            && id.version() == version
+            && is_in_namespace
     }
 }
 
@@ -80,27 +87,36 @@ pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec]) -> Re
     }
     let mut values = Values::default();
     for var in vars {
-        let Some(source) = sources.get(&var.name.value) else { bail!(var.name.span, "the `objref` of `{}` matches no object", var.name) };
+        let Some(source) = sources.get(&var.name.value) else {
+            bail!(var.name.span, "the `objref` of `{}` matches no object", var.name)
+        };
         values.0.extend(read_value(var, source)?.map(|value| (var.name.value.clone(), value)));
     }
     objects.edit_all(|object| {
         let id = object.id().clone();
         let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
-        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Existing, Span::NONE, &mut |field| values.expand_field(field)))
+        object.update(|node| {
+            FieldSpec::update_all(specs, node, Leaf::Existing, Span::NONE, &mut |field| values.expand_field(field))
+        })
     })
 }
 
 /// `None` for a map or list, which kustomize leaves unexpanded.
 fn read_value(var: &Var, source: &Node) -> Result<Option<Scalar>> {
-    let written = if var.field.path.is_empty() { Text::new("metadata.name", var.name.span) } else { var.field.path.clone() };
+    let written =
+        if var.field.path.is_empty() { Text::new("metadata.name", var.name.span) } else { var.field.path.clone() };
     let mut path = FieldPath::parse(&written)?;
     // Here an index may be written `ports[0]`.
     let split_index = |part: &Str| {
-        let split = part.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).filter(|(_, index)| index.parse::<usize>().is_ok());
+        let split = part
+            .strip_suffix(']')
+            .and_then(|rest| rest.rsplit_once('['))
+            .filter(|(_, index)| index.parse::<usize>().is_ok());
         split.map_or(vec![part.clone()], |(key, index)| vec![key.into(), index.into()])
     };
     path.parts = path.parts.iter().flat_map(split_index).collect();
-    let unusable = || Diagnostic::error(written.span, format!("the object of var `{}` has no usable field `{written}`", var.name));
+    let unusable =
+        || Diagnostic::error(written.span, format!("the object of var `{}` has no usable field `{written}`", var.name));
     let Some(scalar) = path.lookup(source)?.ok_or_else(unusable)?.as_scalar() else { return Ok(None) };
     let (text, tag) = match scalar.tag {
         Tag::Int => (scalar.text.parse::<i64>().map_err(|_| unusable())?.to_string().into(), Tag::Int),
@@ -121,7 +137,9 @@ impl Values {
             Data::Map(_) => field.map_children(|_, value| self.expand(value)),
             Data::List(_) => field.map_children(|_, item| match item.as_str() {
                 Some(_) => self.expand(item),
-                None => Err(item.expected("a string").with_help("once a build has `vars`, kustomize needs strings here")),
+                None => {
+                    Err(item.expected("a string").with_help("once a build has `vars`, kustomize needs strings here"))
+                }
             }),
         }
     }
@@ -129,7 +147,8 @@ impl Values {
     /// Every string on a listed path loses its style, whether or not it holds a var.
     fn expand(&self, node: &Node) -> Result<Option<Node>> {
         let Some(old) = node.as_scalar().filter(|scalar| scalar.is_string()) else { return Ok(None) };
-        let lone = old.text.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')')).and_then(|name| self.0.get(name));
+        let lone =
+            old.text.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')')).and_then(|name| self.0.get(name));
         let mut new = match lone {
             Some(value) => value.clone(),
             None => Scalar::new(self.expand_text(&old.text, node.span)?, Tag::Str, Quote::Plain),
@@ -146,11 +165,16 @@ impl Values {
         let has_closer = rest.rfind(')').map_or(usize::MAX, |at| rest.len() - at);
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
-            let reference = after.strip_prefix('(').filter(|inner| inner.len() >= has_closer).and_then(|inner| inner.split_once(')'));
+            let reference = after
+                .strip_prefix('(')
+                .filter(|inner| inner.len() >= has_closer)
+                .and_then(|inner| inner.split_once(')'));
             rest = match reference.map(|(name, following)| (name, self.0.get(name), following)) {
                 Some((name, value, following)) => {
                     match value {
-                        Some(value) if value.tag == Tag::Float => expanded.extend(value.text.parse().map(yaml::format_float)),
+                        Some(value) if value.tag == Tag::Float => {
+                            expanded.extend(value.text.parse().map(yaml::format_float))
+                        }
                         Some(value) => expanded.push_str(&value.text),
                         None => expanded.extend(["$(", name, ")"]),
                     }

@@ -31,10 +31,16 @@ impl JsonPatch {
         if is_json_text && let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) {
             let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let error = Diagnostic::error(start.plus(line_start + error.column().saturating_sub(1)), "invalid JSON");
-            return Err(error.with_help("kustomize reads a patch that starts with `[` as JSON; write YAML with `- op:`"));
+            return Err(
+                error.with_help("kustomize reads a patch that starts with `[` as JSON; write YAML with `- op:`")
+            );
         }
-        let node = yaml::parse_first(text, start, Dialect::Config)
-            .or_else(|error| json::parse(text, start).filter(|_| is_json_text).ok_or(error))?;
+        // The YAML parser gives positions, but it refuses some JSON and folds Unicode's line breaks.
+        let as_json = || json::parse(text, start).filter(|_| is_json_text);
+        let node = match text.contains(['\u{85}', '\u{2028}', '\u{2029}']).then(as_json).flatten() {
+            Some(node) => node,
+            None => yaml::parse_first(text, start, Dialect::Config).or_else(|error| as_json().ok_or(error))?,
+        };
         if node.as_list().is_none() && !node.is_null() {
             return Err(node.expected("a list of JSON patch operations"));
         }
@@ -42,6 +48,10 @@ impl JsonPatch {
             return Err(other.expected("an operation, with `op` and `path`"));
         }
         Ok(Self { operations: node.items().to_vec(), is_json_text, start })
+    }
+
+    pub fn from_operations(list: &Node) -> Self {
+        Self { operations: list.items().to_vec(), is_json_text: false, start: Span::NONE }
     }
 
     pub fn start(&self) -> Span {
@@ -97,7 +107,8 @@ impl Run<'_> {
             "replace" => {
                 let mut slot = path.parent(self.root)?;
                 if slot.get()?.is_none() {
-                    let near_key = closest(slot.token, slot.parent.entries().iter().map(|entry| entry.key.as_str())).map(Into::into);
+                    let near_key = closest(slot.token, slot.parent.entries().iter().map(|entry| entry.key.as_str()))
+                        .map(Into::into);
                     let span = operation.get("path").map_or(span, |path| path.span);
                     self.added.push(AddedKey { span, path: path_text.into(), near_key });
                 }
@@ -108,21 +119,30 @@ impl Run<'_> {
                 path.parent(self.root)?.insert(fitting(moved)?)
             }
             "copy" => {
-                let copied = Pointer::new(text("from")?, span).parent(self.root)?.get()?.cloned().unwrap_or_else(|| Node::null(span));
+                let copied = Pointer::new(text("from")?, span)
+                    .parent(self.root)?
+                    .get()?
+                    .cloned()
+                    .unwrap_or_else(|| Node::null(span));
                 let size = self.size.get_or_insert_with(|| self.root.size());
                 *size = size.with(copied.size(), path.depth());
                 size.check(span)?;
                 path.parent(self.root)?.insert(copied)
             }
             "test" => {
-                let found = if path_text.is_empty() { Some(self.root.clone()) } else { path.parent(self.root)?.get()?.cloned() };
+                let found = if path_text.is_empty() {
+                    Some(self.root.clone())
+                } else {
+                    path.parent(self.root)?.get()?.cloned()
+                };
                 if operation.get("value").is_none() || !self.equal(&found.unwrap_or_else(|| Node::null(span)), &value) {
                     bail!(span, "the test of `{path_text}` fails: the field has another value");
                 }
                 Ok(())
             }
             other => {
-                let help = did_you_mean(other, OPERATIONS).unwrap_or_else(|| format!("the operations are {}", OPERATIONS.join(", ")));
+                let help = did_you_mean(other, OPERATIONS)
+                    .unwrap_or_else(|| format!("the operations are {}", OPERATIONS.join(", ")));
                 Err(Diagnostic::error(span, format!("unknown operation `{other}`")).with_help(help))
             }
         }
@@ -130,10 +150,13 @@ impl Run<'_> {
 
     fn equal(&self, found: &Node, wanted: &Node) -> bool {
         match (&found.data, &wanted.data) {
-            (Data::List(a), Data::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| self.equal(a, b)),
+            (Data::List(a), Data::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| self.equal(a, b))
+            }
             (Data::Map(a), Data::Map(b)) => {
                 let index = b.index();
-                a.len() == b.len() && a.iter().all(|entry| index.get(&entry.key).is_some_and(|b| self.equal(&entry.value, b)))
+                a.len() == b.len()
+                    && a.iter().all(|entry| index.get(&entry.key).is_some_and(|b| self.equal(&entry.value, b)))
             }
             (Data::Scalar(a), Data::Scalar(b)) => {
                 let number = |scalar: &yaml::Scalar| match scalar.value()? {
@@ -181,7 +204,10 @@ mod tests {
     #[test]
     fn a_missing_path_names_the_nearest_one() {
         let error = patched("spec: {template: {}}", "- {op: add, path: /spec/tempalte/x}").unwrap_err();
-        assert!(error.help.as_ref().is_some_and(|help| help.contains("`/spec`") && help.contains("`template`?")), "{error:?}");
+        assert!(
+            error.help.as_ref().is_some_and(|help| help.contains("`/spec`") && help.contains("`template`?")),
+            "{error:?}"
+        );
     }
 
     #[test]

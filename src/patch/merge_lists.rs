@@ -10,12 +10,19 @@ use crate::yaml::{Entry, List, Node};
 /// Items that lack keys, or have several, are paired by comparing each with each.
 const MOST_IRREGULAR_ITEMS: usize = 2000;
 
-pub fn merge<'a>(merger: &Merger<'a>, list: &mut List, patch: Patch, keys: &[&str], schema: Option<Schema<'a>>) -> Result<()> {
+pub fn merge<'a>(
+    merger: &Merger<'a>,
+    list: &mut List,
+    patch: Patch,
+    keys: &[&str],
+    schema: Option<Schema<'a>>,
+) -> Result<()> {
     let patch_items = if let Patch::Node(node) = patch { node.items() } else { &[] };
     let pairing = Pairing { merger, patch, patch_items, schema };
     let all = || patch_items.iter().chain(list.iter());
     // A key that no item has plays no part.
-    let used: Vec<&str> = keys.iter().copied().filter(|key| all().any(|item| !item.text_at(&[key]).is_empty())).collect();
+    let used: Vec<&str> =
+        keys.iter().copied().filter(|key| all().any(|item| !item.text_at(&[key]).is_empty())).collect();
     let is_regular = !used.is_empty() && all().all(|item| used.iter().all(|key| !item.text_at(&[key]).is_empty()));
     let merged = match () {
         () if keys.is_empty() => merge_scalars(list, patch_items)?,
@@ -68,7 +75,9 @@ impl Pairing<'_, '_> {
             (None, None) => Ok(None),
             (None, Some(new)) => self.merger.adopt(new, self.schema),
             // The replacement is made, but the old item is put back over it at the end.
-            (Some(_), Some(new)) if directive_of(new)? == Some(Directive::Replace) => self.merger.adopt(new, self.schema),
+            (Some(_), Some(new)) if directive_of(new)? == Some(Directive::Replace) => {
+                self.merger.adopt(new, self.schema)
+            }
             (Some(own), from_patch) => {
                 let unpaired = if matches!(self.patch, Patch::Itself) { Patch::Itself } else { Patch::Absent };
                 Ok(self.merger.merge(own, from_patch.map_or(unpaired, Patch::Node), self.schema)?.then(|| own.clone()))
@@ -113,7 +122,11 @@ impl Pairing<'_, '_> {
     /// items are lost or left unpatched; this gives the same result.
     fn irregular(&self, mut list: Vec<Node>, all_keys: &[&str], keys: &[&str]) -> Result<Vec<Node>> {
         if let Some(excess) = self.patch_items.iter().chain(&list).nth(MOST_IRREGULAR_ITEMS) {
-            bail!(excess.span, "a merged list in which some items lack `{}` is past the limit of {MOST_IRREGULAR_ITEMS} items", keys.join("` or `"));
+            bail!(
+                excess.span,
+                "a merged list in which some items lack `{}` is past the limit of {MOST_IRREGULAR_ITEMS} items",
+                keys.join("` or `")
+            );
         }
         let mut merged = Vec::new();
         for values in self.identities(&list, all_keys.len() > 1, keys) {
@@ -122,7 +135,10 @@ impl Pairing<'_, '_> {
                 let mut wanted = keys.iter().zip(&values).filter(|(_, value)| is_blank || !value.is_empty());
                 wanted.all(|(key, value)| item.get(key).is_some_and(|own| own.text() == value.as_str()))
             };
-            let result = self.merge_pair(list.iter_mut().find(|item| is_named(item)), self.patch_items.iter().find(|item| is_named(item)))?;
+            let result = self.merge_pair(
+                list.iter_mut().find(|item| is_named(item)),
+                self.patch_items.iter().find(|item| is_named(item)),
+            )?;
             let Some(mut item) = result.filter(|item| !item.is_empty()) else {
                 replace_matches(&mut list, keys, &values, None)?;
                 continue;
@@ -139,7 +155,8 @@ impl Pairing<'_, '_> {
             if item.as_map().is_none() && !item.is_null() {
                 return Err(item.expected("a map"));
             }
-            let values: Vec<Str> = keys.iter().filter_map(|key| item.get(key)).map(|value| value.text().into()).collect();
+            let values: Vec<Str> =
+                keys.iter().filter_map(|key| item.get(key)).map(|value| value.text().into()).collect();
             merged.extend(std::iter::repeat_n(item.clone(), keys.len() - values.len()));
             if keys.len() > 1 {
                 replace_matches(&mut merged, keys, &values, None)?;
@@ -179,7 +196,9 @@ fn replace_matches(items: &mut Vec<Node>, keys: &[&str], values: &[Str], new: Op
         if item.as_map().is_none() && values[0].is_empty() {
             return Err(item.expected("a map"));
         }
-        let has = |(key, value): (&&str, &Str)| item.get(key).is_some_and(|own| value.is_empty() || own.text() == value.as_str());
+        let has = |(key, value): (&&str, &Str)| {
+            item.get(key).is_some_and(|own| value.is_empty() || own.text() == value.as_str())
+        };
         let is_match = keys.iter().zip(values).all(has);
         is_found |= is_match;
         items.extend(if is_match { new.clone() } else { Some(item) });

@@ -17,7 +17,9 @@ pub struct Pointer<'a> {
 
 impl<'a> Pointer<'a> {
     pub fn new(text: &'a str, span: Span) -> Self {
-        let decode = |token: &str| if token.contains('~') { token.replace("~1", "/").replace("~0", "~").into() } else { token.into() };
+        let decode = |token: &str| {
+            if token.contains('~') { token.replace("~1", "/").replace("~0", "~").into() } else { token.into() }
+        };
         Self { text, tokens: text.split('/').skip(1).map(decode).collect(), span }
     }
 
@@ -50,7 +52,8 @@ impl<'a> Pointer<'a> {
             Data::List(list) => format!("a list of {}", list.len()),
             Data::Map(map) if map.is_empty() => "an empty map".into(),
             Data::Map(map) => {
-                let keys = map.keys().take(LISTED).collect::<Vec<_>>().join(", ") + if map.len() > LISTED { ", ..." } else { "" };
+                let keys = map.keys().take(LISTED).collect::<Vec<_>>().join(", ")
+                    + if map.len() > LISTED { ", ..." } else { "" };
                 let suggestion = did_you_mean(&self.tokens[depth], map.keys()).map(|text| format!("; {text}"));
                 format!("a map of {keys}{}", suggestion.unwrap_or_default())
             }
@@ -109,7 +112,9 @@ impl Slot<'_> {
     pub fn set(&mut self, value: Node) -> Result<()> {
         match (position(self.parent, self.token), &mut self.parent.data) {
             (Some(at), Data::List(list)) => list.items_mut()[at] = value,
-            (_, Data::Map(map)) => map.put(Entry { key_span: self.pointer.span, ..Entry::with_string_key(self.token.clone(), value) }),
+            (_, Data::Map(map)) => {
+                map.put(Entry { key_span: self.pointer.span, ..Entry::with_string_key(self.token.clone(), value) })
+            }
             _ => return Err(self.missing()),
         }
         Ok(())

@@ -31,13 +31,15 @@ pub(super) enum Directive {
 
 /// The directive of a map, or of a list in which the first item with one has nothing else.
 pub(super) fn directive_of(node: &Node) -> Result<Option<Directive>> {
-    let in_list = || node.items().iter().find(|item| item.get(DIRECTIVE).is_some()).filter(|item| item.entries().len() == 1);
+    let in_list =
+        || node.items().iter().find(|item| item.get(DIRECTIVE).is_some()).filter(|item| item.entries().len() == 1);
     let Some(word) = node.get(DIRECTIVE).or_else(|| in_list()?.get(DIRECTIVE)) else { return Ok(None) };
     match word.text() {
         "merge" => Ok(Some(Directive::Merge)),
         "replace" => Ok(Some(Directive::Replace)),
         "delete" => Ok(Some(Directive::Delete)),
-        other => Err(Diagnostic::error(word.span, format!("unknown directive `$patch: {other}`")).with_help("use delete, replace or merge")),
+        other => Err(Diagnostic::error(word.span, format!("unknown directive `$patch: {other}`"))
+            .with_help("use delete, replace or merge")),
     }
 }
 
@@ -46,7 +48,9 @@ fn without_directive(node: &Node) -> Node {
     let word = node.items().iter().find_map(|item| item.get(DIRECTIVE)).map(Node::value_text);
     match &mut node.data {
         Data::Map(map) => drop(map.remove(DIRECTIVE)),
-        Data::List(list) => list.vec_mut().retain(|item| !item.is_empty() && item.get(DIRECTIVE).map(Node::value_text) != word),
+        Data::List(list) => {
+            list.vec_mut().retain(|item| !item.is_empty() && item.get(DIRECTIVE).map(Node::value_text) != word)
+        }
         Data::Scalar(_) => {}
     }
     node
@@ -142,7 +146,9 @@ impl<'a> Merger<'a> {
     }
 
     fn merge_maps(&self, map: &mut yaml::Map, patch: Patch, schema: Option<Schema<'a>>) -> Result<()> {
-        let schema_of = |entry: &Entry| schema.filter(|_| entry.value.as_scalar().is_none()).and_then(|schema| schema.field(&entry.key));
+        let schema_of = |entry: &Entry| {
+            schema.filter(|_| entry.value.as_scalar().is_none()).and_then(|schema| schema.field(&entry.key))
+        };
         let none = yaml::Map::default();
         let patch_map = if let Patch::Node(node) = patch { node.as_map().unwrap_or(&none) } else { &none };
         let new_entries: Vec<&Entry> = {
@@ -178,9 +184,11 @@ impl<'a> Merger<'a> {
     fn is_tidy(&self, node: &Node, schema: Option<Schema<'a>>) -> bool {
         match &node.data {
             Data::Scalar(_) => true,
-            Data::List(list) => schema.and_then(|schema| Some((schema.merge_keys()?, schema.item()))).is_none_or(|(keys, item)| {
-                merge_lists::has_distinct_keys(list, &keys) && list.iter().all(|node| self.is_tidy(node, item))
-            }),
+            Data::List(list) => {
+                schema.and_then(|schema| Some((schema.merge_keys()?, schema.item()))).is_none_or(|(keys, item)| {
+                    merge_lists::has_distinct_keys(list, &keys) && list.iter().all(|node| self.is_tidy(node, item))
+                })
+            }
             Data::Map(map) => {
                 let schema = self.schema_for(node, schema);
                 map.iter().all(|Entry { key, value, .. }| match value.as_scalar() {
@@ -193,7 +201,10 @@ impl<'a> Merger<'a> {
 }
 
 fn needs_protection(scalar: &yaml::Scalar) -> bool {
-    scalar.is_string() && scalar.style.quote == Quote::Plain && !scalar.style.is_tagged && yaml::reads_as_non_string(&scalar.text)
+    scalar.is_string()
+        && scalar.style.quote == Quote::Plain
+        && !scalar.style.is_tagged
+        && yaml::reads_as_non_string(&scalar.text)
 }
 
 /// kustomize quotes each string it passes that YAML 1.1 would read as something else.
@@ -229,7 +240,11 @@ mod tests {
     fn keeps_kustomizes_quirks() {
         assert_merges("{a: '1', b: 1, c: 1}", "{a: 2, b: '2', c: null}", "{a: '2', b: '2'}");
         assert_merges("\n  a:\n  b: null", "{}", "{b: null}");
-        assert_merges("{containers: [{name: a, image: x}]}", "{containers: [{name: a, $patch: replace}]}", "{containers: [{name: a, image: x}]}");
+        assert_merges(
+            "{containers: [{name: a, image: x}]}",
+            "{containers: [{name: a, $patch: replace}]}",
+            "{containers: [{name: a, image: x}]}",
+        );
         assert_merges(
             "{containers: [{name: a, ports: [{containerPort: 1, protocol: TCP}]}]}",
             "{containers: [{name: a, ports: [{containerPort: 1, name: lost}]}]}",

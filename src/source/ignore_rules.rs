@@ -58,7 +58,8 @@ impl IgnoreRules {
         inside.iter().filter_map(|part| part.to_str()).any(|name| {
             let is_default = DEFAULT_NAMES.contains(&name) || DEFAULT_ENDINGS.iter().any(|end| name.ends_with(end));
             // One rule anywhere in the source switches the defaults off.
-            VERSION_CONTROL.contains(&name) || is_default && !self.has_any_rule.get_or_init(|| self.has_rule(&self.root))
+            VERSION_CONTROL.contains(&name)
+                || is_default && !self.has_any_rule.get_or_init(|| self.has_rule(&self.root))
         })
     }
 
@@ -66,7 +67,8 @@ impl IgnoreRules {
         if let Some(known) = self.chains.read().unwrap_or_else(PoisonError::into_inner).get(folder.as_os_str()) {
             return known.clone();
         }
-        let outer = folder.parent().filter(|_| folder != self.root).map(|parent| self.chain(parent)).unwrap_or_default();
+        let outer =
+            folder.parent().filter(|_| folder != self.root).map(|parent| self.chain(parent)).unwrap_or_default();
         let chain: Chain = outer.iter().cloned().chain(self.rules_in(folder).map(Arc::new)).collect();
         self.chains.write().unwrap_or_else(PoisonError::into_inner).insert(folder.into(), chain.clone());
         chain

@@ -30,7 +30,8 @@ pub enum PathError {
 impl PathError {
     pub fn is_absent(&self) -> bool {
         use io::ErrorKind::{NotADirectory, NotFound};
-        matches!(self, Self::Ignored) || matches!(self, Self::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
+        matches!(self, Self::Ignored)
+            || matches!(self, Self::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
     }
 
     /// `span` is where `path` is named.
@@ -144,7 +145,8 @@ impl Tree {
 
     /// Resolves, reads and decodes a file that is named at `span`.
     pub fn read_text(&self, path: &Path, span: Span, files: &Files) -> diag::Result<SourceText> {
-        let bytes = self.resolve(path).and_then(|file| self.read(&file)).map_err(|error| error.at(span, path, files))?;
+        let bytes =
+            self.resolve(path).and_then(|file| self.read(&file)).map_err(|error| error.at(span, path, files))?;
         SourceText::decode(files, path, bytes)
     }
 
@@ -155,6 +157,10 @@ impl Tree {
         let is_hidden = |(path, kind): &(PathBuf, Kind)| {
             self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(path, *kind == Kind::Folder))
         };
-        Ok(entries.into_iter().map(|(name, kind)| (folder.join(name), kind)).filter(|entry| !is_hidden(entry)).collect())
+        Ok(entries
+            .into_iter()
+            .map(|(name, kind)| (folder.join(name), kind))
+            .filter(|entry| !is_hidden(entry))
+            .collect())
     }
 }

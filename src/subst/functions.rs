@@ -8,13 +8,20 @@ use super::glob::Glob;
 use super::parse::Operator;
 use super::{Error, check_size};
 
-pub fn apply<'v>(operator: Operator, text: &'v str, arguments: &[Vec<u8>], offset: usize) -> Result<Cow<'v, [u8]>, Error> {
+pub fn apply<'v>(
+    operator: Operator,
+    text: &'v str,
+    arguments: &[Vec<u8>],
+    offset: usize,
+) -> Result<Cow<'v, [u8]>, Error> {
     let value = text.as_bytes();
     let first = arguments.first().map_or(&[][..], Vec::as_slice);
     let second = arguments.get(1).map(Vec::as_slice);
     let failure = |message: &str| Error { offset, message: message.into() };
     let trimmed = |value: &[u8], pattern: &[u8], longest| {
-        Glob::new(pattern).prefix_length(value, longest).ok_or_else(|| failure("the pattern is too long for this value"))
+        Glob::new(pattern)
+            .prefix_length(value, longest)
+            .ok_or_else(|| failure("the pattern is too long for this value"))
     };
     Ok(match operator {
         Operator::Default if value.is_empty() => arguments.concat().into(),
@@ -22,7 +29,9 @@ pub fn apply<'v>(operator: Operator, text: &'v str, arguments: &[Vec<u8>], offse
         Operator::Length => value.len().to_string().into_bytes().into(),
         Operator::Upper { all } => recased(text, all, char::to_uppercase).into(),
         Operator::Lower { all } => recased(text, all, char::to_lowercase).into(),
-        Operator::Substring => substring(value, first, second).ok_or_else(|| failure("the length is out of range"))?.into(),
+        Operator::Substring => {
+            substring(value, first, second).ok_or_else(|| failure("the length is out of range"))?.into()
+        }
         Operator::TrimPrefix { longest } => value[trimmed(value, first, longest)?..].into(),
         Operator::TrimSuffix { longest } => {
             let reversed = |text: &str| text.chars().rev().collect::<String>().into_bytes();

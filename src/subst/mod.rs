@@ -142,7 +142,8 @@ fn check_size(bytes: usize, offset: usize) -> Result<(), Error> {
     if bytes <= limits::EXPANDED_BYTES {
         return Ok(());
     }
-    let message = format!("substitution grows the text past the limit of {} MiB", limits::in_mib(limits::EXPANDED_BYTES));
+    let message =
+        format!("substitution grows the text past the limit of {} MiB", limits::in_mib(limits::EXPANDED_BYTES));
     Err(Error { offset, message })
 }
 

@@ -10,11 +10,19 @@ pub enum Operator {
     Value,
     Default,
     Length,
-    Upper { all: bool },
-    Lower { all: bool },
+    Upper {
+        all: bool,
+    },
+    Lower {
+        all: bool,
+    },
     Substring,
-    TrimPrefix { longest: bool },
-    TrimSuffix { longest: bool },
+    TrimPrefix {
+        longest: bool,
+    },
+    TrimSuffix {
+        longest: bool,
+    },
     ReplaceFirst,
     ReplaceAll,
     ReplacePrefix,
@@ -117,7 +125,8 @@ impl<'a> Parser<'a> {
             return Err("expressions are nested deeper than the limit");
         }
         let start = self.at;
-        let (spelling, closer) = if self.rest().starts_with("${") { (Spelling::Brace, "}") } else { (Spelling::Angle, ">") };
+        let (spelling, closer) =
+            if self.rest().starts_with("${") { (Spelling::Brace, "}") } else { (Spelling::Angle, ">") };
         self.at += 2;
         let is_length = self.eat("#");
         let length = self.rest().find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(self.rest().len());

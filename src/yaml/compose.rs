@@ -55,7 +55,17 @@ impl<'a> Composer<'a> {
         let unmarked = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         let start = start.plus(text.len() - unmarked.len());
         let (anchors, items, entries) = Default::default();
-        Self { parser: Parser::new(unmarked), text: unmarked, start, dialect, budget, uncharged: 0, anchors, items, entries }
+        Self {
+            parser: Parser::new(unmarked),
+            text: unmarked,
+            start,
+            dialect,
+            budget,
+            uncharged: 0,
+            anchors,
+            items,
+            entries,
+        }
     }
 
     /// The next document, or `None` at the end of the stream.
@@ -183,13 +193,17 @@ pub fn finish_entries(entries: &mut Vec<Entry>, first: usize, dialect: Dialect) 
     // kustomize also drops a quoted `<<`, without merging it.
     let is_dropped = |entry: &Entry| dialect == Dialect::Resource && entry.key == "<<";
     let own = &entries[first..];
-    if !own.iter().any(|entry| is_merge(entry) || is_dropped(entry)) && (dialect == Dialect::Resource || !has_duplicate(own)) {
+    if !own.iter().any(|entry| is_merge(entry) || is_dropped(entry))
+        && (dialect == Dialect::Resource || !has_duplicate(own))
+    {
         return Ok(());
     }
     let mut own = entries.split_off(first);
     if dialect == Dialect::Resource {
         if let Some(second) = own.iter().filter(|entry| is_merge(entry)).nth(1) {
-            return Err(Diagnostic::error(second.key_span, "a map has two merge keys").with_help("write `<<: [*a, *b]`"));
+            return Err(
+                Diagnostic::error(second.key_span, "a map has two merge keys").with_help("write `<<: [*a, *b]`")
+            );
         }
         // Own keys win wherever they stand, so what is merged goes first.
         own.sort_by_key(|entry| !is_merge(entry));

@@ -106,7 +106,8 @@ impl<T> std::ops::Deref for Pairs<T> {
 
 impl<T: Decode> Decode for Pairs<T> {
     fn decode(node: &Node, rules: Rules) -> Result<Self> {
-        let pair = |entry: &Entry| Ok((Text::new(entry.key.clone(), entry.key_span), T::from_node(&entry.value, rules)?));
+        let pair =
+            |entry: &Entry| Ok((Text::new(entry.key.clone(), entry.key_span), T::from_node(&entry.value, rules)?));
         node.as_map().ok_or_else(|| node.expected("a map"))?.iter().map(pair).collect::<Result<_>>().map(Self)
     }
 }
@@ -147,12 +148,13 @@ pub fn decode_record<T: Record>(node: &Node, rules: Rules) -> Result<T> {
 }
 
 pub fn unknown_field(entry: &Entry, known: &[&str]) -> Diagnostic {
-    let help = did_you_mean(&entry.key, known.iter().copied()).unwrap_or_else(|| format!("the fields are {}", known.join(", ")));
+    let help = did_you_mean(&entry.key, known.iter().copied())
+        .unwrap_or_else(|| format!("the fields are {}", known.join(", ")));
     Diagnostic::error(entry.key_span, format!("unknown field `{}`", entry.key)).with_help(help)
 }
 
-/// Declares a struct that decodes from a map: `"key" field: Type`. A record after `..` is inlined, and
-/// the keys after `ignore` are accepted and dropped.
+/// Declares a struct that decodes from a map: `"key" field: Type`. A record after `..` is inlined,
+/// the keys after `ignore` are accepted and dropped, and the fields in `extra` have no key.
 macro_rules! record {
     ($(
         $(#[$attribute:meta])*
@@ -160,6 +162,7 @@ macro_rules! record {
             $(..$inner:ident: $inner_type:ty;)*
             $($(#[$field_attribute:meta])* $key:literal $field:ident: $type:ty,)*
             $(ignore [$($ignored:literal),* $(,)?])?
+            $(extra { $($(#[$extra_attribute:meta])* $extra:ident: $extra_type:ty,)* })?
         }
     )*) => {$(
         $(#[$attribute])*
@@ -167,6 +170,7 @@ macro_rules! record {
         $visibility struct $name {
             $(pub $inner: $inner_type,)*
             $($(#[$field_attribute])* pub $field: $type,)*
+            $($($(#[$extra_attribute])* pub $extra: $extra_type,)*)?
         }
 
         impl $crate::yaml::decode::Record for $name {

@@ -135,7 +135,8 @@ impl Printer {
             let room = (self.width + 1).saturating_sub(column);
             let earliest = if is_ascii { room } else { text.char_indices().nth(room).map_or(text.len(), |(at, _)| at) };
             let bytes = text.as_bytes();
-            let is_lone_space = |at: &usize| bytes[*at] == b' ' && bytes[at - 1] != b' ' && bytes.get(at + 1) != Some(&b' ');
+            let is_lone_space =
+                |at: &usize| bytes[*at] == b' ' && bytes[at - 1] != b' ' && bytes.get(at + 1) != Some(&b' ');
             let Some(at) = (earliest.max(1)..bytes.len()).find(is_lone_space) else { return self.out.push_str(text) };
             self.out.push_str(&text[..at]);
             self.start_line(indent);
@@ -246,7 +247,8 @@ impl Printer {
         while !text.is_empty() {
             // 0xE2 starts U+2028 and U+2029, the only other breaks that a block can hold.
             let mut candidates = memchr::memchr2_iter(b'\n', 0xE2, text.as_bytes());
-            let (line, rest) = text.split_at(candidates.find(|at| text[*at..].starts_with(is_break)).unwrap_or(text.len()));
+            let (line, rest) =
+                text.split_at(candidates.find(|at| text[*at..].starts_with(is_break)).unwrap_or(text.len()));
             if !line.is_empty() {
                 self.pad(indent);
                 self.out.push_str(line);
@@ -270,7 +272,10 @@ mod tests {
     fn prints_as_kustomize_does() {
         for (input, expected) in [
             ("{b: [[1], {}], a10: ~, a2: 0755}", "a2: 493\na10: null\nb:\n- - 1\n- {}\n"),
-            ("a: [yes, '1', 'a: b', 1.0, 1e20, 22:22]", "a:\n- \"yes\"\n- \"1\"\n- 'a: b'\n- 1\n- 1e+20\n- \"22:22\"\n"),
+            (
+                "a: [yes, '1', 'a: b', 1.0, 1e20, 22:22]",
+                "a:\n- \"yes\"\n- \"1\"\n- 'a: b'\n- 1\n- 1e+20\n- \"22:22\"\n",
+            ),
             ("a: 2001-2-3\nb: {c: }", "a: \"2001-02-03T00:00:00Z\"\nb:\n  c: \"\"\n"),
             ("a: >\n  one\n    two\n", "a: |\n  one\n\n    two\n"),
             ("a: \"x\\n\\n\"\nb: \"\\tx 🚀\\Ny\"", "a: |+\n  x\n\nb: \"\\tx \\U0001F680 y\"\n"),
@@ -288,11 +293,31 @@ mod tests {
 
     #[test]
     fn printed_strings_read_back_unchanged() {
-        let pieces = [" ", " ", "\n", "'", "\"", ":", "#", "-", "é", "\t", "\\", "0", "no", "\u{2028}", "\r", "a-rather-long-word-to-reach-the-fold"];
+        let pieces = [
+            " ",
+            " ",
+            "\n",
+            "'",
+            "\"",
+            ":",
+            "#",
+            "-",
+            "é",
+            "\t",
+            "\\",
+            "0",
+            "no",
+            "\u{2028}",
+            "\r",
+            "a-rather-long-word-to-reach-the-fold",
+        ];
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..5000 {
             let text: String = (0..random.usize(..14)).map(|_| random.choice(pieces).unwrap()).collect();
-            let value = Node::scalar(super::super::Scalar::new(text.as_str(), super::super::Tag::Str, super::Quote::Double), Span::NONE);
+            let value = Node::scalar(
+                super::super::Scalar::new(text.as_str(), super::super::Tag::Str, super::Quote::Double),
+                Span::NONE,
+            );
             let yaml = printed(Node::record([(text.as_str(), Node::list([value], Span::NONE))], Span::NONE));
             let ours = parse_first(&yaml, Span::NONE, Dialect::Config).unwrap();
             assert_eq!(ours.get(&text).map(|list| list.items()[0].as_str()), Some(Some(text.as_str())), "{yaml}");

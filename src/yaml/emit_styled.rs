@@ -26,7 +26,8 @@ struct Styled<'a> {
 
 impl<'a> Styled<'a> {
     fn offset(&self, span: Span) -> Option<usize> {
-        Some(span.offset as usize).filter(|at| span.is_none() && *at >= self.printed_to && self.source.is_char_boundary(*at))
+        Some(span.offset as usize)
+            .filter(|at| span.is_none() && *at >= self.printed_to && self.source.is_char_boundary(*at))
     }
 
     /// The comment and blank lines that end the source between the last node and `end`.
@@ -190,7 +191,9 @@ fn quote_for(scalar: &Scalar, in_flow: bool, may_be_block: bool) -> Quote {
     let analysis = Analysis::of(text);
     let wanted = match scalar.style.quote {
         Quote::Plain if analysis.has_newline => Quote::Literal,
-        Quote::Plain if scalar.tag == Tag::Str && !scalar.style.is_tagged && Value::of(text) != Value::Str => Quote::Double,
+        Quote::Plain if scalar.tag == Tag::Str && !scalar.style.is_tagged && Value::of(text) != Value::Str => {
+            Quote::Double
+        }
         quote => quote,
     };
     let breaks_flow = in_flow && (text.is_empty() || text.contains([',', '?', '[', ']', '{', '}', ':']));

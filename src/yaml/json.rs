@@ -25,7 +25,9 @@ pub fn to_json(node: &Node) -> Json {
 pub fn from_json(json: &Json, span: Span) -> Node {
     match json {
         Json::Array(items) => Node::list(items.iter().map(|item| from_json(item, span)), span),
-        Json::Object(map) => Node::map(map.iter().map(|(key, value)| Entry::with_string_key(key.as_str(), from_json(value, span))), span),
+        Json::Object(map) => {
+            Node::map(map.iter().map(|(key, value)| Entry::with_string_key(key.as_str(), from_json(value, span))), span)
+        }
         Json::String(text) => Node::scalar(Scalar::new(text.as_str(), super::Tag::Str, Quote::Double), span),
         other => {
             let text = other.to_string();
@@ -56,7 +58,8 @@ pub fn go_text(json: &Json, is_indented: bool) -> String {
 }
 
 fn write_go(json: &Json, depth: Option<usize>, out: &mut String) {
-    let new_line = |out: &mut String, depth: Option<usize>| out.extend(depth.map(|depth| format!("\n{}", "  ".repeat(depth))));
+    let new_line =
+        |out: &mut String, depth: Option<usize>| out.extend(depth.map(|depth| format!("\n{}", "  ".repeat(depth))));
     let (brackets, members): (_, Vec<_>) = match json {
         Json::Array(items) => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
         Json::Object(map) => (['{', '}'], map.iter().map(|(key, value)| (Some(key), value)).collect()),

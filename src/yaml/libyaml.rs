@@ -13,9 +13,20 @@ pub enum Event<'a> {
     DocumentEnd,
     StreamEnd,
     Alias(&'a str),
-    Scalar { text: &'a str, quote: Quote, anchor: Option<&'a str>, tag: Option<&'a str> },
-    ListStart { is_flow: bool, anchor: Option<&'a str> },
-    MapStart { is_flow: bool, anchor: Option<&'a str> },
+    Scalar {
+        text: &'a str,
+        quote: Quote,
+        anchor: Option<&'a str>,
+        tag: Option<&'a str>,
+    },
+    ListStart {
+        is_flow: bool,
+        anchor: Option<&'a str>,
+    },
+    MapStart {
+        is_flow: bool,
+        anchor: Option<&'a str>,
+    },
     CollectionEnd,
     /// The start of the stream or of a document.
     Other,
@@ -64,7 +75,10 @@ impl<'input> Parser<'input> {
             let event = match self.event.type_ {
                 sys::YAML_SCALAR_EVENT => Event::Scalar {
                     // The input is UTF-8, and the scanner refuses escapes that are not Unicode scalar values.
-                    text: str::from_utf8_unchecked(std::slice::from_raw_parts(data.scalar.value, data.scalar.length as usize)),
+                    text: str::from_utf8_unchecked(std::slice::from_raw_parts(
+                        data.scalar.value,
+                        data.scalar.length as usize,
+                    )),
                     quote: quote_of(data.scalar.style),
                     anchor: optional_text(data.scalar.anchor),
                     tag: optional_text(data.scalar.tag),
@@ -92,11 +106,13 @@ impl<'input> Parser<'input> {
         // SAFETY: the parser is initialised, and its messages are null or static C strings.
         unsafe {
             let parser = self.parser.as_ref();
-            let offset = if parser.error == sys::YAML_READER_ERROR { parser.problem_offset } else { parser.problem_mark.index };
+            let offset =
+                if parser.error == sys::YAML_READER_ERROR { parser.problem_offset } else { parser.problem_mark.index };
             SyntaxError {
                 problem: optional_text(parser.problem.cast()).unwrap_or("unreadable input").to_owned(),
                 offset: offset as usize,
-                context: optional_text(parser.context.cast()).map(|text| (text.to_owned(), parser.context_mark.index as usize)),
+                context: optional_text(parser.context.cast())
+                    .map(|text| (text.to_owned(), parser.context_mark.index as usize)),
             }
         }
     }

@@ -303,6 +303,11 @@ impl Node {
         *self = new;
     }
 
+    /// Whether settling it again, by either trip, is known to change nothing.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.data, Data::List(List { is_settled: true, .. }) | Data::Map(Map { is_settled: true, .. }))
+    }
+
     pub fn is_flow(&self) -> bool {
         matches!(self.data, Data::List(List { is_flow: true, .. }) | Data::Map(Map { is_flow: true, .. }))
     }
@@ -392,7 +397,8 @@ impl Size {
 
     #[inline]
     pub fn check(self, span: Span) -> Result<()> {
-        let is_within = self.nodes <= limits::NODES && self.bytes <= limits::EXPANDED_BYTES && self.depth <= limits::NESTING;
+        let is_within =
+            self.nodes <= limits::NODES && self.bytes <= limits::EXPANDED_BYTES && self.depth <= limits::NESTING;
         if is_within { Ok(()) } else { Err(self.refusal(span)) }
     }
 

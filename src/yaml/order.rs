@@ -23,7 +23,9 @@ fn precedes_at(a: &str, b: &str, difference: usize) -> bool {
     let seed = i64::from((x == '0' || y == '0') && is_inside_number);
     let run = |text: &str| {
         let digits = text[at..].bytes().take_while(u8::is_ascii_digit);
-        digits.fold((seed, 0), |(value, length), digit| (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1))
+        digits.fold((seed, 0), |(value, length), digit| {
+            (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1)
+        })
     };
     (run(a), x) < (run(b), y)
 }

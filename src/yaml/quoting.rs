@@ -30,7 +30,8 @@ pub fn is_printable(c: char) -> bool {
 #[inline]
 pub fn is_word(text: &str) -> bool {
     let is_inner = |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'/' | b'_');
-    text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic) && text.bytes().fold(true, |all, byte| all & is_inner(byte))
+    text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
+        && text.bytes().fold(true, |all, byte| all & is_inner(byte))
 }
 
 impl Analysis {
@@ -38,7 +39,8 @@ impl Analysis {
         let bytes = text.as_bytes();
         let mut analysis = Self::default();
         // No early exit, so that the loop is vectorised.
-        let (mut unusual, mut newline, mut space_break, mut break_space, mut indicator) = (false, false, false, false, false);
+        let (mut unusual, mut newline, mut space_break, mut break_space, mut indicator) =
+            (false, false, false, false, false);
         for (&a, &b) in bytes.iter().zip(bytes.get(1..).unwrap_or_default()) {
             unusual |= (a > b'~') | ((a < b' ') & (a != b'\n'));
             newline |= a == b'\n';
@@ -80,7 +82,8 @@ impl Analysis {
     }
 
     pub fn allows_plain(&self, text: &str) -> bool {
-        self.allows_single() && !(self.is_multiline || self.has_block_indicator || text.starts_with(' ') || text.ends_with(' '))
+        self.allows_single()
+            && !(self.is_multiline || self.has_block_indicator || text.starts_with(' ') || text.ends_with(' '))
     }
 
     /// The quoting that go-yaml v2 gives a string.
@@ -136,5 +139,6 @@ pub fn reads_as_non_string(text: &str) -> bool {
     if analysis.allows_plain(text) {
         return !matches!(Value::of(text), Value::Str | Value::Timestamp);
     }
-    parse_first(text, Span::NONE, Dialect::Config).is_ok_and(|node| !matches!(&node.data, Data::Scalar(scalar) if scalar.is_string()))
+    parse_first(text, Span::NONE, Dialect::Config)
+        .is_ok_and(|node| !matches!(&node.data, Data::Scalar(scalar) if scalar.is_string()))
 }

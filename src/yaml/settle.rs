@@ -62,7 +62,9 @@ fn settle_key(entry: &mut Entry, trip: Trip) -> Result<bool> {
     if !entry.key_is_string {
         if Value::of(&entry.key) != Value::Str {
             let error = Diagnostic::error(entry.key_span, format!("the key `{}` is not a string", entry.key));
-            return Err(error.with_help("quote it; kustomize unquotes the keys of generators, labels and annotations, so rename it there"));
+            return Err(error.with_help(
+                "quote it; kustomize unquotes the keys of generators, labels and annotations, so rename it there",
+            ));
         }
         entry.key_is_string = true;
     }
@@ -93,14 +95,17 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
         Value::Str | Value::Timestamp => return settle_string(scalar, span, trip, in_flow),
         Value::Null => ("null".into(), Tag::Null),
         Value::Bool(boolean) => (if boolean { "true" } else { "false" }.into(), Tag::Bool),
-        Value::Int(integer) if trip == Trip::Output || integer.abs() < 1_000_000 => (ecow::eco_format!("{integer}"), Tag::Int),
+        Value::Int(integer) if trip == Trip::Output || integer.abs() < 1_000_000 => {
+            (ecow::eco_format!("{integer}"), Tag::Int)
+        }
         Value::Int(integer) => (format_float(integer as f64).into(), Tag::Float),
         Value::Float(float) if !float.is_finite() => {
             return Err(Diagnostic::error(span, "JSON has no infinity or NaN").with_help("quote the value"));
         }
         Value::Float(float) => {
             // JSON writes a whole float without a point, and it is read back as an integer if it fits.
-            let whole = (trip == Trip::Output).then(|| float.to_string()).filter(|text| Value::of(text).tag() == Tag::Int);
+            let whole =
+                (trip == Trip::Output).then(|| float.to_string()).filter(|text| Value::of(text).tag() == Tag::Int);
             let text = whole.unwrap_or_else(|| format_float(float));
             let tag = Value::of(&text).tag();
             (if float == 0.0 && trip == Trip::Output { "0".into() } else { text.into() }, tag)
@@ -118,7 +123,8 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
 fn reread(scalar: &mut Scalar, span: Span, in_flow: bool) -> Result<Value> {
     let by_text = Value::of(&scalar.text);
     let is_tag_printed = scalar.tag != Tag::None && (scalar.style.is_tagged || scalar.tag != by_text.tag());
-    let is_quoted = scalar.style.quote != Quote::Plain || in_flow && (scalar.text.is_empty() || scalar.text.contains([':', ',']));
+    let is_quoted =
+        scalar.style.quote != Quote::Plain || in_flow && (scalar.text.is_empty() || scalar.text.contains([':', ',']));
     let value = match (is_tag_printed, is_quoted) {
         (true, _) => scalar.value().ok_or_else(|| {
             let wanted = Node::scalar(scalar.clone(), span).describe();
@@ -134,7 +140,8 @@ fn reread(scalar: &mut Scalar, span: Span, in_flow: bool) -> Result<Value> {
             bail!(span, "the `!!binary` value is not base64");
         };
         // Go's JSON encoder replaces each invalid byte.
-        let repaired = |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"\u{FFFD}".repeat(chunk.invalid().len());
+        let repaired =
+            |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"\u{FFFD}".repeat(chunk.invalid().len());
         *scalar = Scalar::new(bytes.utf8_chunks().map(repaired).collect::<String>(), Tag::Str, Quote::Double);
     }
     Ok(value)

@@ -30,17 +30,21 @@ pub fn parse_all(text: &str, start: Span) -> Result<Vec<Node>> {
         Ok(parts) if !text.starts_with('%') && !text.contains("\n%") => parts,
         _ => std::iter::once(0..text.len()).collect(),
     };
-    let parsed = parse_parts(text, parts, documents).or_else(|error| json::parse(text, start).map(|node| vec![vec![node]]).ok_or(error))?;
+    let parsed = parse_parts(text, parts, documents)
+        .or_else(|error| json::parse(text, start).map(|node| vec![vec![node]]).ok_or(error))?;
     Ok(parsed.into_iter().flatten().filter(|node| !node.is_null()).collect())
 }
 
 /// A manifest file, cut at its `---` lines as kustomize cuts it: one entry for each part, empty or not.
 pub fn parse_resources(text: &str, start: Span) -> Result<Vec<Option<Node>>> {
     let parts = split(text).map_err(|offset| {
-        Diagnostic::error(start.plus(offset), "only a comment may follow `---` on its line").with_help("start a new line")
+        Diagnostic::error(start.plus(offset), "only a comment may follow `---` on its line")
+            .with_help("start a new line")
     })?;
     let budget = Budget::default();
-    parse_parts(text, parts, |range| first_document(&text[range.clone()], start.plus(range.start), Dialect::Resource, &budget))
+    parse_parts(text, parts, |range| {
+        first_document(&text[range.clone()], start.plus(range.start), Dialect::Resource, &budget)
+    })
 }
 
 fn first_document(text: &str, start: Span, dialect: Dialect, budget: &Budget) -> Result<Option<Node>> {

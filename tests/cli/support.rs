@@ -114,7 +114,10 @@ pub fn run(command: &mut Command, input: &str) -> Outcome {
 /// Reads a YAML stream with a parser that is not ours.
 pub fn objects(stream: &str) -> Vec<serde_json::Value> {
     let documents = yaml_serde::Deserializer::from_str(stream);
-    documents.map(|document| serde_json::Value::deserialize(document).unwrap()).filter(|value| !value.is_null()).collect()
+    documents
+        .map(|document| serde_json::Value::deserialize(document).unwrap())
+        .filter(|value| !value.is_null())
+        .collect()
 }
 
 #[track_caller]

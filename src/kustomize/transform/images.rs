@@ -17,7 +17,9 @@ pub fn set_image(objects: &mut ObjectSet, image: &Spanned<Image>, specs: &[Field
         // Both passes reach a pod's containers, which is why `tagSuffix` lands twice.
         object.update(|node| setter.in_any_containers(node))?;
         let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
-        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Existing, setter.span, &mut |field| setter.set(field)))
+        object.update(|node| {
+            FieldSpec::update_all(specs, node, Leaf::Existing, setter.span, &mut |field| setter.set(field))
+        })
     })
 }
 

@@ -33,12 +33,16 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
     let Some((first, _)) = pairs.first() else { return Ok(()) };
     let entries: Vec<Entry> = pairs
         .iter()
-        .map(|(key, value)| Entry { key_span: key.span, ..Entry::new(key.value.clone(), string_field(value.value.clone(), value.span)) })
+        .map(|(key, value)| Entry {
+            key_span: key.span,
+            ..Entry::new(key.value.clone(), string_field(value.value.clone(), value.span))
+        })
         .collect();
     objects.edit_all(|object| {
         let specs: Vec<_> = specs.iter().filter(|spec| spec.gvk.selects(object.id())).collect();
         let is_one_place = matches!(specs[..], [only] if only.path.starts_with("metadata/"));
-        let links: Vec<Link> = entries.iter().map(|_| if is_one_place { Link::default() } else { object.new_link() }).collect();
+        let links: Vec<Link> =
+            entries.iter().map(|_| if is_one_place { Link::default() } else { object.new_link() }).collect();
         let mut add = |field: &Node| {
             if field.is_null() {
                 return Ok(None);

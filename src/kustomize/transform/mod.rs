@@ -14,7 +14,7 @@ pub use names::{Affix, NamespaceSettings, add_affix, restore_names, set_namespac
 pub use patches::{apply_json_patch, apply_patch, apply_strategic_patches, is_inline_yaml};
 pub use replacements::{ReplacementEntry, apply_replacements};
 pub use replicas::set_replicas;
-pub use value_add::{ValueAdd, add_value};
+pub use value_add::add_value;
 
 use super::accumulate::Accumulation;
 use super::file::Kustomization;
@@ -41,17 +41,22 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, gathered: &mut 
         let origin = place.origin.as_ref().map(|origin| origin.of_builtin(place.file_name, kind));
         step(place, gathered, (name, span), origin, transform)
     };
-    let Kustomization { strategic_patches, namespace, common_labels, common_annotations, replacements, .. } = kustomization;
+    let Kustomization { strategic_patches, namespace, common_labels, common_annotations, replacements, .. } =
+        kustomization;
 
     if let Some(first) = strategic_patches.first() {
-        run("PatchStrategicMergeTransformer", "patch", first.span, &|gathered| apply_strategic_patches(place, strategic_patches, None, gathered))?;
+        run("PatchStrategicMergeTransformer", "patch", first.span, &|gathered| {
+            apply_strategic_patches(place, strategic_patches, None, gathered)
+        })?;
     }
     for entry in &kustomization.patches {
         run("PatchTransformer", "patch", entry.span, &|gathered| apply_patch(place, entry, gathered))?;
     }
     if !namespace.is_empty() {
         let settings = NamespaceSettings::default();
-        run("NamespaceTransformer", "namespace", namespace.span, &|gathered| set_namespace(&mut gathered.objects, namespace, &settings, &tables.namespace))?;
+        run("NamespaceTransformer", "namespace", namespace.span, &|gathered| {
+            set_namespace(&mut gathered.objects, namespace, &settings, &tables.namespace)
+        })?;
     }
     for (kind, name, affix, text, specs) in [
         ("PrefixTransformer", "namePrefix", Affix::Prefix, &kustomization.name_prefix, &tables.name_prefix),
@@ -62,26 +67,38 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, gathered: &mut 
         }
     }
     for entry in &kustomization.labels {
-        run("LabelTransformer", "labels entry", entry.span, &|gathered| add_pairs(&mut gathered.objects, &entry.pairs, &labels::specs_for(entry, &tables)?))?;
+        run("LabelTransformer", "labels entry", entry.span, &|gathered| {
+            add_pairs(&mut gathered.objects, &entry.pairs, &labels::specs_for(entry, &tables)?)
+        })?;
     }
     if !(kustomization.labels.is_empty() && common_labels.is_empty()) {
-        run("LabelTransformer", "commonLabels", common_labels.span, &|gathered| add_pairs(&mut gathered.objects, common_labels, &tables.common_labels))?;
+        run("LabelTransformer", "commonLabels", common_labels.span, &|gathered| {
+            add_pairs(&mut gathered.objects, common_labels, &tables.common_labels)
+        })?;
     }
     if !common_annotations.is_empty() {
         let specs = &tables.common_annotations;
-        run("AnnotationsTransformer", "commonAnnotations", common_annotations.span, &|gathered| add_pairs(&mut gathered.objects, common_annotations, specs))?;
+        run("AnnotationsTransformer", "commonAnnotations", common_annotations.span, &|gathered| {
+            add_pairs(&mut gathered.objects, common_annotations, specs)
+        })?;
     }
     for entry in &kustomization.json_patches {
         run("PatchJson6902Transformer", "patch", entry.span, &|gathered| apply_json_patch(place, entry, gathered))?;
     }
     for entry in &kustomization.replicas {
-        run("ReplicaCountTransformer", "replicas entry", entry.span, &|gathered| set_replicas(&mut gathered.objects, entry, &tables.replicas))?;
+        run("ReplicaCountTransformer", "replicas entry", entry.span, &|gathered| {
+            set_replicas(&mut gathered.objects, entry, &tables.replicas)
+        })?;
     }
     for entry in kustomization.images.iter().chain(&kustomization.image_tags) {
-        run("ImageTagTransformer", "images entry", entry.span, &|gathered| set_image(&mut gathered.objects, entry, &tables.images))?;
+        run("ImageTagTransformer", "images entry", entry.span, &|gathered| {
+            set_image(&mut gathered.objects, entry, &tables.images)
+        })?;
     }
     if !replacements.is_empty() {
-        run("ReplacementTransformer", "replacement", replacements.span, &|gathered| apply_replacements(place, replacements, &mut gathered.objects))?;
+        run("ReplacementTransformer", "replacement", replacements.span, &|gathered| {
+            apply_replacements(place, replacements, &mut gathered.objects)
+        })?;
     }
     Ok(())
 }

@@ -13,7 +13,12 @@ record! {
     }
 }
 
-pub fn set_namespace(objects: &mut ObjectSet, namespace: &Text, settings: &NamespaceSettings, specs: &[FieldSpec]) -> Result<()> {
+pub fn set_namespace(
+    objects: &mut ObjectSet,
+    namespace: &Text,
+    settings: &NamespaceSettings,
+    specs: &[FieldSpec],
+) -> Result<()> {
     let setter = NamespaceSetter::new(namespace, settings, specs)?;
     if namespace.is_empty() {
         return Ok(());
@@ -44,9 +49,13 @@ impl<'a> NamespaceSetter<'a> {
             "" | "defaultOnly" => Some(("name", "default")),
             "allServiceAccounts" => Some(("kind", "ServiceAccount")),
             "none" => None,
-            _ => bail!(settings.subjects.span, "`setRoleBindingSubjects` must be defaultOnly, allServiceAccounts or none"),
+            _ => bail!(
+                settings.subjects.span,
+                "`setRoleBindingSubjects` must be defaultOnly, allServiceAccounts or none"
+            ),
         };
-        let [own_field, subject_field] = ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, true));
+        let [own_field, subject_field] =
+            ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, true));
         Ok(Self { namespace, only_unset: settings.only_unset, subject_test, own_field, subject_field, specs })
     }
 
@@ -62,7 +71,10 @@ impl<'a> NamespaceSetter<'a> {
                     _ => true,
                 }
         };
-        let specs = Some(&self.own_field).filter(|_| !id.is_cluster_scoped).into_iter().chain(self.specs.iter().filter(applies));
+        let specs = Some(&self.own_field)
+            .filter(|_| !id.is_cluster_scoped)
+            .into_iter()
+            .chain(self.specs.iter().filter(applies));
         object.update(|node| self.set(specs, node))?;
         let Some((key, value)) = self.subject_test.filter(|_| is_binding(&id.kind)) else { return Ok(()) };
         object.edit(|node| {
@@ -83,7 +95,11 @@ impl<'a> NamespaceSetter<'a> {
     fn set<'s>(&self, specs: impl IntoIterator<Item = &'s FieldSpec>, node: &Node) -> Result<Option<Node>> {
         let Text { value, span } = self.namespace;
         FieldSpec::update_all(specs, node, Leaf::Scalar(Tag::Null), *span, &mut |field| {
-            if self.only_unset && !field.value_text().is_empty() { Ok(None) } else { overwritten(field, Node::string(value.clone(), *span)) }
+            if self.only_unset && !field.value_text().is_empty() {
+                Ok(None)
+            } else {
+                overwritten(field, Node::string(value.clone(), *span))
+            }
         })
     }
 }
@@ -97,12 +113,15 @@ pub enum Affix {
 pub fn add_affix(objects: &mut ObjectSet, affix: Affix, text: &Text, specs: &[FieldSpec]) -> Result<()> {
     objects.edit_all(|object| {
         let original = object.original_id().clone();
-        if matches!(original.kind.as_str(), "CustomResourceDefinition" | "Namespace") || original.is("apiregistration.k8s.io", "APIService") {
+        if matches!(original.kind.as_str(), "CustomResourceDefinition" | "Namespace")
+            || original.is("apiregistration.k8s.io", "APIService")
+        {
             return Ok(());
         }
         for spec in specs.iter().filter(|spec| spec.gvk.selects(&original)) {
             if spec.path == "metadata/name" && !text.is_empty() {
-                let applied = if affix == Affix::Prefix { &mut object.lineage.prefixes } else { &mut object.lineage.suffixes };
+                let applied =
+                    if affix == Affix::Prefix { &mut object.lineage.prefixes } else { &mut object.lineage.suffixes };
                 applied.push(text.value.clone());
                 object.remember_id();
             }

@@ -32,15 +32,30 @@ fn read(place: &Place, entry: &Spanned<PatchEntry>, text: &str) -> Result<Source
 }
 
 pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+    if let Some(operations) = &entry.operations {
+        let events = gathered.events.len();
+        run_json_patch(place, &JsonPatch::from_operations(operations), entry, true, gathered)?;
+        gathered.events.truncate(events);
+        return Ok(());
+    }
     // The trimming takes the final newline from a block scalar that ends the patch.
     let source = read(place, entry, entry.patch.trim())?;
-    let first_line = source.text.lines().map(str::trim_start).find(|line| !(line.is_empty() || line.starts_with('#') || line.starts_with("---")));
-    let is_list = || yaml::parse_first(&source.text, source.start, Dialect::Config).is_ok_and(|node| node.as_list().is_some());
+    let first_line = source
+        .text
+        .lines()
+        .map(str::trim_start)
+        .find(|line| !(line.is_empty() || line.starts_with('#') || line.starts_with("---")));
+    let is_list =
+        || yaml::parse_first(&source.text, source.start, Dialect::Config).is_ok_and(|node| node.as_list().is_some());
     if first_line.is_none_or(|line| !line.starts_with(['-', '['])) {
         match kube::read_objects(&source.text, source.start) {
             Ok(patches) => return merge_patches(&patches, entry, gathered),
             Err(_) if is_list() => {}
-            Err(error) => return Err(error.with_help("a patch is a list of operations, or an object with `kind` and `metadata.name`")),
+            Err(error) => {
+                return Err(
+                    error.with_help("a patch is a list of operations, or an object with `kind` and `metadata.name`")
+                );
+            }
         }
     }
     let patch = JsonPatch::parse(&source.text, source.start)?;
@@ -61,9 +76,16 @@ pub fn apply_json_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &m
 }
 
 /// `patchesStrategicMerge`: each entry is a path or a patch.
-pub fn apply_strategic_patches(place: &Place, entries: &[Text], extra: Option<&Text>, gathered: &mut Accumulation) -> Result<()> {
+pub fn apply_strategic_patches(
+    place: &Place,
+    entries: &[Text],
+    extra: Option<&Text>,
+    gathered: &mut Accumulation,
+) -> Result<()> {
     let mut patches = Vec::new();
-    for (entry, is_inline) in entries.iter().map(|entry| (entry, is_inline_yaml(entry))).chain(extra.map(|entry| (entry, true))) {
+    for (entry, is_inline) in
+        entries.iter().map(|entry| (entry, is_inline_yaml(entry))).chain(extra.map(|entry| (entry, true)))
+    {
         let source = if is_inline { inline(place, entry, entry.span) } else { place.read_text(entry)? };
         patches.extend(kube::read_objects(&source.text, source.start)?);
     }
@@ -84,12 +106,22 @@ pub fn is_inline_yaml(entry: &str) -> bool {
 
 fn select(target: &Spanned<Selector>, gathered: &mut Accumulation) -> Result<Vec<usize>> {
     let selected = target.compile()?.select(&mut gathered.objects)?;
-    let event = if selected.is_empty() { Event::PatchMatchedNothing(Arc::new(target.clone())) } else { Event::PatchMatched(target.span) };
+    let event = if selected.is_empty() {
+        Event::PatchMatchedNothing(Arc::new(target.clone()))
+    } else {
+        Event::PatchMatched(target.span)
+    };
     gathered.events.push(event);
     Ok(selected)
 }
 
-fn run_json_patch(place: &Place, patch: &JsonPatch, entry: &Spanned<PatchEntry>, remembers_id: bool, gathered: &mut Accumulation) -> Result<()> {
+fn run_json_patch(
+    place: &Place,
+    patch: &JsonPatch,
+    entry: &Spanned<PatchEntry>,
+    remembers_id: bool,
+    gathered: &mut Accumulation,
+) -> Result<()> {
     let Some(target) = &entry.target else { bail!(entry.span, "a JSON patch needs a `target`") };
     for at in select(target, gathered)? {
         gathered.objects.edit(at, |object| {
@@ -109,7 +141,11 @@ fn run_json_patch(place: &Place, patch: &JsonPatch, entry: &Spanned<PatchEntry>,
             })?;
             gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
             object.rewrite_metadata_map("annotations", |_| {});
-            if object.node().is_empty() { Err(Diagnostic::error(entry.span, format!("the patch leaves nothing of `{id}`"))) } else { Ok(()) }
+            if object.node().is_empty() {
+                Err(Diagnostic::error(entry.span, format!("the patch leaves nothing of `{id}`")))
+            } else {
+                Ok(())
+            }
         })?;
     }
     Ok(())
@@ -139,16 +175,26 @@ fn named_by(patch: &Object, objects: &mut ObjectSet) -> Result<usize> {
         [] => {
             let same_kind = || objects.iter().map(Object::id).filter(|own| own.kind == id.kind);
             let name = closest(&id.name, same_kind().map(|own| own.name.as_str()));
-            let near = same_kind().find(|own| own.name == id.name).or_else(|| same_kind().find(|own| Some(own.name.as_str()) == name));
-            let help = near.or_else(|| same_kind().next()).map(|near| format!("there is `{near}` ({}); names are compared before substitution", near.api_version));
-            Err(Diagnostic::error(patch.span(), format!("there is no `{id}` ({}) to patch", id.api_version)).with_optional_help(help))
+            let near = same_kind()
+                .find(|own| own.name == id.name)
+                .or_else(|| same_kind().find(|own| Some(own.name.as_str()) == name));
+            let help = near.or_else(|| same_kind().next()).map(|near| {
+                format!("there is `{near}` ({}); names are compared before substitution", near.api_version)
+            });
+            Err(Diagnostic::error(patch.span(), format!("there is no `{id}` ({}) to patch", id.api_version))
+                .with_optional_help(help))
         }
         _ => bail!(patch.span(), "several objects are or were called `{id}`"),
     }
 }
 
 /// On this route kustomize first turns the patch's labels and annotations into strings, `null` included.
-fn merge_selected(selected: &[usize], mut patch: Object, options: &PatchOptions, gathered: &mut Accumulation) -> Result<()> {
+fn merge_selected(
+    selected: &[usize],
+    mut patch: Object,
+    options: &PatchOptions,
+    gathered: &mut Accumulation,
+) -> Result<()> {
     patch.rewrite_metadata_map("labels", |_| {});
     patch.rewrite_metadata_map("annotations", |_| {});
     gathered.objects.edit_each(selected, |object| {
@@ -161,7 +207,9 @@ fn merge_selected(selected: &[usize], mut patch: Object, options: &PatchOptions,
 }
 
 fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas: &Schemas) -> Result<()> {
-    let is_discarded = |keys: &[&str]| patch.at(keys).is_some_and(|node| node.is_null() || matches!(node.text_at(&["$patch"]), "delete" | "replace"));
+    let is_discarded = |keys: &[&str]| {
+        patch.at(keys).is_some_and(|node| node.is_null() || matches!(node.text_at(&["$patch"]), "delete" | "replace"))
+    };
     if options.allows_name_change || options.allows_kind_change {
         object.remember_id();
     }

@@ -75,7 +75,9 @@ fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result
             paths => paths.iter().map(FieldPath::parse).collect::<Result<_>>()?,
         };
         for at in select_targets(target, objects)? {
-            let copy = |object: &mut Object| paths.iter().try_for_each(|path| object.edit(|node| write(node, path, &value, &target.options)));
+            let copy = |object: &mut Object| {
+                paths.iter().try_for_each(|path| object.edit(|node| write(node, path, &value, &target.options)))
+            };
             objects.edit(at, copy)?;
         }
     }
@@ -85,16 +87,25 @@ fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result
 fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Node> {
     let fits = |id: &Id, is_current: bool| {
         // Here kustomize forgets that the current id may be cluster-scoped.
-        let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() { "default" } else { id.effective_namespace() };
+        let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() {
+            "default"
+        } else {
+            id.effective_namespace()
+        };
         let namespace = if is_current && !id.namespace.is_empty() { &id.namespace } else { namespace };
-        (source.name.is_empty() || source.name == id.name) && (source.namespace.is_empty() || source.namespace == namespace) && source.gvk.selects(id)
+        (source.name.is_empty() || source.name == id.name)
+            && (source.namespace.is_empty() || source.namespace == namespace)
+            && source.gvk.selects(id)
     };
     let name = Some(source.name.as_str()).filter(|name| !name.is_empty());
-    let found = objects.find(name, |object| fits(object.id(), true) || object.lineage.previous.iter().any(|id| fits(id, false)));
+    let found = objects
+        .find(name, |object| fits(object.id(), true) || object.lineage.previous.iter().any(|id| fits(id, false)));
     let object = match found.iter().filter_map(|at| objects.get(*at)).collect::<Vec<_>>()[..] {
         [object] => object,
         [] => bail!(source.span, "the source of this replacement matches no object"),
-        [first, second, ..] => bail!(source.span, "the source of this replacement matches both `{}` and `{}`", first.id(), second.id()),
+        [first, second, ..] => {
+            bail!(source.span, "the source of this replacement matches both `{}` and `{}`", first.id(), second.id())
+        }
     };
     let path = path_or_name(Some(&source.path).filter(|path| !path.is_empty()), source.span)?;
     let Some(mut value) = path.lookup(object.node())?.filter(|value| !value.is_empty()).cloned() else {
@@ -104,10 +115,12 @@ fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Node
     if !delimiter.is_empty() {
         let scalar = value.as_scalar_mut().ok_or_else(|| needs_scalar(source.span))?;
         let part = usize::try_from(*index).ok().and_then(|index| scalar.text.split(delimiter.as_str()).nth(index));
-        scalar.text = part.ok_or_else(|| Diagnostic::error(source.span, format!("the value has no part {index}")))?.into();
+        scalar.text =
+            part.ok_or_else(|| Diagnostic::error(source.span, format!("the value has no part {index}")))?.into();
     }
     // A copy is not tied to the labels that it was copied from.
-    value.for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
+    value
+        .for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
     Ok(value)
 }
 
@@ -117,7 +130,8 @@ fn needs_scalar(span: Span) -> Diagnostic {
 
 fn select_targets(target: &Spanned<Target>, objects: &mut ObjectSet) -> Result<Vec<usize>> {
     let Some(select) = &target.select else { bail!(target.span, "a target needs `select`") };
-    let (select, rejects) = (select.compile()?, target.reject.iter().map(Selector::compile).collect::<Result<Vec<_>>>()?);
+    let (select, rejects) =
+        (select.compile()?, target.reject.iter().map(Selector::compile).collect::<Result<Vec<_>>>()?);
     let has_id = |matcher: &Matcher, object: &Object| object.ids().any(|id| matcher.matches_id(id));
     let mut selected = Vec::new();
     for at in objects.find(select.literal_name(), |object| has_id(&select, object)) {
@@ -125,7 +139,8 @@ fn select_targets(target: &Spanned<Target>, objects: &mut ObjectSet) -> Result<V
         let mut is_selected = select.matches_metadata(object)?;
         // A `reject` rejects by its id fields and by its selectors separately.
         for reject in &rejects {
-            is_selected &= !(reject.tests_id() && has_id(reject, object) || reject.tests_metadata() && reject.matches_metadata(object)?);
+            is_selected &= !(reject.tests_id() && has_id(reject, object)
+                || reject.tests_metadata() && reject.matches_metadata(object)?);
         }
         selected.extend(is_selected.then_some(at));
     }
@@ -141,7 +156,9 @@ fn write(root: &mut Node, path: &FieldPath, value: &Node, options: &FieldOptions
     let is_written = write_inside_string(root, path, value, seed.as_ref()).is_some();
     if !is_written && path.for_each(root, seed.as_ref(), &mut |field| set(field, value, options, path.span))? == 0 {
         let error = Diagnostic::error(path.span, format!("the target has no field `{}`", path.parts.join(".")));
-        return Err(error.with_optional_help((!options.creates).then(|| "add `options: {create: true}` to create it".into())));
+        return Err(
+            error.with_optional_help((!options.creates).then(|| "add `options: {create: true}` to create it".into()))
+        );
     }
     // Copying a field into itself doubles it each time.
     if value.as_scalar().is_some() { Ok(()) } else { root.size().check(path.span) }
@@ -171,11 +188,14 @@ fn set(field: &mut Node, value: &Node, options: &FieldOptions, span: Span) -> Re
 
 /// Follows the path on into JSON or YAML that a string holds. Any failure means: try the ordinary way.
 fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Option<&Node>) -> Option<()> {
-    let holds_scalar = |length: &usize| path.slice(..*length).lookup(root).ok().flatten().is_some_and(|node| node.as_scalar().is_some());
+    let holds_scalar = |length: &usize| {
+        path.slice(..*length).lookup(root).ok().flatten().is_some_and(|node| node.as_scalar().is_some())
+    };
     let length = (1..path.parts.len()).find(holds_scalar)?;
     let route = path.slice(..length).locate(root).ok()??;
     let holder = route.into_iter().try_fold(root, |node, index| node.child_mut(index))?.as_scalar_mut()?;
-    let mut inner = yaml::parse_first(&holder.text, Span::NONE, Dialect::Resource).ok().filter(|inner| !inner.is_null())?;
+    let mut inner =
+        yaml::parse_first(&holder.text, Span::NONE, Dialect::Resource).ok().filter(|inner| !inner.is_null())?;
     let mut set_text = |field: &mut Node| {
         let span = field.span;
         set(field, value, &FieldOptions::default(), path.span)?;

@@ -10,7 +10,8 @@ pub fn set_replicas(objects: &mut ObjectSet, entry: &Spanned<Replicas>, specs: &
     let count = Node::scalar(Scalar::new(entry.count.to_string(), Tag::Int, Quote::Plain), entry.span);
     let mut is_found = false;
     for spec in specs {
-        let named = objects.find(Some(&entry.name), |object| object.ids().any(|id| id.name == entry.name && spec.gvk.selects(id)));
+        let named = objects
+            .find(Some(&entry.name), |object| object.ids().any(|id| id.name == entry.name && spec.gvk.selects(id)));
         is_found |= !named.is_empty();
         objects.edit_each(&named, |object| {
             let applying = Some(spec).filter(|spec| spec.gvk.selects(object.id()));

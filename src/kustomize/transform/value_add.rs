@@ -25,7 +25,10 @@ record! {
 
 pub fn add_value(place: &Place, config: &ValueAdd, span: Span, objects: &mut ObjectSet) -> Result<()> {
     let folder_name = place.folder.file_name().unwrap_or_default().to_string_lossy();
-    let value = Text::new(Some(config.value.trim()).filter(|value| !value.is_empty()).unwrap_or(&folder_name), config.value.span.or(span));
+    let value = Text::new(
+        Some(config.value.trim()).filter(|value| !value.is_empty()).unwrap_or(&folder_name),
+        config.value.span.or(span),
+    );
     let mut targets = config.targets.clone();
     if !config.targets_file.is_empty() {
         targets.extend(ValueAdd::from_node(&place.read_config(&config.targets_file)?, Rules::LENIENT)?.targets);

@@ -1,0 +1,141 @@
+//! `unitize build`
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::console::{self, Console, yaml_stream};
+use super::input_flags::CommonFlags;
+use super::{Outcome, Status};
+use crate::diag::{Diagnostic, Result, bail};
+use crate::kube::Manifest;
+use crate::kustomize::{HelmOptions, Options};
+use crate::render::{self, BuildRequest};
+
+/// Build a kustomization, as `kustomize build` does
+#[derive(Args)]
+#[command(after_help = "\
+With --set, --vars, --env or --syntax, the result is also substituted, as Flux would.
+
+Examples:
+  unitize build overlays/prod
+  unitize build units/kube-job --set JOB_NAME=backup
+  unitize build --enable-helm -o manifests.yaml")]
+pub struct Flags {
+    /// A folder with a kustomization, or a git URL
+    #[arg(value_name = "DIR", default_value = ".")]
+    target: String,
+    /// Write to this file, or one file for each object if it is a folder
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Whether files may lie outside their kustomization's folder
+    #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
+    load_restrictor: LoadRestrictor,
+    /// The order of the objects, unless the kustomization has sortOptions
+    #[arg(long, value_name = "ORDER", default_value = "legacy")]
+    reorder: Reorder,
+    /// Add the label app.kubernetes.io/managed-by
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    enable_managedby_label: Option<bool>,
+    #[command(flatten)]
+    common: CommonFlags,
+    /// Inflate helmCharts by running helm
+    #[arg(long, help_heading = "Helm", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    enable_helm: Option<bool>,
+    /// The helm program
+    #[arg(long, help_heading = "Helm", value_name = "PATH", default_value = "helm")]
+    helm_command: OsString,
+    /// For .Capabilities.KubeVersion
+    #[arg(long, help_heading = "Helm", value_name = "VERSION")]
+    helm_kube_version: Option<String>,
+    /// For .Capabilities.APIVersions; repeatable
+    #[arg(long, help_heading = "Helm", value_name = "VERSION")]
+    helm_api_versions: Vec<String>,
+    /// Run helm with --debug
+    #[arg(long, help_heading = "Helm")]
+    helm_debug: bool,
+    /// In kustomize this enables Helm too. A plugin is refused where a tree names one.
+    #[arg(long, hide = true)]
+    enable_alpha_plugins: bool,
+    #[arg(long = "enable-exec", hide = true)]
+    _enable_exec: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum LoadRestrictor {
+    #[value(name = "LoadRestrictionsRootOnly")]
+    RootOnly,
+    #[value(name = "LoadRestrictionsNone")]
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Reorder {
+    Legacy,
+    None,
+}
+
+impl Flags {
+    fn options(&self) -> Options {
+        let helm = HelmOptions {
+            command: self.helm_command.clone(),
+            kube_version: self.helm_kube_version.clone(),
+            api_versions: self.helm_api_versions.clone(),
+            is_debug: self.helm_debug,
+        };
+        let is_asked_by_environment =
+            std::env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|value| value == "on");
+        Options {
+            restricts_loading: self.load_restrictor == LoadRestrictor::RootOnly,
+            sorts: self.reorder == Reorder::Legacy,
+            adds_managed_by: self.enable_managedby_label == Some(true) || is_asked_by_environment,
+            helm: (self.enable_helm == Some(true) || self.enable_alpha_plugins).then_some(helm),
+            ..Options::default()
+        }
+    }
+}
+
+pub fn run(flags: &Flags, console: &Console) -> Outcome {
+    let common = flags.common.request(console).map_err(|error| console.fail_with(error))?;
+    let environment = common.new_environment();
+    let built =
+        render::build(&BuildRequest { target: flags.target.clone(), options: flags.options(), common }, &environment);
+    console.warn(&environment.take_deprecations(), &environment.files);
+    let manifests = built.map_err(|errors| console.fail(&errors, &environment.files))?;
+    let stream = || yaml_stream(manifests.iter().map(|manifest| manifest.text.as_str()));
+    let fail = |error: Diagnostic| console.fail(&[error], &environment.files);
+    match &flags.output {
+        None => console.print_all(stream())?,
+        Some(folder) if folder.is_dir() => write_each(folder, &manifests).map_err(fail)?,
+        Some(file) => console::write_file(file, stream()).map_err(fail)?,
+    }
+    // The process is about to end, and freeing every tree would take a good part of the run.
+    std::mem::forget((manifests, environment));
+    Ok(Status::Fine)
+}
+
+/// With kustomize's file names, which have the namespace only if there are several.
+fn write_each(folder: &Path, manifests: &[Manifest]) -> Result<()> {
+    let namespace_of =
+        |manifest: &'_ Manifest| (!manifest.id.is_cluster_scoped).then(|| manifest.id.effective_namespace().to_owned());
+    let has_several = manifests.iter().filter_map(namespace_of).collect::<BTreeSet<_>>().len() > 1;
+    let (mut files, mut taken) = (Vec::new(), BTreeSet::new());
+    for manifest @ Manifest { id, .. } in manifests {
+        let namespace = namespace_of(manifest).filter(|_| has_several).unwrap_or_default();
+        let parts: Vec<_> = [&namespace, id.group(), id.version(), &id.kind, &id.name]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect();
+        let name = parts.join("_").to_lowercase() + ".yaml";
+        if name.contains(['/', '\\']) || !taken.insert(name.clone()) {
+            bail!(
+                manifest.span(),
+                "`{id}` cannot have the file `{name}`: the name has a slash, or another object has it too"
+            );
+        }
+        files.push((folder.join(name), manifest.text.as_str()));
+    }
+    files.into_iter().try_for_each(|(path, text)| console::write_file(&path, [text]))
+}

@@ -1,0 +1,129 @@
+//! Data goes to stdout, and everything else to stderr.
+
+use std::io::{self, IoSlice, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::ColorChoice;
+
+use crate::diag::{Diagnostic, Files, Result};
+use crate::report;
+use crate::source::describe;
+
+/// The reason has been printed.
+pub struct Failed;
+
+pub struct Console {
+    color: ColorChoice,
+    pub is_quiet: bool,
+}
+
+impl Console {
+    pub fn new(color: ColorChoice, is_quiet: bool) -> Self {
+        Self { color, is_quiet }
+    }
+
+    pub fn has_color(&self, stream: &impl IsTerminal) -> bool {
+        let is_set = |name, to: fn(&std::ffi::OsStr) -> bool| std::env::var_os(name).is_some_and(|value| to(&value));
+        match self.color {
+            ColorChoice::Always => true,
+            ColorChoice::Never => false,
+            ColorChoice::Auto => {
+                stream.is_terminal()
+                    && !is_set("NO_COLOR", |value| !value.is_empty())
+                    && !is_set("TERM", |value| value == "dumb")
+            }
+        }
+    }
+
+    pub fn shows_progress(&self) -> bool {
+        !self.is_quiet && io::stderr().is_terminal()
+    }
+
+    /// A line for the user that is not data.
+    pub fn say(&self, message: &str) {
+        if !self.is_quiet {
+            // There is nowhere to report a failure of stderr.
+            let _ = writeln!(io::stderr(), "{message}");
+        }
+    }
+
+    pub fn warn(&self, warnings: &[Diagnostic], files: &Files) {
+        if !self.is_quiet {
+            self.report(warnings, files);
+        }
+    }
+
+    pub fn fail(&self, errors: &[Diagnostic], files: &Files) -> Failed {
+        self.report(errors, files);
+        Failed
+    }
+
+    /// For an error that has no place in a file.
+    pub fn fail_with(&self, error: Diagnostic) -> Failed {
+        self.fail(&[error], &Files::new(PathBuf::new()))
+    }
+
+    fn report(&self, diagnostics: &[Diagnostic], files: &Files) {
+        if !diagnostics.is_empty() {
+            let _ = io::stderr()
+                .write_all(report::format_all(diagnostics, files, self.has_color(&io::stderr())).as_bytes());
+        }
+    }
+
+    pub fn print(&self, text: &str) -> Result<(), Failed> {
+        self.print_all([text])
+    }
+
+    /// A reader that has gone away is no failure.
+    pub fn print_all<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> Result<(), Failed> {
+        match write_all(&mut io::stdout().lock(), parts) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(self.fail_with(Diagnostic::general(format!("cannot write the output: {}", describe(&error)))))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Hands the parts to the system as they are, since joining them would copy the whole output.
+fn write_all<'a>(writer: &mut impl Write, parts: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
+    let mut slices: Vec<_> =
+        parts.into_iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part.as_bytes())).collect();
+    let mut rest = slices.as_mut_slice();
+    while !rest.is_empty() {
+        match writer.write_vectored(&rest[..rest.len().min(1024)]) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => IoSlice::advance_slices(&mut rest, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    writer.flush()
+}
+
+/// The parts of a YAML stream of these documents.
+pub fn yaml_stream<'a>(documents: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    documents.into_iter().flat_map(|document| ["---\n", document]).skip(1)
+}
+
+pub fn json_text(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+}
+
+/// Replaces a file in one step, so that it is never half written. A device or pipe is written to directly.
+pub fn write_file<'a>(path: &Path, parts: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let write = || {
+        let existing = std::fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return write_all(&mut std::fs::File::create(path)?, parts);
+        }
+        let target = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let create = |path: &Path| std::fs::File::create_new(path);
+        let mut file =
+            tempfile::Builder::new().prefix(".unitize-").make_in(target.parent().unwrap_or(&target), create)?;
+        existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
+        write_all(file.as_file_mut(), parts)?;
+        file.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(|error| Diagnostic::general(format!("cannot write `{}`: {}", path.display(), describe(&error))))
+}

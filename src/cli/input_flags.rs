@@ -1,0 +1,152 @@
+//! The flags of every command that reads units, and the request that they make.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::console::{Console, Failed};
+use crate::diag::{Diagnostic, Result};
+use crate::flux::sops;
+use crate::render::{Input, Overrides, Project, Rendering, Request, SourceMapping};
+use crate::source::{self, Disk, describe};
+use crate::subst::{self, Syntax};
+use crate::units::ReleaseOverrides;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputFlags {
+    /// A units file, Flux Kustomizations, a folder, or - for stdin; repeatable [default: units.yaml, units/units.yaml]
+    #[arg(short, long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// What spec.path is relative to; nothing outside it is loaded [default: the git work tree, else the current folder]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Also render the Flux Kustomizations that units produce
+    #[arg(short, long)]
+    recursive: bool,
+    /// Where another Flux source is on disk; repeatable
+    #[arg(long, value_name = "KIND/NAME=DIR", value_parser = parse_source)]
+    source: Vec<SourceMapping>,
+    /// What to do with a Secret that SOPS encrypted
+    #[arg(long, value_name = "HOW")]
+    sops: Option<sops::Policy>,
+    /// Override .Release.Namespace; also the namespace of input objects that have none
+    #[arg(long, value_name = "NAME")]
+    release_namespace: Option<String>,
+    /// Override .Release.Revision
+    #[arg(long, value_name = "N")]
+    release_revision: Option<i64>,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+/// The flags that `build` has too.
+#[derive(Args)]
+pub struct CommonFlags {
+    /// Refuse remote bases that are not cached
+    #[arg(long)]
+    offline: bool,
+    /// Set a variable; wins over all others; repeatable
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Variables")]
+    set: Vec<String>,
+    /// Variables from a .env file, or a flat YAML or JSON map; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Variables")]
+    vars: Vec<PathBuf>,
+    /// Take this variable from the environment, which is otherwise never read; repeatable
+    #[arg(long, value_name = "NAME", help_heading = "Variables")]
+    env: Vec<String>,
+    /// Read an unset variable as empty, instead of failing
+    #[arg(long, help_heading = "Variables")]
+    lenient: bool,
+    /// Which spellings of a variable are expanded [default: both]
+    #[arg(long, help_heading = "Variables")]
+    syntax: Option<Syntax>,
+}
+
+fn parse_source(text: &str) -> Result<SourceMapping, &'static str> {
+    let parts = text.split_once('=').and_then(|(source, folder)| Some((source.split_once('/')?, folder)));
+    let ((kind, name), folder) = parts.ok_or("expected KIND/NAME=DIR, such as GitRepository/apps=../apps")?;
+    Ok(SourceMapping { kind: kind.into(), name: name.into(), folder: folder.into() })
+}
+
+/// Stdin, a pipe or a device can be read only once, so it is read here.
+pub fn input(path: &Path) -> Result<Input> {
+    let (label, bytes) = if path == Path::new("-") {
+        ("<stdin>".into(), source::read_limited(std::io::stdin().lock(), 0))
+    } else if std::fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+        || path.starts_with("/dev") && !path.is_dir()
+    {
+        (format!("<{}>", path.display()), std::fs::File::open(path).and_then(|file| source::read_limited(file, 0)))
+    } else {
+        return Ok(Input::Path(path.to_owned()));
+    };
+    let bytes = bytes.map_err(|error| Diagnostic::general(format!("cannot read {label}: {}", describe(&error))))?;
+    Ok(Input::Bytes(label, bytes.into()))
+}
+
+impl CommonFlags {
+    pub fn request(&self, console: &Console) -> Result<Request> {
+        // The argument is not shown, since it may be a password whose name was forgotten.
+        let assignment = |text: &String| {
+            let pair = text.split_once('=').filter(|(name, _)| subst::is_valid_name(name));
+            let error =
+                || Diagnostic::general("--set needs NAME=VALUE").with_help("a name has only letters, digits and `_`");
+            pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(error)
+        };
+        let from_environment = |name: &String| match std::env::var(name) {
+            _ if !subst::is_valid_name(name) => {
+                Err(Diagnostic::general("--env takes only a name").with_help("give a value with --set"))
+            }
+            Ok(value) => Ok((name.clone(), value)),
+            Err(_) => Err(Diagnostic::general(format!(
+                "--env {name}: the environment has no such variable, or it is not UTF-8"
+            ))),
+        };
+        let overrides = Overrides {
+            files: self.vars.iter().map(|path| input(path)).collect::<Result<_>>()?,
+            from_environment: self.env.iter().map(from_environment).collect::<Result<_>>()?,
+            set: self.set.iter().map(assignment).collect::<Result<_>>()?,
+        };
+        let (is_lenient, syntax, is_offline, shows_progress) =
+            (self.lenient, self.syntax, self.offline, console.shows_progress());
+        Ok(Request { overrides, is_lenient, syntax, is_offline, shows_progress, ..Request::in_current_folder()? })
+    }
+}
+
+impl InputFlags {
+    /// `sops` is the command's own default.
+    pub fn request(&self, console: &Console, sops: Option<sops::Policy>) -> Result<Request, Failed> {
+        let request = || {
+            if self.files.iter().chain(&self.common.vars).filter(|path| *path == Path::new("-")).count() > 1 {
+                return Err(Diagnostic::general("stdin can be read only once"));
+            }
+            Ok(Request {
+                inputs: self.files.iter().map(|path| input(path)).collect::<Result<_>>()?,
+                root: self.root.clone(),
+                is_recursive: self.recursive,
+                release: ReleaseOverrides {
+                    namespace: self.release_namespace.clone(),
+                    revision: self.release_revision,
+                },
+                sources: self.source.clone(),
+                sops: self.sops.or(sops),
+                ..self.common.request(console)?
+            })
+        };
+        request().map_err(|error| console.fail_with(error))
+    }
+}
+
+/// Loads the project from disk.
+pub fn load(request: Request, console: &Console) -> Result<Project, Failed> {
+    let environment = request.new_environment();
+    Project::load(request, Arc::new(Disk), environment.clone())
+        .map_err(|errors| console.fail(&errors, &environment.files))
+}
+
+/// Prints the warnings, and all errors if there are any.
+pub fn require_success(rendering: Rendering, project: &Project, console: &Console) -> Result<Rendering, Failed> {
+    console.warn(&rendering.warnings, project.files());
+    if rendering.errors.is_empty() { Ok(rendering) } else { Err(console.fail(&rendering.errors, project.files())) }
+}

@@ -1,0 +1,85 @@
+//! Flags, formatting and exit status.
+
+mod build;
+mod console;
+mod envsubst;
+mod export;
+mod init;
+mod input_flags;
+mod list;
+mod manual;
+mod render;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use console::{Console, Failed};
+
+#[derive(Parser)]
+#[command(name = "unitize", version, about, max_term_width = 110)]
+#[command(after_help = "\
+Exit status: 0 fine; 1 differences, failing findings or stale output; 2 could not do the job.
+
+Examples:
+  unitize init && unitize render
+  unitize render --validate | kubectl apply -f -
+  helm template ./chart | unitize render -f -")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Number of threads [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", display_order = 900)]
+    jobs: Option<NonZeroUsize>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, display_order = 901)]
+    color: ColorChoice,
+    /// Print no warnings, progress or summaries
+    #[arg(short, long, global = true, display_order = 902)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Render(render::Flags),
+    Build(build::Flags),
+    List(list::Flags),
+    Export(export::Flags),
+    Init(init::Flags),
+    Envsubst(envsubst::Flags),
+    Completions(manual::CompletionsFlags),
+    Man(manual::ManFlags),
+}
+
+/// How a command that could do its job ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// Differences, findings that fail, or stale output.
+    Findings,
+}
+
+type Outcome = Result<Status, Failed>;
+
+/// Runs the `unitize` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.color, cli.quiet);
+    let run = || match &cli.command {
+        Command::Render(flags) => render::run(flags, &console),
+        Command::Build(flags) => build::run(flags, &console),
+        Command::List(flags) => list::run(flags, &console),
+        Command::Export(flags) => export::run(flags, &console),
+        Command::Init(flags) => init::run(flags, &console),
+        Command::Envsubst(flags) => envsubst::run(flags, &console),
+        Command::Completions(flags) => manual::completions(flags, &console),
+        Command::Man(_) => manual::man(&console),
+    };
+    let outcome = crate::render::with_threads(cli.jobs.map(NonZeroUsize::get), run);
+    match outcome.unwrap_or_else(|error| Err(console.fail_with(error))) {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Findings) => ExitCode::from(1),
+        Err(Failed) => ExitCode::from(2),
+    }
+}

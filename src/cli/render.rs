@@ -1,0 +1,70 @@
+//! `unitize render`
+
+use clap::{Args, ValueEnum};
+
+use super::console::{Console, json_text, yaml_stream};
+use super::input_flags::{self, InputFlags};
+use super::{Outcome, Status};
+use crate::kube::{Id, Manifest};
+use crate::render::{self, Order};
+use crate::yaml::json;
+
+/// Print the objects of all units, or of those named
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  unitize render --validate | kubectl apply -f -
+  unitize render backup --set JOB_TARGET_NAMESPACE=staging
+  unitize render -f clusters/prod --recursive -o name
+  helm template ./chart | unitize render -f -")]
+pub struct Flags {
+    /// NAME or NAMESPACE/NAME
+    #[arg(value_name = "UNIT")]
+    units: Vec<String>,
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+    /// The order of the objects
+    #[arg(long, default_value = "apply")]
+    order: Order,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Yaml,
+    /// One v1 List
+    Json,
+    /// As `kubectl -o name` prints
+    Name,
+}
+
+pub fn run(flags: &Flags, console: &Console) -> Outcome {
+    let project = input_flags::load(flags.input.request(console, None)?, console)?;
+    let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
+    let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
+    print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;
+    // The process is about to end, and freeing every tree would take a good part of the run.
+    std::mem::forget((rendering, project));
+    Ok(Status::Fine)
+}
+
+fn print<'a>(
+    manifests: impl Iterator<Item = &'a Manifest>,
+    format: Format,
+    console: &Console,
+) -> Result<(), super::Failed> {
+    match format {
+        Format::Yaml => console.print_all(yaml_stream(manifests.map(|manifest| manifest.text.as_str()))),
+        Format::Json => {
+            let items: Vec<_> = manifests.map(|manifest| json::to_json(&manifest.node)).collect();
+            console.print(&json_text(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": items})))
+        }
+        Format::Name => console.print(&manifests.map(|manifest| kubectl_name(&manifest.id) + "\n").collect::<String>()),
+    }
+}
+
+fn kubectl_name(id: &Id) -> String {
+    let separator = if id.group().is_empty() { "" } else { "." };
+    format!("{}{separator}{}/{}", id.kind.to_lowercase(), id.group(), id.name)
+}

@@ -1,0 +1,262 @@
+//! What Flux does after the build: print each object, expand the text, and read it again.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::spec::CommonMetadata;
+use super::{Placeholders, Variables, sops};
+use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, did_you_mean};
+use crate::kube::{self, Manifest, Object, OutputBudget, Step};
+use crate::subst::{self, Expansion, Spelling, Syntax, Use};
+use crate::yaml::{self, Data, Dialect, Entry, Node, Trip};
+
+pub const DISABLING_KEY: &str = "kustomize.toolkit.fluxcd.io/substitute";
+/// Enough to act on, and it bounds the cost of finding each one's column.
+const MOST_USES_REPORTED: usize = 200;
+
+pub struct Substitution<'a> {
+    /// A failure to load them counts only if some object needs them.
+    pub variables: &'a Result<Variables>,
+    pub syntax: Syntax,
+    pub is_strict: bool,
+    /// Expand even if no variable is set.
+    pub is_unconditional: bool,
+    pub masks_encrypted: bool,
+    pub files: &'a Files,
+}
+
+#[derive(Default)]
+pub struct Substituted {
+    pub manifests: Vec<Manifest>,
+    /// The names that were read, set or not.
+    pub used: BTreeSet<Str>,
+    /// The first `$<...>` that was expanded, which a cluster would leave as it is.
+    pub angle_use: Option<Span>,
+}
+
+/// The label or annotation that opts an object out of substitution.
+pub fn is_disabled(node: &Node) -> Option<&Entry> {
+    let entries = ["labels", "annotations"]
+        .into_iter()
+        .filter_map(|field| node.at(&["metadata", field])?.as_map()?.entry(DISABLING_KEY));
+    entries.into_iter().find(|entry| entry.value.text() == "disabled")
+}
+
+/// Prints the objects, with substitution if there is one. Every failure is reported.
+pub fn post_build(objects: Vec<Object>, substitution: Option<&Substitution>) -> Result<Substituted, Vec<Diagnostic>> {
+    let budget = OutputBudget::default();
+    let process = |object: Object| -> Result<_, Vec<Diagnostic>> {
+        let mut manifest = Manifest::print(object, &budget)?;
+        let readings = substitution.map(|substitution| substitution.apply(&mut manifest, &budget)).transpose()?;
+        Ok((manifest, readings.unwrap_or_default()))
+    };
+    let (mut result, mut errors) = (Substituted::default(), Vec::new());
+    result.manifests.reserve_exact(objects.len());
+    for outcome in kube::map_in_order(objects, process) {
+        match outcome {
+            Ok((manifest, readings)) => {
+                result.manifests.push(manifest);
+                result.used.extend(readings.names);
+                result.angle_use = result.angle_use.or(readings.angle_use);
+            }
+            Err(more) => errors.extend(more),
+        }
+    }
+    if let Some(Ok(variables)) = substitution.map(|substitution| substitution.variables) {
+        errors.extend(collision(&result.manifests, variables));
+    }
+    budget.check().map_err(Vec::from)?;
+    if errors.is_empty() { Ok(result) } else { Err(errors) }
+}
+
+fn collision(manifests: &[Manifest], variables: &Variables) -> Option<Diagnostic> {
+    manifests.iter().find(|manifest| manifest.unsubstituted.is_some())?;
+    let mut seen = HashMap::default();
+    let (first, second) =
+        manifests.iter().find_map(|manifest| Some((seen.insert(manifest.id.key(), manifest)?, manifest)))?;
+    let message = format!("after substitution there are two objects `{}`", variables.mask(&second.id.to_string()));
+    Some(Diagnostic::error(second.span(), message).with_related(first.span(), "the other one"))
+}
+
+#[derive(Default)]
+struct Readings {
+    names: Vec<Str>,
+    angle_use: Option<Span>,
+}
+
+impl Substitution<'_> {
+    fn apply(&self, manifest: &mut Manifest, budget: &OutputBudget) -> Result<Readings, Vec<Diagnostic>> {
+        if is_disabled(&manifest.node).is_some() {
+            return Ok(Readings::default());
+        }
+        let variables = self.variables.as_ref().map_err(Clone::clone)?;
+        if variables.is_empty() && !self.is_unconditional {
+            return Ok(Readings::default());
+        }
+        let id = manifest.id.clone();
+        let (expanded, readings) = self
+            .expand(manifest, variables)
+            .map_err(|errors| -> Vec<_> { errors.into_iter().map(|error| error.in_object(&id)).collect() })?;
+        if let Some(node) = expanded {
+            manifest.unsubstituted = Some(std::mem::replace(&mut manifest.node, node));
+        } else if manifest.node.is_settled() {
+            return Ok(readings);
+        }
+        // Even without a placeholder, large numbers pass through a float.
+        yaml::settle(&mut manifest.node, Trip::Json).map_err(|error| error.in_object(&id))?;
+        let printed = manifest.text.len();
+        manifest.reprint()?;
+        manifest.record(Step { name: "substitution", span: Span::NONE });
+        budget.spend(manifest.text.len().saturating_sub(printed), manifest.span())?;
+        Ok(readings)
+    }
+
+    /// The new tree, if the text changes.
+    fn expand(&self, manifest: &Manifest, variables: &Variables) -> Result<(Option<Node>, Readings), Vec<Diagnostic>> {
+        let placeholders = std::cell::LazyCell::new(|| Placeholders::new(&manifest.text, &manifest.node));
+        let span_at = |offset| placeholders.span(offset, self.files).or(manifest.span());
+        let expansion = subst::expand(&manifest.text, self.syntax, &|name| variables.value(name)).map_err(|error| {
+            let escape = if self.syntax == Syntax::Angle {
+                "write `$$<` for a literal `$<`"
+            } else {
+                "write `$${` for a literal `${`, or give a script through `script:`"
+            };
+            Diagnostic::error(span_at(error.offset), error.message).with_help(escape)
+        })?;
+        if expansion.replaced.is_empty() {
+            return Ok((None, Readings::default()));
+        }
+        let name_of = |reading: &Use| &manifest.text[reading.name.clone()];
+        let is_encrypted =
+            |reading: &Use| variables.get(name_of(reading)).is_some_and(|variable| variable.setting.is_encrypted);
+        let is_refused =
+            |reading: &&Use| self.is_strict && reading.is_missing() || !self.masks_encrypted && is_encrypted(reading);
+        let refusal = |reading| refusal(name_of(reading), span_at(reading.expression.start), variables);
+        let errors: Vec<_> = expansion.uses.iter().filter(is_refused).take(MOST_USES_REPORTED).map(refusal).collect();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let mut node = reread(&expansion.text)
+            .map_err(|error| breakage(&error, &manifest.text, &expansion, variables, span_at))?;
+        copy_spans(&manifest.node, &mut node);
+        if expansion.uses.iter().any(is_encrypted) {
+            node.for_each_mut(&mut |node| {
+                node.as_scalar_mut()
+                    .into_iter()
+                    .for_each(|scalar| scalar.text = scalar.text.replace(sops::STAND_IN, sops::MASK))
+            });
+        }
+        let angle_use = expansion.uses.iter().find(|reading| reading.spelling == Spelling::Angle);
+        let names = expansion.uses.iter().map(|reading| name_of(reading).into()).collect();
+        Ok((Some(node), Readings { names, angle_use: angle_use.map(|reading| span_at(reading.expression.start)) }))
+    }
+}
+
+/// Spans in the result and in an error are offsets into `text`.
+fn reread(text: &str) -> Result<Node> {
+    let node = yaml::parse_first(text, Span::NONE, Dialect::Config)?;
+    if node.as_map().is_some() { Ok(node) } else { Err(node.expected("an object")) }
+}
+
+fn refusal(name: &str, span: Span, variables: &Variables) -> Diagnostic {
+    if let Some(encrypted) = variables.get(name) {
+        let error = Diagnostic::error(span, format!("the variable `{name}` is encrypted with SOPS"));
+        return error
+            .with_related(encrypted.setting.span, "set here")
+            .with_help(format!("give it with --set {name}=VALUE, or use --sops mask"));
+    }
+    let help = did_you_mean(name, variables.iter().map(|variable| variable.setting.name.as_str()));
+    let help = help.unwrap_or_else(|| {
+        "set it, give it a default with `:-`, double the `$` to keep the text, or use --lenient".into()
+    });
+    Diagnostic::error(span, format!("the variable `{name}` is not set")).with_help(help)
+}
+
+/// Names the variable whose value broke the YAML: the first without which the parser gets further.
+fn breakage(
+    error: &Diagnostic,
+    printed: &str,
+    expansion: &Expansion,
+    variables: &Variables,
+    span_at: impl Fn(usize) -> Span,
+) -> Diagnostic {
+    const MOST_TRIED: usize = 16;
+    let (text, stop) = (&expansion.text, error.span.offset as usize);
+    let mut suspects =
+        expansion.replaced.iter().rev().filter(|(_, result)| result.start <= stop).filter_map(|(source, result)| {
+            let at = expansion.uses.binary_search_by_key(&source.end, |reading| reading.expression.end).ok()?;
+            Some((&expansion.uses[at], result))
+        });
+    let culprit = suspects.clone().take(MOST_TRIED).find(|(_, result)| {
+        let (Some(before), Some(after)) = (text.get(..result.start), text.get(result.end..)) else { return false };
+        let harmless = [before, &"x".repeat(result.len().max(1)), after].concat();
+        reread(&harmless).map_or_else(|later| later.span.offset as usize > stop + 1, |_| true)
+    });
+    let Some((reading, _)) = culprit.or_else(|| suspects.next()) else {
+        return Diagnostic::general(format!("after substitution: {}", error.message));
+    };
+    let name = &printed[reading.name.clone()];
+    let message = format!(
+        "the value of `{name}` breaks the YAML around it ({})",
+        error.message.trim_start_matches("invalid YAML: ")
+    );
+    Diagnostic::error(span_at(reading.expression.start), message)
+        .with_related(variables.get(name).map_or(Span::NONE, |variable| variable.setting.span), "set here")
+        .with_help("Flux substitutes in printed text, where the source's quotes are gone; put the quotes into the value itself")
+}
+
+/// Both trees are in printed order, so children pair up by position unless keys collided.
+fn copy_spans(old: &Node, new: &mut Node) {
+    new.span = old.span;
+    match (&old.data, &mut new.data) {
+        (_, Data::Scalar(_)) => {}
+        (Data::List(old), Data::List(new)) if old.len() == new.len() => {
+            old.iter().zip(new.items_mut()).for_each(|(old, new)| copy_spans(old, new))
+        }
+        (Data::Map(old), Data::Map(new)) if old.len() == new.len() => {
+            for (old, new) in old.iter().zip(new.items_mut()) {
+                new.key_span = old.key_span;
+                copy_spans(&old.value, &mut new.value);
+            }
+        }
+        (_, Data::List(new)) => new.items_mut().iter_mut().for_each(|item| copy_spans(&Node::null(old.span), item)),
+        (_, Data::Map(new)) => {
+            let (placeholder, none) = (Node::null(old.span), yaml::Map::default());
+            let index = old.as_map().unwrap_or(&none).index();
+            for entry in new.items_mut() {
+                copy_spans(index.get(&entry.key).unwrap_or(&placeholder), &mut entry.value);
+                entry.key_span = entry.value.span;
+            }
+        }
+    }
+}
+
+/// `commonMetadata` comes last, and is not substituted.
+pub fn add_common_metadata(manifest: &mut Manifest, common: &Spanned<CommonMetadata>) -> Result<()> {
+    if common.labels.is_empty() && common.annotations.is_empty() {
+        return Ok(());
+    }
+    for (field, pairs) in [("labels", &common.labels), ("annotations", &common.annotations)]
+        .into_iter()
+        .filter(|(_, pairs)| !pairs.is_empty())
+    {
+        let map = manifest.node.ensure_map(&["metadata", field]);
+        // Flux reads the object's own as strings, and takes a failure for having none.
+        if map.iter().any(|entry| entry.value.as_str().is_none() && !entry.value.is_null()) {
+            map.vec_mut().clear();
+        }
+        map.items_mut()
+            .iter_mut()
+            .filter(|entry| entry.value.is_null())
+            .for_each(|entry| entry.value = Node::string("", entry.value.span));
+        for (key, value) in pairs.iter() {
+            let value =
+                Node::scalar(yaml::Scalar::new(value.value.clone(), yaml::Tag::Str, yaml::Quote::Double), value.span);
+            map.put(Entry { key_span: key.span, ..Entry::with_string_key(key.value.clone(), value) });
+        }
+    }
+    manifest.reprint()?;
+    manifest.record(Step { name: "commonMetadata", span: common.span });
+    Ok(())
+}

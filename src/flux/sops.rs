@@ -1,0 +1,79 @@
+//! Secrets that SOPS encrypted. They are recognised, never decrypted.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::diag::{Diagnostic, Result};
+use crate::kube::Manifest;
+use crate::yaml::Node;
+
+pub const MASK: &str = "**SOPS**";
+/// Substituted in place of the mask, whose `*` would start a YAML alias.
+pub const STAND_IN: &str = "SOPS-masked-by-unitize";
+
+/// What to do with an encrypted Secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Policy {
+    /// Replace each encrypted value with `**SOPS**`, as `flux build` does
+    Mask,
+    /// Print it encrypted
+    Keep,
+    /// Leave it out
+    Skip,
+}
+
+/// One encrypted value, or a whole encrypted file.
+pub fn is_ciphertext(text: &str) -> bool {
+    text.starts_with("ENC[AES256_GCM,") || text.contains("ENC[") && text.contains("sops")
+}
+
+fn is_encrypted_value(field: &str, value: &Node) -> bool {
+    let decoded = || BASE64_STANDARD.decode(value.text().replace('\n', "")).ok();
+    is_ciphertext(value.text())
+        || field == "data" && decoded().is_some_and(|bytes| is_ciphertext(&String::from_utf8_lossy(&bytes)))
+}
+
+fn has_envelope(secret: &Node) -> bool {
+    secret.text_at(&["sops", "mac"]).starts_with("ENC[")
+}
+
+fn is_encrypted(manifest: &Manifest) -> bool {
+    let has_ciphertext = |field| {
+        manifest.node.get(field).is_some_and(|map| map.children().any(|value| is_encrypted_value(field, value)))
+    };
+    manifest.id.is_secret() && (has_envelope(&manifest.node) || has_ciphertext("data") || has_ciphertext("stringData"))
+}
+
+/// Without a policy, an encrypted Secret is an error.
+pub fn apply(policy: Option<Policy>, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Diagnostic>> {
+    let refusal = |secret: &Manifest| {
+        let error = Diagnostic::error(secret.span(), "the Secret is encrypted with SOPS, and unitize does not decrypt");
+        error.in_object(&secret.id).with_help("say what to do with it: --sops mask, --sops keep or --sops skip")
+    };
+    match policy {
+        None => Some(manifests.iter().filter(|manifest| is_encrypted(manifest)).map(refusal).collect::<Vec<_>>())
+            .filter(|all| !all.is_empty())
+            .map_or(Ok(()), Err),
+        Some(Policy::Keep) => Ok(()),
+        Some(Policy::Skip) => {
+            manifests.retain(|manifest| !is_encrypted(manifest));
+            Ok(())
+        }
+        Some(Policy::Mask) => Ok(manifests.iter_mut().filter(|manifest| is_encrypted(manifest)).try_for_each(mask)?),
+    }
+}
+
+fn mask(secret: &mut Manifest) -> Result<()> {
+    let masks_all = has_envelope(&secret.node);
+    let is_docker = secret.node.text_at(&["type"]) == "kubernetes.io/dockerconfigjson";
+    let mask = if is_docker { format!(r#"{{"mask":"{MASK}"}}"#) } else { MASK.into() };
+    let root = secret.node.ensure_map(&[]);
+    root.remove("sops");
+    for (field, mask) in [("data", BASE64_STANDARD.encode(&mask)), ("stringData", mask)] {
+        let entries = root.get_mut(field).and_then(Node::as_map_mut).map(|map| map.items_mut()).unwrap_or_default();
+        for entry in entries.iter_mut().filter(|entry| masks_all || is_encrypted_value(field, &entry.value)) {
+            entry.value = Node::string(mask.as_str(), entry.value.span);
+        }
+    }
+    secret.reprint()
+}

@@ -1,0 +1,148 @@
+//! Finds the root, and reads what `-f` names.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Input, Request};
+use crate::diag::{Diagnostic, Files, Result, Span, bail};
+use crate::flux;
+use crate::source::{Kind, Resolved, Source, SourceText, Tree, paths};
+use crate::units;
+use crate::yaml::{self, Node};
+
+const UNITS_FILE: &str = "units.yaml";
+
+pub struct Inputs {
+    pub root: PathBuf,
+    pub units_documents: Vec<Node>,
+    pub objects: Vec<Node>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+enum Located<'a> {
+    OnDisk(Resolved),
+    Bytes(&'a str, &'a [u8]),
+}
+
+pub fn resolve_folder(tree: &Tree, request: &Request, folder: &Path, files: &Files) -> Result<PathBuf> {
+    let path = request.current_folder.join(folder);
+    match tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))? {
+        Resolved { path, is_folder: true } => Ok(path),
+        _ => bail!(Span::NONE, "`{}` is not a folder", folder.display()),
+    }
+}
+
+impl Inputs {
+    pub fn read(request: &Request, source: &Arc<dyn Source>, files: &Files) -> Result<Self, Vec<Diagnostic>> {
+        let anywhere = Tree::unconfined(source.clone());
+        let located = locate(request, &anywhere, files)?;
+        let root = match &request.root {
+            Some(root) => resolve_folder(&anywhere, request, root, files)?,
+            None => default_root(&located, &request.current_folder, source.as_ref()),
+        };
+        let mut inputs = Self { root, units_documents: Vec::new(), objects: Vec::new(), warnings: Vec::new() };
+        for input in located {
+            match input {
+                Located::Bytes(label, bytes) => {
+                    inputs.add_file(&SourceText::decode(files, Path::new(label), bytes.to_vec())?)?
+                }
+                Located::OnDisk(file) if !file.is_folder => {
+                    inputs.add_file(&anywhere.read_text(&file.path, Span::NONE, files)?)?
+                }
+                Located::OnDisk(folder) => {
+                    let boundary = if folder.path.starts_with(&inputs.root) { &inputs.root } else { &folder.path };
+                    inputs.add_folder(
+                        &Tree::confined(source.clone(), boundary.clone()).with_source_ignore(),
+                        &folder.path,
+                        files,
+                    )?;
+                }
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn add_file(&mut self, source: &SourceText) -> Result<()> {
+        let documents = yaml::parse_all(&source.text, source.start)?;
+        if documents.iter().all(units::is_units_file) {
+            self.units_documents.extend(documents);
+        } else if let Some(stray) =
+            documents.iter().find(|document| document.get("units").is_some() && document.get("kind").is_none())
+        {
+            bail!(stray.span, "units and Kubernetes objects must be in separate files");
+        } else {
+            self.add_objects(documents);
+        }
+        Ok(())
+    }
+
+    fn add_objects(&mut self, documents: Vec<Node>) {
+        for document in documents {
+            match document.get("items").filter(|_| document.text_at(&["kind"]).ends_with("List")) {
+                Some(items) => self.add_objects(items.items().to_vec()),
+                None => self.objects.extend(Some(document).filter(|document| document.get("kind").is_some())),
+            }
+        }
+    }
+
+    /// A folder holds much YAML that is not ours, such as Helm templates. Only a broken file that may matter is reported.
+    fn add_folder(&mut self, tree: &Tree, folder: &Path, files: &Files) -> Result<(), Vec<Diagnostic>> {
+        let (mut paths, mut pending) = (Vec::new(), vec![(folder.to_owned(), Kind::Folder)]);
+        while let Some((path, kind)) = pending.pop() {
+            if kind == Kind::Folder {
+                pending.extend(tree.list(&path).map_err(|error| error.at(Span::NONE, &path, files))?.into_iter().rev());
+            } else if paths::is_yaml(&path) {
+                paths.push(path);
+            }
+        }
+        let read = |path: &PathBuf| {
+            tree.read_text(path, Span::NONE, files).map(|source| (yaml::parse_all(&source.text, source.start), source))
+        };
+        let mut errors = Vec::new();
+        for file in paths.par_iter().map(read).collect::<Vec<_>>() {
+            match file {
+                Ok((Ok(documents), _)) => self.add_objects(documents),
+                Ok((Err(_), source)) if source.text.contains("{{") && !source.text.contains(flux::API_GROUP) => {}
+                Ok((Err(error), source)) if !source.text.contains(flux::API_GROUP) => {
+                    self.warnings
+                        .push(Diagnostic::warning(error.span, format!("this file is left out: {}", error.message)));
+                }
+                Ok((Err(error), _)) | Err(error) => errors.push(error),
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+}
+
+fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Located<'a>>> {
+    let units_file_in = |folder: &Path| tree.resolve(&folder.join(UNITS_FILE)).ok().filter(|file| !file.is_folder);
+    if request.inputs.is_empty() {
+        let found =
+            units_file_in(&request.current_folder).or_else(|| units_file_in(&request.current_folder.join("units")));
+        let missing = Diagnostic::general(format!("there is no {UNITS_FILE} or units/{UNITS_FILE} here"));
+        let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
+        return found.map(|file| vec![Located::OnDisk(file)]).ok_or_else(|| missing.with_help(help));
+    }
+    let one = |input: &'a Input| match input {
+        Input::Bytes(label, bytes) => Ok(Located::Bytes(label, bytes)),
+        Input::Path(path) => {
+            let path = request.current_folder.join(path);
+            let found = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
+            Ok(Located::OnDisk(units_file_in(&found.path).filter(|_| found.is_folder).unwrap_or(found)))
+        }
+    };
+    request.inputs.iter().map(one).collect()
+}
+
+/// The git work tree around the first input; else the current folder; else, for an input outside it, the input's folder.
+fn default_root(inputs: &[Located], current_folder: &Path, source: &dyn Source) -> PathBuf {
+    let folder = match inputs.first() {
+        Some(Located::OnDisk(Resolved { path, is_folder: true })) => path,
+        Some(Located::OnDisk(file)) => file.path.parent().unwrap_or(current_folder),
+        _ => current_folder,
+    };
+    let work_tree = folder.ancestors().find(|folder| source.kind(&folder.join(".git")).is_ok());
+    work_tree.unwrap_or(if folder.starts_with(current_folder) { current_folder } else { folder }).to_owned()
+}

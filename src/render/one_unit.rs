@@ -1,0 +1,194 @@
+//! Renders one unit.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::Project;
+use super::project::Root;
+use super::walk::Key;
+use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::flux::{self, Layer, Patch, Setting, Spec, Substituted, Substitution, Variables, sops};
+use crate::kube::{Id, Manifest, Object};
+use crate::kustomize::{Built, Event};
+use crate::source::paths;
+use crate::units::Unit;
+use crate::yaml::Node;
+
+const DISCRIMINATOR: &str = "DISCRIMINATOR";
+
+pub struct Rendered {
+    pub unit: Arc<Unit>,
+    /// The unit's folder, relative to its root.
+    pub path: String,
+    /// The unit whose output defines this one.
+    pub parent: Option<Key>,
+    /// In the order they were gathered.
+    pub manifests: Vec<Manifest>,
+    /// Whether placeholders were expanded at all. Flux does not without `postBuild`, or without any variable.
+    pub is_substituted: bool,
+    pub variables: Variables,
+    /// The names that substitution read, set or not.
+    pub used: BTreeSet<Str>,
+    pub angle_use: Option<Span>,
+    pub events: Vec<Event>,
+    pub shortcut_patches: Vec<Spanned<Patch>>,
+    /// The `-env` ConfigMap, which no Flux spec produces.
+    pub env_config_map: Option<Id>,
+    /// Moved to the `Rendering` in the end.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Rendered {
+    /// The folder as `spec.path` spells it.
+    pub fn flux_path(&self) -> String {
+        format!("./{}", if self.path == "." { "" } else { &self.path })
+    }
+}
+
+/// `sources` has an entry for each of the unit's `substituteFrom`.
+pub fn render(
+    project: &Project,
+    root: &Root,
+    unit: Arc<Unit>,
+    sources: &[Option<Node>],
+) -> Result<Rendered, Vec<Diagnostic>> {
+    let from_file = unit.from_file.as_deref();
+    let (builder, folder) = match from_file {
+        Some(from_file) if std::ptr::eq(root, project.main_root.as_ref()) => {
+            (&root.for_units_file, from_file.folder.clone())
+        }
+        _ => (&root.for_flux, paths::join_clamped(&root.path, &unit.spec.path)),
+    };
+    let build = |spec: &Spec| {
+        flux::build(builder, &folder, unit.path_span(), spec)
+            .map_err(|error| error.with_related(unit.path_span(), "the unit's path"))
+    };
+    let mut built = build(&unit.spec)?;
+    let mut shortcut_patches = Vec::new();
+    if let Some(shortcuts) = from_file.map(|from_file| &from_file.shortcuts).filter(|shortcuts| !shortcuts.is_empty()) {
+        shortcut_patches = shortcuts.patches(&built.objects, unit.syntax)?;
+        built = build(&Spec { patches: [&unit.spec.patches[..], &shortcut_patches].concat(), ..unit.spec.clone() })?;
+    }
+    let Built { objects, events } = built;
+    if let Some(object) = objects.iter().find(|object| object.id().api_version.is_empty()) {
+        bail!(object.span(), "`{}` has no `apiVersion`, which Flux requires", object.id());
+    }
+
+    let finisher = Finisher { project, unit: &unit };
+    let mut variables = finisher.variables(sources, &objects);
+    if let Some(span) = from_file.and_then(|from_file| from_file.hash_suffix) {
+        let (plain, _) = finisher.finish(objects.clone(), &variables)?;
+        variables = variables.and_then(|variables| with_hash_suffix(variables, &plain, span));
+    }
+    let (Substituted { manifests, used, angle_use }, env_config_map) = finisher.finish(objects, &variables)?;
+    let variables = variables.unwrap_or_default();
+    let angle_warning = angle_use.filter(|_| from_file.is_none()).map(|span| {
+        let warning =
+            Diagnostic::warning(span, "this `$<...>` is expanded here, but Flux in a cluster would leave it as it is");
+        warning.with_help("write `${...}`, or use --syntax flux to see what a cluster gets")
+    });
+    Ok(Rendered {
+        path: paths::relative(&root.path, &folder),
+        parent: None,
+        is_substituted: unit.spec.post_build.is_some() && (!variables.is_empty() || unit.spec.always_substitutes()),
+        warnings: angle_warning
+            .into_iter()
+            .chain(from_file.and_then(|from_file| from_file.shortcuts.warning()))
+            .collect(),
+        unit,
+        manifests,
+        variables,
+        used,
+        angle_use,
+        events,
+        shortcut_patches,
+        env_config_map,
+    })
+}
+
+struct Finisher<'a> {
+    project: &'a Project,
+    unit: &'a Unit,
+}
+
+impl Finisher<'_> {
+    fn variables(&self, sources: &[Option<Node>], objects: &[Object]) -> Result<Variables> {
+        let (unit, mut weakest) = (self.unit, Variables::default());
+        if unit.spec.post_build.is_none() {
+            return Ok(weakest);
+        }
+        for (wanted, found) in unit.spec.variable_sources().iter().zip(sources) {
+            match found {
+                Some(source) => weakest.set_from(source)?,
+                None if wanted.is_optional => {}
+                None => {
+                    let message = format!(
+                        "there is no {} `{}` in the namespace `{}` to take variables from",
+                        wanted.kind, wanted.name, unit.namespace
+                    );
+                    return Err(Diagnostic::error(wanted.span, message)
+                        .with_help("add a file that holds it with another -f, or mark it `optional: true`"));
+                }
+            }
+        }
+        let layered = |mut variables: Variables| {
+            unit.settings.iter().chain(&self.project.overrides).for_each(|setting| variables.set(setting.clone()));
+            variables
+        };
+        if let Some(from_file) = &unit.from_file {
+            let checksum = from_file.shortcuts.checksum(objects, &layered(weakest.clone()));
+            for (name, value) in [("JOB_NAME", unit.name.as_str()), ("JOB_CHECKSUM", &checksum)] {
+                weakest.set(Setting::new(name, value, unit.span, Layer::Default));
+            }
+        }
+        let variables = layered(weakest);
+        variables.check_names().map(|()| variables)
+    }
+
+    fn finish(
+        &self,
+        objects: Vec<Object>,
+        variables: &Result<Variables>,
+    ) -> Result<(Substituted, Option<Id>), Vec<Diagnostic>> {
+        let (unit, request) = (self.unit, &self.project.request);
+        let substitution = Substitution {
+            variables,
+            syntax: unit.syntax,
+            is_strict: !request.is_lenient,
+            is_unconditional: unit.spec.always_substitutes(),
+            masks_encrypted: request.sops == Some(sops::Policy::Mask),
+            files: self.project.files(),
+        };
+        let mut result = flux::post_build(objects, unit.spec.post_build.as_ref().map(|_| &substitution))?;
+        let env = unit
+            .from_file
+            .as_ref()
+            .map_or(Ok(None), |from_file| from_file.shortcuts.env_config_map(&result.manifests, request.records))?;
+        let env_id = env.as_ref().map(|(_, manifest)| manifest.id.clone());
+        if let Some((at, manifest)) = env {
+            if let Some(other) = result.manifests.iter().find(|other| other.id.key() == manifest.id.key()) {
+                return Err(crate::kube::duplicate(&manifest.id, manifest.node.span, other.span()).into());
+            }
+            result.manifests.insert(at, manifest);
+        }
+        result
+            .manifests
+            .iter_mut()
+            .try_for_each(|manifest| flux::add_common_metadata(manifest, &unit.spec.common_metadata))?;
+        Ok((result, env_id))
+    }
+}
+
+/// `plain` is what the unit renders without the suffix.
+fn with_hash_suffix(mut variables: Variables, plain: &Substituted, span: Span) -> Result<Variables> {
+    if !plain.used.contains(DISCRIMINATOR) {
+        bail!(span, "`hash_suffix` has nothing to act on: no object of the unit uses `{DISCRIMINATOR}`");
+    }
+    let digest =
+        plain.manifests.iter().fold(Sha256::new(), |hasher, manifest| hasher.chain_update(&manifest.text)).finalize();
+    let value = format!("{}-{}", variables.value(DISCRIMINATOR).unwrap_or_default(), &format!("{digest:x}")[..8]);
+    variables.set(Setting::new(DISCRIMINATOR, value, span, Layer::HashSuffix));
+    Ok(variables)
+}

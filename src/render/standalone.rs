@@ -1,0 +1,41 @@
+//! `build`: one kustomization without a unit, and substitution if variables are given.
+
+use std::sync::Arc;
+
+use super::{Request, overrides};
+use crate::diag::{Diagnostic, Result};
+use crate::flux::{self, Substitution, Variables};
+use crate::kube::Manifest;
+use crate::kustomize::{self, Builder, Environment};
+use crate::source::{Disk, Tree};
+
+pub struct BuildRequest {
+    /// A folder or a repository URL.
+    pub target: String,
+    pub options: kustomize::Options,
+    /// Only its folder, variables, syntax and strictness count here.
+    pub common: Request,
+}
+
+pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<Vec<Manifest>, Vec<Diagnostic>> {
+    let (common, files) = (&request.common, &environment.files);
+    let builder = Builder::new(environment.clone(), Tree::unconfined(Arc::new(Disk)), request.options.clone());
+    let mut variables = Variables::default();
+    overrides::read(&common.overrides, &common.current_folder, &builder.tree, files)?
+        .into_iter()
+        .for_each(|setting| variables.set(setting));
+    variables.check_names()?;
+    let built = builder.build_target(&common.current_folder, &request.target)?;
+    // With the caches gone the trees are no longer shared, and are finished in place.
+    drop(builder);
+    let substitution = Substitution {
+        variables: &Ok(variables),
+        syntax: common.syntax.unwrap_or_default(),
+        is_strict: !common.is_lenient,
+        is_unconditional: true,
+        masks_encrypted: false,
+        files,
+    };
+    let substitutes = !common.overrides.is_empty() || common.syntax.is_some();
+    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution))?.manifests)
+}

@@ -1,0 +1,99 @@
+//! The top level of a units file.
+
+use clap::ValueEnum;
+
+use super::merge::{Level, merge};
+use crate::diag::{Diagnostic, Result, Span, Spanned, bail, did_you_mean};
+use crate::subst::Syntax;
+use crate::template::Release;
+use crate::yaml::decode::{Decode, Raw, Rules, Text, record};
+use crate::yaml::{Entry, Node};
+
+const VERSION: &str = "1";
+const KEYS: [&str; 5] = ["units", "unit_templates", "vars", "release", "unitize"];
+
+record! {
+    struct Settings {
+        "version" _version: Raw,
+        "syntax" syntax: Text,
+    }
+
+    struct WrittenRelease {
+        "name" name: Option<Text>,
+        "namespace" namespace: Option<Text>,
+        "revision" revision: Option<Spanned<i64>>,
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ReleaseOverrides {
+    pub namespace: Option<String>,
+    pub revision: Option<i64>,
+}
+
+/// A document that is no Kubernetes object. It need not have `units`: a later file may only override values.
+pub fn is_units_file(document: &Node) -> bool {
+    let is_object = document.get("apiVersion").is_some() && document.get("kind").is_some();
+    document.as_map().is_some() && (!is_object || document.get("units").is_some())
+}
+
+/// All units files of a run, merged.
+pub struct UnitsFile {
+    pub values: Node,
+    pub syntax: Option<Syntax>,
+    pub release: Release,
+}
+
+impl UnitsFile {
+    pub fn new(documents: &[Node], overrides: &ReleaseOverrides) -> Result<Self> {
+        let mut values = Node::map([], documents.first().map_or(Span::NONE, |first| first.span));
+        for document in documents {
+            check_version(document)?;
+            merge(&mut values, document, Level::Values);
+        }
+        if let Some(section) =
+            KEYS.iter().filter_map(|key| values.get(key)).find(|node| node.as_map().is_none() && !node.is_null())
+        {
+            return Err(section.expected("a map"));
+        }
+        let none = Node::null(Span::NONE);
+        let settings = Settings::from_node(values.get("unitize").unwrap_or(&none), Rules::EXACT)?;
+        let syntax = Some(&settings.syntax).filter(|syntax| !syntax.is_empty()).map(|syntax| {
+            Syntax::from_str(syntax, false)
+                .map_err(|_| Diagnostic::error(syntax.span, "`syntax` must be both, flux or angle"))
+        });
+        let written = WrittenRelease::from_node(values.get("release").unwrap_or(&none), Rules::EXACT)?;
+        let release = Release {
+            name: written.name.map_or("unitize".into(), |name| name.to_string()),
+            namespace: overrides
+                .namespace
+                .clone()
+                .or(written.namespace.map(|namespace| namespace.to_string()))
+                .unwrap_or("default".into()),
+            revision: overrides.revision.or(written.revision.map(|revision| revision.value)).unwrap_or(1),
+        };
+        Ok(Self { syntax: syntax.transpose()?, release, values })
+    }
+
+    pub fn section(&self, key: &str) -> &[Entry] {
+        self.values.get(key).map_or(&[], Node::entries)
+    }
+
+    /// The error for a file that turns out to define nothing. `None` if it has `units`, even empty.
+    pub fn missing_units(&self) -> Option<Diagnostic> {
+        let help = did_you_mean("units", self.values.entries().iter().map(|entry| entry.key.as_str()))
+            .map(|_| "check the spelling of `units`");
+        let error = Diagnostic::error(self.values.span, "the file has no `units`, and holds no Flux Kustomization");
+        self.values.get("units").is_none().then(|| error.with_optional_help(help.map(Into::into)))
+    }
+}
+
+/// Before anything else is read, since a later version may mean other things by it.
+fn check_version(document: &Node) -> Result<()> {
+    match document.at(&["unitize", "version"]).filter(|version| version.text() != VERSION) {
+        Some(version) => {
+            bail!(version.span, "`unitize.version` {} is unknown; this unitize reads version {VERSION}", version.text())
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,355 @@
+//! From the entries of `units` to units: merge the templates, evaluate the strings, decode.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::merge::{Level, merge};
+use super::{FromFile, Shortcuts, Unit, UnitsFile};
+use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, bail, did_you_mean};
+use crate::flux::{Layer, Setting, Spec};
+use crate::kustomize::Environment;
+use crate::source::{Tree, paths};
+use crate::subst::{self, Syntax};
+use crate::template::{Engine, Hooks, ReadFile};
+use crate::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record};
+use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag, Trip, json};
+
+/// Keys whose template results, which are strings, are read as booleans.
+const FLAGS: [&str; 8] =
+    ["enabled", "hash_suffix", "force", "prune", "wait", "suspend", "optional", "ignoreMissingComponents"];
+
+record! {
+    struct Written {
+        "enabled" _enabled: bool,
+        "unit_templates" _templates: Vec<Text>,
+        "kustomization_spec" spec: Raw,
+        "vars" _vars: Raw,
+        "depends_on" depends_on: Raw,
+        "script" script: Option<Text>,
+        "env" env: Spanned<Pairs<Raw>>,
+        "env_from" env_from: Spanned<Vec<Raw>>,
+        "image" image: Option<Text>,
+        "rules" rules: Option<Spanned<Vec<Raw>>>,
+        "hash_suffix" hash_suffix: Spanned<bool>,
+        "allow" allow: Vec<Text>,
+        "external" external: Vec<Text>,
+        ignore ["info", "repo"]
+    }
+}
+
+/// Where a units file's paths lead.
+pub struct Context {
+    pub environment: Arc<Environment>,
+    pub tree: Arc<Tree>,
+    pub root: PathBuf,
+    pub is_root_given: bool,
+    /// For a file that has no folder, such as stdin.
+    pub fallback_folder: PathBuf,
+    pub syntax: Syntax,
+}
+
+impl Context {
+    fn files(&self) -> &Files {
+        &self.environment.files
+    }
+
+    /// The folder of the file that wrote the value at `span`.
+    fn folder_of(&self, span: Span) -> PathBuf {
+        let file = self.files().path(span).filter(|path| path.is_absolute());
+        file.as_deref().and_then(Path::parent).unwrap_or(&self.fallback_folder).to_owned()
+    }
+
+    /// With `--root`, a path may be relative to it or to its file; `prefers_root` says which is tried first.
+    fn locate(&self, path: &Text, prefers_root: bool) -> PathBuf {
+        let beside_file = paths::join(&self.folder_of(path.span), path.as_str());
+        if !self.is_root_given {
+            return beside_file;
+        }
+        let below_root = paths::join(&self.root, path.as_str());
+        let (first, second) = if prefers_root { (below_root, beside_file) } else { (beside_file, below_root) };
+        if self.tree.resolve(&first).is_err() && self.tree.resolve(&second).is_ok() { second } else { first }
+    }
+}
+
+/// The enabled units in the file's order, each by its name. One that is faulty does not stop the others.
+pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
+    let syntax = context.syntax;
+    let hooks = Hooks {
+        literal: Arc::new(move |text| subst::escape(text, syntax)),
+        to_yaml: Arc::new(|value| {
+            let mut node = json::from_json(value, Span::NONE);
+            yaml::settle(&mut node, Trip::Output).map(|()| yaml::emit(&node)).map_err(|error| error.message.clone())
+        }),
+        from_yaml: Arc::new(|text| {
+            yaml::parse_first(text, Span::NONE, Dialect::Config)
+                .map(|node| json::to_json(&node))
+                .map_err(|error| error.message.clone())
+        }),
+    };
+    let engine = Engine::new(&json::to_json(&file.values), &file.release, hooks);
+    let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
+    let lowering = Lowering { file, context, engine: &engine, templates };
+    let entries = file.section("units");
+    let mut lowered: Vec<_> = entries.par_iter().map(|entry| lowering.unit(entry)).collect();
+
+    let is_enabled: HashMap<&str, bool> =
+        entries.iter().zip(&lowered).map(|(entry, unit)| (entry.key.as_str(), !matches!(unit, Ok(None)))).collect();
+    for slot in &mut lowered {
+        let Ok(Some((_, dependencies))) = slot else { continue };
+        let Some(bad) = dependencies.iter().find(|name| is_enabled.get(name.as_str()) != Some(&true)) else { continue };
+        *slot = Err(match is_enabled.get(bad.as_str()) {
+            Some(_) => Diagnostic::error(bad.span, format!("the unit depends on `{bad}`, which is disabled")),
+            None => {
+                let error =
+                    Diagnostic::error(bad.span, format!("the unit depends on `{bad}`, and there is no such unit"));
+                error.with_optional_help(did_you_mean(bad, is_enabled.keys().copied()))
+            }
+        });
+    }
+    let named = |(entry, unit): (&Entry, Result<Option<(Unit, _)>>)| {
+        Some((Text::new(entry.key.clone(), entry.key_span), unit.transpose()?.map(|(unit, _)| unit)))
+    };
+    entries.iter().zip(lowered).filter_map(named).collect()
+}
+
+struct Lowering<'a> {
+    file: &'a UnitsFile,
+    context: &'a Context,
+    engine: &'a Engine,
+    templates: HashMap<&'a str, &'a Entry>,
+}
+
+impl Lowering<'_> {
+    /// The unit and its `depends_on`, or `None` if it is disabled.
+    fn unit(&self, entry: &Entry) -> Result<Option<(Unit, Vec<Text>)>> {
+        let name = &entry.key;
+        let layers = self.layers(entry)?;
+        let mut merged = Node::map([], entry.key_span);
+        layers.iter().for_each(|(_, node)| merge(&mut merged, node, Level::Unit));
+        if let Some(mut enabled) = merged.get("enabled").cloned().filter(|enabled| !enabled.is_null()) {
+            self.evaluate(&mut enabled, true, name)?;
+            if !bool::decode(&enabled, Rules::EXACT)? {
+                return Ok(None);
+            }
+        }
+        // Variables are evaluated layer by layer, and the rest has no effect.
+        let map = merged.ensure_map(&[]);
+        ["vars", "info", "repo"].into_iter().for_each(|key| drop(map.remove(key)));
+        merged.ensure_map(&["kustomization_spec", "postBuild"]).remove("substitute");
+        self.evaluate(&mut merged, false, name)?;
+        let written = Written::decode(&merged, Rules::EXACT)?;
+
+        let dependencies = dependencies(written.depends_on.0.as_ref())?;
+        let spec_node =
+            flux_spec(written.spec.0.clone().unwrap_or_else(|| Node::map([], entry.key_span)), &dependencies)?;
+        let spec = Spec::read(&spec_node)?;
+        if spec.path.span.is_none() {
+            let error = Diagnostic::error(entry.key_span, "the unit has no `kustomization_spec.path`");
+            return Err(
+                error.with_help("give it one, or a template that has one, such as `unit_templates: [kube-job]`")
+            );
+        }
+        let from_file = FromFile {
+            folder: self.context.locate(&spec.path, true),
+            shortcuts: self.shortcuts(&written)?,
+            hash_suffix: written.hash_suffix.value.then_some(written.hash_suffix.span),
+            spec_node,
+        };
+        let unit = Unit {
+            name: name.clone(),
+            namespace: self.file.release.namespace.as_str().into(),
+            span: entry.key_span,
+            spec,
+            settings: self.settings(&layers, name)?,
+            syntax: self.context.syntax,
+            allow: written.allow,
+            external: written.external,
+            from_file: Some(Box::new(from_file)),
+        };
+        Ok(Some((unit, dependencies)))
+    }
+
+    /// The unit's templates in order, then the unit itself.
+    fn layers<'n>(&'n self, unit: &'n Entry) -> Result<Vec<(Layer, &'n Node)>> {
+        let mut names = unit.value.get("unit_templates").cloned().unwrap_or_else(|| Node::null(unit.key_span));
+        self.evaluate(&mut names, false, &unit.key)?;
+        let mut layers = Vec::new();
+        for name in Vec::<Text>::from_node(&names, Rules::EXACT)? {
+            let Some(template) = self.templates.get(name.as_str()) else {
+                let error =
+                    Diagnostic::error(name.span, format!("there is no template `{name}` under `unit_templates`"));
+                return Err(error.with_optional_help(did_you_mean(&name, self.templates.keys().copied())));
+            };
+            if let Some(nested) = template.value.get("unit_templates") {
+                bail!(nested.span, "a template cannot use other templates; list them all on the unit");
+            }
+            layers.push((Layer::Template(name.value), &template.value));
+        }
+        layers.push((Layer::Unit, &unit.value));
+        layers.retain(|(_, node)| !node.is_null());
+        layers.iter().try_for_each(|(_, node)| check_shape(node)).map(|()| layers)
+    }
+
+    /// Only the value that wins is evaluated, so a template's `required` does not fire when a unit overrides it.
+    fn settings(&self, layers: &[(Layer, &Node)], unit: &str) -> Result<Vec<Setting>> {
+        let mut written: Vec<(&Layer, &Entry)> =
+            self.file.section("vars").iter().map(|entry| (&Layer::File, entry)).collect();
+        for (layer, node) in layers {
+            for map in
+                [node.at(&["kustomization_spec", "postBuild", "substitute"]), node.get("vars")].into_iter().flatten()
+            {
+                written.extend(map.entries().iter().map(|entry| (layer, entry)));
+            }
+        }
+        let winners: HashMap<&str, usize> =
+            written.iter().enumerate().map(|(at, (_, entry))| (entry.key.as_str(), at)).collect();
+        let mut settings = Vec::with_capacity(written.len());
+        for (at, (layer, entry)) in written.iter().enumerate() {
+            let winner = winners[entry.key.as_str()];
+            let mut value = entry.value.clone();
+            if at == winner {
+                self.evaluate(&mut value, false, unit)?;
+            }
+            if as_written(&written[winner].1.value)?.is_some() {
+                settings.extend(
+                    as_written(&value)?
+                        .map(|text| Setting::new(entry.key.clone(), text, entry.key_span, (*layer).clone())),
+                );
+            }
+        }
+        Ok(settings)
+    }
+
+    fn shortcuts(&self, written: &Written) -> Result<Shortcuts> {
+        let nodes = |list: &Spanned<Vec<Raw>>| Node::list(list.iter().filter_map(|item| item.0.clone()), list.span);
+        let mut shortcuts =
+            Shortcuts::new(nodes(&written.env_from), written.image.clone(), written.rules.as_ref().map(nodes));
+        for (name, value) in written.env.iter() {
+            let text = value.0.as_ref().map(as_written).transpose()?.flatten();
+            text.map_or(Ok(()), |text| {
+                shortcuts.add_env(name, Text::new(text, value.0.as_ref().map_or(name.span, |node| node.span)))
+            })?;
+        }
+        if let Some(script) = written.script.as_ref().filter(|script| !script.is_empty()) {
+            let (path, tree) = (self.context.locate(script, false), &self.context.tree);
+            let bytes = tree
+                .resolve(&path)
+                .and_then(|file| tree.read(&file))
+                .map_err(|error| error.at(script.span, &path, self.context.files()))?;
+            shortcuts.set_script(&path, bytes, script.span, self.context.files())?;
+        }
+        Ok(shortcuts)
+    }
+
+    /// Replaces each string by the result of its template.
+    fn evaluate(&self, node: &mut Node, is_flag: bool, unit: &str) -> Result<()> {
+        let span = node.span;
+        match &mut node.data {
+            yaml::Data::List(list) => list.items_mut().iter_mut().try_for_each(|item| self.evaluate(item, false, unit)),
+            yaml::Data::Map(map) => {
+                map.items_mut().iter_mut().try_for_each(|Entry { key, value, .. }| match key.as_str() {
+                    "env" if value.as_map().is_some() => self.evaluate_values(value, false, unit),
+                    "depends_on" if value.as_map().is_some() => self.evaluate_values(value, true, unit),
+                    key => self.evaluate(value, FLAGS.contains(&key), unit),
+                })
+            }
+            yaml::Data::Scalar(scalar) => {
+                if scalar.is_string() && scalar.text.contains("{{") {
+                    *scalar = Scalar::new(self.render(&scalar.text, span, unit)?, Tag::Str, Quote::Double);
+                }
+                if is_flag && matches!(scalar.text.trim(), "true" | "false") {
+                    *scalar = Scalar::new(scalar.text.trim(), Tag::Bool, Quote::Plain);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// For a map whose keys are the user's, and so mean nothing to us.
+    fn evaluate_values(&self, map: &mut Node, are_flags: bool, unit: &str) -> Result<()> {
+        for Entry { value, .. } in map.ensure_map(&[]).items_mut() {
+            if value.is_null() && value.text().is_empty() && !are_flags {
+                *value = Node::string("", value.span);
+            }
+            self.evaluate(value, are_flags, unit)?;
+        }
+        Ok(())
+    }
+
+    fn render(&self, template: &str, span: Span, unit: &str) -> Result<String> {
+        let (environment, tree, folder) =
+            (self.context.environment.clone(), self.context.tree.clone(), self.context.folder_of(span));
+        let read_file: ReadFile = Arc::new(move |name| {
+            let path = paths::join(&folder, name);
+            let read = tree.resolve(&path).and_then(|file| tree.read(&file));
+            let bytes = read.map_err(|error| error.at(Span::NONE, &path, &environment.files).message.clone())?;
+            String::from_utf8(bytes).map_err(|_| format!("`{name}` is not UTF-8"))
+        });
+        self.engine.render(template, unit, &read_file).map_err(|error| {
+            Diagnostic::error(self.context.files().inside(span, template, error.offset), error.message)
+                .with_optional_help(error.help)
+        })
+    }
+}
+
+/// Checks the keys of a unit or template, and that what must be a map is one, before merging hides either.
+fn check_shape(layer: &Node) -> Result<()> {
+    let mut keys = Vec::new();
+    Written::list_keys(&mut keys);
+    let entries = layer.as_map().ok_or_else(|| layer.expected("a map"))?;
+    if let Some(unknown) = entries.iter().find(|entry| !keys.contains(&entry.key.as_str())) {
+        return Err(decode::unknown_field(unknown, &keys));
+    }
+    let substitute = ["kustomization_spec", "postBuild", "substitute"];
+    let maps = (1..=substitute.len()).map(|length| layer.at(&substitute[..length])).chain([layer.get("vars")]);
+    maps.flatten()
+        .find(|node| node.as_map().is_none() && !node.is_null())
+        .map_or(Ok(()), |other| Err(other.expected("a map")))
+}
+
+/// A number or boolean is taken as written. A bare `KEY:` is empty, and `null` is no value.
+fn as_written(value: &Node) -> Result<Option<Str>> {
+    let scalar = value
+        .as_scalar()
+        .ok_or_else(|| value.expected("a single value").with_help("quote a value that starts with `{` or `[`"))?;
+    Ok(Some(scalar.text.clone()).filter(|text| !value.is_null() || text.is_empty()))
+}
+
+fn dependencies(written: Option<&Node>) -> Result<Vec<Text>> {
+    match written {
+        None => Ok(Vec::new()),
+        Some(list) if list.as_list().is_some() => Vec::decode(list, Rules::EXACT),
+        Some(map) => Ok(Pairs::<bool>::decode(map, Rules::EXACT)?
+            .0
+            .into_iter()
+            .filter_map(|(name, is_on)| is_on.then_some(name))
+            .collect()),
+    }
+}
+
+/// Turns a `kustomization_spec` into a plain Flux spec.
+fn flux_spec(mut spec: Node, dependencies: &[Text]) -> Result<Node> {
+    let span = spec.span;
+    let map = spec.ensure_map(&[]);
+    let dependency = |name: &Text| Node::record([("name", Node::string(name.value.clone(), name.span))], name.span);
+    let added = [
+        ("patches", map.remove("_patches")),
+        ("components", map.remove("_components")),
+        ("dependsOn", Some(Node::list(dependencies.iter().map(dependency), span))),
+    ];
+    for (key, more) in added {
+        let mut items = Vec::new();
+        for list in map.remove(key).iter().chain(&more).filter(|list| !list.is_null()) {
+            items.extend(list.as_list().ok_or_else(|| list.expected("a list"))?.iter().cloned());
+        }
+        // A template switches a patch or component off by leaving it empty.
+        items.retain(|item| item.get("patch").unwrap_or(item).as_str().is_none_or(|text| !text.trim().is_empty()));
+        if !items.is_empty() {
+            map.put(Entry::with_string_key(key, Node::list(items, span)));
+        }
+    }
+    Ok(spec)
+}

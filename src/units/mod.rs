@@ -1,0 +1,14 @@
+//! The units file, lowered to Flux specs that keep their spans.
+
+mod export;
+mod file;
+mod lower;
+mod merge;
+mod shortcuts;
+mod unit;
+
+pub use export::export;
+pub use file::{ReleaseOverrides, UnitsFile, is_units_file};
+pub use lower::{Context, lower};
+pub use shortcuts::{SCRIPT_KEY, Shortcuts};
+pub use unit::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, FromFile, Unit};
