@@ -96,6 +96,8 @@ pub struct Schemas {
     pub custom: Option<Arc<CustomSchema>>,
     /// A custom schema replaces the built-in one, unless that was loaded first.
     pub keeps_builtin: bool,
+    /// A kustomization has set `openapi`. Only the first to do so counts.
+    pub is_chosen: bool,
 }
 
 impl Schemas {

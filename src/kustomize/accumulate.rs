@@ -25,6 +25,8 @@ pub struct Accumulation {
     pub vars: Vec<Var>,
     pub events: Vec<Event>,
     pub schemas: Schemas,
+    /// A strategic merge patch has been applied.
+    pub has_merged: bool,
     tables: Option<Arc<Tables>>,
     /// Whether a base forms a cycle depends on who uses it, so a cached one remembers what it entered.
     folders: BTreeSet<OsString>,
@@ -75,16 +77,26 @@ impl Accumulation {
     /// The first custom schema that a build meets holds from there on.
     fn read_schema(&mut self, place: &Place, kustomization: &Kustomization) -> Result<()> {
         match (kustomization.openapi.get("path"), kustomization.openapi.get("version")) {
+            _ if self.schemas.is_chosen => {}
             (Some(path), Some(_)) => bail!(path.span, "`openapi` takes `path` or `version`, not both"),
-            (Some(path), None) if self.schemas.custom.is_none() => {
-                self.schemas.custom = Some(Arc::new(CustomSchema::new(&place.read_config(path)?)));
+            (Some(path), None) => {
+                let custom = Some(Arc::new(CustomSchema::new(&place.read_config(path)?)));
+                self.schemas = Schemas { custom, keeps_builtin: self.needs_builtin_schema(), is_chosen: true };
             }
-            (None, Some(version)) if !matches!(version.as_str(), "" | "v1.21.2") => {
+            (None, Some(version)) if version.value == "v1.21.2" => self.schemas.is_chosen = true,
+            (None, Some(version)) if !version.is_empty() => {
                 bail!(version.span, "the only built-in OpenAPI version is v1.21.2")
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// kustomize keeps its built-in schema beside a custom one if, before it met that, it has merged a
+    /// patch or seen a kind that it does not know.
+    fn needs_builtin_schema(&self) -> bool {
+        let is_unknown = |object: &Object| self.schemas.of_object(object.node()).is_none();
+        self.schemas.keeps_builtin || self.has_merged || self.objects.iter().any(is_unknown)
     }
 
     pub fn add_resources(&mut self, place: &Place, entries: &[Text], helm_namespace: &Str) -> Result<()> {
@@ -99,11 +111,22 @@ impl Accumulation {
         };
         let mut ahead = ahead.into_iter();
         for entry in entries {
-            let is_still_valid = schemas.custom.is_some() == self.schemas.custom.is_some();
+            let is_still_valid = schemas.is_chosen == self.schemas.is_chosen;
             let loaded = ahead
                 .next()
                 .filter(|_| is_still_valid)
                 .unwrap_or_else(|| load(place, entry, &self.schemas, helm_namespace));
+            let loaded = match loaded {
+                Ok(Loaded::Base(base))
+                    if base.schemas.is_chosen
+                        && !self.schemas.is_chosen
+                        && !base.schemas.keeps_builtin
+                        && self.needs_builtin_schema() =>
+                {
+                    load(place, entry, &Schemas { keeps_builtin: true, ..Schemas::default() }, helm_namespace)
+                }
+                loaded => loaded,
+            };
             let added = loaded.and_then(|loaded| match loaded {
                 Loaded::Objects(objects) => self.add_file(place, entry, &objects),
                 Loaded::Base(base) => self.add_base(&base),
@@ -131,12 +154,10 @@ impl Accumulation {
     }
 
     fn add_base(&mut self, base: &Accumulation) -> Result<()> {
-        if self.schemas.custom.is_none() && base.schemas.custom.is_some() {
-            // kustomize loads its built-in schema as well once it has met a kind that it does not know.
-            let is_unknown = |object: &Object| self.schemas.of_object(object.node()).is_none();
-            let keeps_builtin = base.schemas.keeps_builtin || self.objects.iter().any(is_unknown);
-            self.schemas = Schemas { keeps_builtin, ..base.schemas.clone() };
+        if base.schemas.is_chosen {
+            self.schemas = base.schemas.clone();
         }
+        self.has_merged |= base.has_merged;
         base.objects.iter().try_for_each(|object| self.objects.push(object.clone()))?;
         Tables::absorb(&mut self.tables, &base.tables())?;
         vars::add(&mut self.vars, &base.vars)?;
@@ -201,7 +222,8 @@ fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) ->
         inner.helm_namespace = helm_namespace.clone();
     }
     // Origins hold the path by which a base was reached, and a schema changes how it is patched.
-    let is_cacheable = inner.origin.is_none() && schemas.custom.is_none();
+    let is_cacheable =
+        inner.origin.is_none() && !schemas.is_chosen && schemas.keeps_builtin == builder.options.keeps_builtin_schema;
     let key = BaseKey {
         folder: inner.folder.clone().into(),
         is_restricted: inner.is_restricted,

@@ -143,7 +143,7 @@ impl Builder {
 
     fn run(&self, mut place: Place, kustomization: &Kustomization) -> Result<Built> {
         place.origin = (!kustomization.build_metadata.is_empty()).then(Default::default);
-        let schemas = Schemas { custom: None, keeps_builtin: self.options.keeps_builtin_schema };
+        let schemas = Schemas { keeps_builtin: self.options.keeps_builtin_schema, ..Schemas::default() };
         let mut gathered = Accumulation::new(schemas);
         gathered.apply(&place, kustomization)?;
         let (tables, Accumulation { mut objects, vars, events, .. }) = (gathered.tables(), gathered);

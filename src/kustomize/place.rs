@@ -76,6 +76,12 @@ impl<'a> Place<'a> {
     }
 
     fn resolve_entry(&self, entry: &Text) -> Result<Arc<Resolved>> {
+        if entry.contains("://") {
+            let error =
+                Diagnostic::error(entry.span, format!("`{}` is no URL that can be used here", remote::redact(entry)));
+            return Err(error
+                .with_help("a repository is https://HOST/OWNER/NAME//FOLDER?ref=REF, or the same with ssh or file"));
+        }
         let path = paths::join(&self.folder, entry.as_str());
         self.resolve(&path).map_err(|error| error.at(entry.span, &path, self.files()))
     }

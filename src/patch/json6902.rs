@@ -225,7 +225,7 @@ mod tests {
             let mut expected = json!({"a": [{"e": 1}, "s"], "b": {"c": [2], "x/y": 1}});
             let mut ours = json::from_json(&expected, Span::NONE);
             let reference: json_patch::Patch = serde_json::from_value(operations.clone()).unwrap();
-            if json_patch::patch(&mut expected, &reference).is_ok() {
+            if json_patch::patch_unsafe(&mut expected, &reference).is_ok() {
                 JsonPatch::parse(&operations.to_string(), Span::NONE).unwrap().apply(&mut ours).unwrap();
                 assert_eq!(json::to_json(&ours), expected, "{operations}");
                 compared += 1;

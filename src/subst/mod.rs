@@ -233,7 +233,8 @@ mod tests {
     fn escaped_text_expands_to_itself() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
-            let text: String = (0..random.usize(..10)).map(|_| random.choice("$$$<>{}A:-".chars()).unwrap()).collect();
+            let text: String =
+                (0..random.usize(..10)).map(|_| char::from(*random.choice(b"$$$<>{}A:-").unwrap())).collect();
             for syntax in [Syntax::Both, Syntax::Flux, Syntax::Angle] {
                 assert_eq!(expanded(&escape(&text, syntax), syntax).unwrap(), text);
             }

@@ -152,6 +152,7 @@ fn run_json_patch(
 }
 
 fn merge_patches(patches: &[Object], entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+    gathered.has_merged |= entry.target.is_none() && !patches.is_empty();
     match (&entry.target, patches) {
         (_, []) => Ok(()),
         (Some(target), [patch]) => merge_selected(&select(target, gathered)?, patch.clone(), &entry.options, gathered),
@@ -195,6 +196,7 @@ fn merge_selected(
     options: &PatchOptions,
     gathered: &mut Accumulation,
 ) -> Result<()> {
+    gathered.has_merged |= !selected.is_empty();
     patch.rewrite_metadata_map("labels", |_| {});
     patch.rewrite_metadata_map("annotations", |_| {});
     gathered.objects.edit_each(selected, |object| {
