@@ -162,6 +162,12 @@ impl Files {
         scalar.plus(embedded::source_offset(source, value, char_start(value, offset)))
     }
 
+    /// Whether the scalar at `span` is written in quotes.
+    pub fn is_quoted(&self, span: Span) -> bool {
+        let first = self.get(span.file).and_then(|file| file.text.as_bytes().get(span.offset as usize).copied());
+        matches!(first, Some(b'"' | b'\''))
+    }
+
     pub fn path(&self, span: Span) -> Option<PathBuf> {
         let file = self.get(span.file)?;
         match &file.home {

@@ -28,10 +28,11 @@ record! {
         "buildMetadata" build_metadata: Vec<Text>,
         "postBuild" post_build: Option<PostBuild>,
         "commonMetadata" common_metadata: Spanned<CommonMetadata>,
+        "kubeConfig" kube_config: Raw,
         // These steer the controller, and change no object.
         ignore [
-            "decryption", "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval", "kubeConfig",
-            "prune", "retryInterval", "serviceAccountName", "suspend", "timeout", "validation", "wait",
+            "decryption", "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval", "prune",
+            "retryInterval", "serviceAccountName", "suspend", "timeout", "validation", "wait",
         ]
     }
 

@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 
+use super::names::{is_label_key, is_label_value};
 use crate::diag::{Diagnostic, Result};
 use crate::yaml::Node;
 use crate::yaml::decode::Text;
@@ -99,23 +100,6 @@ fn requirement<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Resu
         Some(_) => return Err("expected `=`, `!=`, `in`, `notin`, `<` or `>`"),
     };
     Ok((key, test))
-}
-
-pub fn is_label_value(value: &str) -> bool {
-    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    let is_shaped = value.starts_with(is_alphanumeric) && value.ends_with(is_alphanumeric);
-    value.is_empty() || value.len() <= 63 && is_shaped && value.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
-}
-
-pub fn is_label_key(key: &str) -> bool {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-    !name.is_empty() && is_label_value(name) && prefix.is_none_or(is_dns_subdomain)
-}
-
-pub fn is_dns_subdomain(name: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    let is_part = |part: &str| !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part;
-    name.len() <= 253 && name.split('.').all(is_part)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod label_selector;
 mod links;
 mod load;
 mod manifest;
+pub mod names;
 mod object;
 mod pattern;
 mod schema;

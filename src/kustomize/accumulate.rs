@@ -176,7 +176,13 @@ impl Accumulation {
         let mut inner = place.enter(entry)?;
         inner.helm_namespace = helm_namespace.clone();
         let outer_height = std::mem::take(&mut self.height);
+        let earlier_events = self.events.len();
         self.apply_folder(inner, entry.span, true)?;
+        for event in &mut self.events[earlier_events..] {
+            if let Event::PatchMatchedNothing { is_in_component, .. } = event {
+                *is_in_component = true;
+            }
+        }
         self.height = self.height.max(outer_height);
         self.objects.check_unique()
     }

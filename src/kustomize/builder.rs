@@ -67,7 +67,10 @@ pub struct Options {
 pub enum Event {
     /// The `target` at this span selected something. One in a component may do so in one use and not another.
     PatchMatched(Span),
-    PatchMatchedNothing(Arc<Spanned<Selector>>),
+    PatchMatchedNothing {
+        target: Arc<Spanned<Selector>>,
+        is_in_component: bool,
+    },
     ReplaceAddedKey(AddedKey, kube::Id),
 }
 
@@ -75,7 +78,7 @@ impl Event {
     pub fn span(&self) -> Span {
         match self {
             Self::PatchMatched(span) => *span,
-            Self::PatchMatchedNothing(target) => target.span,
+            Self::PatchMatchedNothing { target, .. } => target.span,
             Self::ReplaceAddedKey(added, _) => added.span,
         }
     }

@@ -107,7 +107,7 @@ pub fn is_inline_yaml(entry: &str) -> bool {
 fn select(target: &Spanned<Selector>, gathered: &mut Accumulation) -> Result<Vec<usize>> {
     let selected = target.compile()?.select(&mut gathered.objects)?;
     let event = if selected.is_empty() {
-        Event::PatchMatchedNothing(Arc::new(target.clone()))
+        Event::PatchMatchedNothing { target: Arc::new(target.clone()), is_in_component: false }
     } else {
         Event::PatchMatched(target.span)
     };
