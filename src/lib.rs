@@ -6,6 +6,7 @@ mod flux;
 mod kube;
 mod kustomize;
 mod limits;
+mod output_dir;
 mod patch;
 mod remote;
 mod render;

@@ -8,6 +8,7 @@ mod init;
 mod input_flags;
 mod list;
 mod manual;
+mod output_dir;
 mod render;
 
 use std::num::NonZeroUsize;

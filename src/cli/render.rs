@@ -1,10 +1,12 @@
 //! `unitize render`
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueEnum};
 
 use super::console::{Console, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags};
-use super::{Outcome, Status};
+use super::{Outcome, Status, output_dir};
 use crate::kube::{Id, Manifest};
 use crate::render::{self, Order};
 use crate::yaml::json;
@@ -16,6 +18,7 @@ Examples:
   unitize render --validate | kubectl apply -f -
   unitize render backup --set JOB_TARGET_NAMESPACE=staging
   unitize render -f clusters/prod --recursive -o name
+  unitize render --output-dir rendered --check
   helm template ./chart | unitize render -f -")]
 pub struct Flags {
     /// NAME or NAMESPACE/NAME
@@ -26,6 +29,12 @@ pub struct Flags {
     /// The order of the objects
     #[arg(long, default_value = "apply")]
     order: Order,
+    /// Write one file for each object here, and remove those that an earlier run wrote and this one does not
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "order"])]
+    output_dir: Option<PathBuf>,
+    /// Write nothing: list the stale files of --output-dir, and exit with 1 if there are any
+    #[arg(long, requires = "output_dir", conflicts_with_all = ["output", "order"])]
+    check: bool,
     #[command(flatten)]
     input: InputFlags,
 }
@@ -42,6 +51,9 @@ enum Format {
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let project = input_flags::load(flags.input.request(console, None)?, console)?;
     let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
+    if let Some(folder) = &flags.output_dir {
+        return output_dir::run(folder, flags.check, &rendering, project.files(), console);
+    }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
     print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;
     // The process is about to end, and freeing every tree would take a good part of the run.

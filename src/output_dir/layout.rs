@@ -1,0 +1,97 @@
+//! Which files a rendering makes.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::names::{self, Wish};
+use crate::diag::Diagnostic;
+use crate::kube::Manifest;
+use crate::render::Rendered;
+use crate::yaml;
+
+pub const KUSTOMIZATION: &str = "kustomization.yaml";
+const SHARED: &str = "_shared";
+
+#[derive(Default)]
+pub struct Layout<'a> {
+    /// Contents by path, which is relative and has forward slashes.
+    pub(super) files: BTreeMap<String, Cow<'a, str>>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of(units: &'a [Rendered]) -> Self {
+        let (mut makers, mut namesakes) = (HashMap::<&str, usize>::default(), HashMap::<&str, usize>::default());
+        for rendered in units {
+            *namesakes.entry(&rendered.unit.name).or_default() += 1;
+            rendered.manifests.iter().for_each(|manifest| *makers.entry(&manifest.text).or_default() += 1);
+        }
+        let wish = |Rendered { unit, .. }: &Rendered| {
+            Wish::for_unit(&unit.namespace, &unit.name, namesakes[unit.name.as_str()] > 1)
+        };
+        let mut folders = names::grant(&units.iter().map(wish).collect::<Vec<_>>());
+        let (mut layout, mut shared) = (Self { warnings: collisions(units), ..Self::default() }, BTreeMap::new());
+        for (rendered, folder) in units.iter().zip(&folders) {
+            let (own, common): (Vec<_>, Vec<_>) =
+                rendered.manifests.iter().partition(|manifest| makers[manifest.text.as_str()] == 1);
+            shared.extend(common.into_iter().map(|manifest| (manifest.text.as_str(), manifest)));
+            layout.add_folder(folder, &own);
+        }
+        if !shared.is_empty() {
+            layout.add_folder(SHARED, &shared.into_values().collect::<Vec<_>>());
+            folders.push(SHARED.into());
+        }
+        layout.files.insert(KUSTOMIZATION.into(), kustomization(folders).into());
+        layout
+    }
+
+    fn add_folder(&mut self, folder: &str, manifests: &[&'a Manifest]) {
+        let mut twins = HashMap::<_, usize>::default();
+        manifests.iter().for_each(|manifest| *twins.entry(&manifest.id).or_default() += 1);
+        let wish = |manifest: &&Manifest| {
+            Wish::for_object(&manifest.id).told_apart_by(if twins[&manifest.id] > 1 { &manifest.text } else { "" })
+        };
+        let stems = names::grant(&manifests.iter().map(wish).collect::<Vec<_>>());
+        let names: Vec<_> = stems.into_iter().map(|stem| stem + ".yaml").collect();
+        for (name, manifest) in names.iter().zip(manifests) {
+            self.files.insert(format!("{folder}/{name}"), manifest.text.as_str().into());
+        }
+        self.files.insert(format!("{folder}/{KUSTOMIZATION}"), kustomization(names).into());
+    }
+}
+
+/// Sorted, so that moving a unit or a resource in the source changes no file.
+fn kustomization(mut resources: Vec<String>) -> String {
+    resources.sort_unstable();
+    let line = |name: &String| {
+        if yaml::looks_typed(name) || yaml::reads_as_non_string(name) {
+            format!("\n- \"{name}\"")
+        } else {
+            format!("\n- {name}")
+        }
+    };
+    let list = if resources.is_empty() { " []".into() } else { resources.iter().map(line).collect::<String>() };
+    format!(
+        "# Written by `unitize render --output-dir`. Edit the source, and render again.\n\
+         apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:{list}\n"
+    )
+}
+
+fn collisions(units: &[Rendered]) -> Vec<Diagnostic> {
+    let (mut first_makers, mut reported, mut warnings) = (HashMap::default(), HashSet::default(), Vec::new());
+    for rendered in units {
+        for manifest in &rendered.manifests {
+            let (unit, first) = *first_makers.entry(manifest.id.key()).or_insert((&rendered.unit, manifest));
+            if first.text != manifest.text && reported.insert(manifest.id.key()) {
+                let id = rendered.variables.mask(&manifest.id.to_string());
+                let message =
+                    format!("the unit `{}` has a different `{id}`, so the top folder will not build", unit.name);
+                let warning = Diagnostic::warning(manifest.span(), message).with_related(first.span(), "the other one");
+                warnings.push(warning.in_unit(&rendered.unit.name).with_help("apply each unit's folder by itself"));
+            }
+        }
+    }
+    warnings
+}

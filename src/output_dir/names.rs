@@ -1,0 +1,90 @@
+//! File and folder names that are safe on any disk.
+
+use foldhash::HashMap;
+use sha2::{Digest, Sha256};
+
+use crate::kube::Id;
+
+/// With a hash and an ending, well below what a file system allows.
+const LONGEST: usize = 160;
+
+/// A name, and all that tells its owner from others.
+pub struct Wish {
+    parts: Vec<String>,
+    identity: String,
+}
+
+impl Wish {
+    /// `KIND[.GROUP][_NAMESPACE]_NAME`. Kubernetes' own groups are left out.
+    pub fn for_object(id: &Id) -> Self {
+        let is_builtin = !id.group().contains('.') || id.group().ends_with(".k8s.io");
+        let kind = id.kind.as_str().to_ascii_lowercase();
+        let kind = if is_builtin { kind } else { format!("{kind}.{}", id.group()) };
+        let namespace = Some(id.namespace.to_string()).filter(|namespace| !namespace.is_empty());
+        Self {
+            parts: [kind].into_iter().chain(namespace).chain([id.name.to_string()]).collect(),
+            identity: format!("{:?}", [id.api_version.as_str(), &id.kind, &id.namespace, &id.name]),
+        }
+    }
+
+    /// `NAME`, or `NAME_NAMESPACE` if the name alone is not enough.
+    pub fn for_unit(namespace: &str, name: &str, is_ambiguous: bool) -> Self {
+        Self {
+            parts: [name].into_iter().chain(is_ambiguous.then_some(namespace)).map(String::from).collect(),
+            identity: format!("{:?}", [namespace, name]),
+        }
+    }
+
+    /// For one of several objects with one id.
+    pub fn told_apart_by(self, text: &str) -> Self {
+        Self { identity: self.identity + text, ..self }
+    }
+
+    /// `None` if some disk would refuse or alter it.
+    fn plain(&self) -> Option<String> {
+        let is_plain = |part: &String| !part.is_empty() && part.chars().all(is_plain_char);
+        let name = self.parts.join("_");
+        let is_safe = name.len() <= LONGEST && !name.starts_with(['.', '-']) && !name.ends_with('.');
+        Some(name).filter(|name| self.parts.iter().all(is_plain) && is_safe && !is_reserved(name))
+    }
+
+    /// No plain name holds `__`, so this cannot clash with one.
+    fn hashed(&self) -> String {
+        let safe = |c: char| Some(c.to_ascii_lowercase()).filter(|c| c.is_ascii_alphanumeric()).unwrap_or('-');
+        let parts: Vec<String> = self.parts.iter().map(|part| part.chars().take(LONGEST).map(safe).collect()).collect();
+        let readable: String = parts.join("_").trim_start_matches(['-', '_']).chars().take(LONGEST).collect();
+        let digest = format!("{:x}", Sha256::digest(&self.identity));
+        format!("{}__{}", if readable.is_empty() { "x" } else { &readable }, &digest[..16])
+    }
+}
+
+fn is_plain_char(c: char) -> bool {
+    matches!(c, 'a'..='z' | '0'..='9' | '.' | '-')
+}
+
+/// Windows' devices, and the names that kustomize looks for.
+fn is_reserved(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name);
+    matches!(stem, "con" | "prn" | "aux" | "nul")
+        || matches!(stem.as_bytes(), [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9'])
+        || matches!(name, "kustomization" | "kustomization.yaml" | "kustomization.yml")
+}
+
+/// A distinct name for each wish in one folder.
+pub fn grant(wishes: &[Wish]) -> Vec<String> {
+    let plain: Vec<_> = wishes.iter().map(Wish::plain).collect();
+    let mut counts = HashMap::<&str, usize>::default();
+    plain.iter().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
+    let granted = |(wish, plain): (&Wish, &Option<String>)| {
+        plain.clone().filter(|name| counts[name.as_str()] == 1).unwrap_or_else(|| wish.hashed())
+    };
+    wishes.iter().zip(&plain).map(granted).collect()
+}
+
+/// Whether a run could have written `path`. An index that lists anything else is not trusted.
+pub fn could_be_ours(path: &str) -> bool {
+    let is_name =
+        |name: &str| !name.is_empty() && !name.starts_with('.') && name.chars().all(|c| is_plain_char(c) || c == '_');
+    let is_in_folder = |(folder, file): (&str, &str)| is_name(folder) && is_name(file) && file.ends_with(".yaml");
+    path == super::layout::KUSTOMIZATION || path.split_once('/').is_some_and(is_in_folder)
+}

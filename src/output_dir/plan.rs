@@ -1,0 +1,141 @@
+//! Compares a folder with a layout. Nothing here writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::{fs, io};
+
+use rayon::prelude::*;
+
+use super::index::{self, Index};
+use super::{Layout, failure};
+use crate::diag::{Diagnostic, Result};
+
+/// What is wrong with one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Missing,
+    Outdated,
+    /// Written earlier, and no longer rendered.
+    Obsolete,
+}
+
+pub struct Plan<'a> {
+    pub(super) folder: &'a Path,
+    pub(super) layout: &'a Layout<'a>,
+    /// By path. The index is not among them.
+    pub(super) faults: BTreeMap<String, Fault>,
+    pub(super) index_fault: Option<Fault>,
+    /// What earlier runs are known to have written.
+    pub(super) owned: BTreeSet<String>,
+    /// The folders that earlier runs made or were about to make.
+    pub(super) old_folders: BTreeSet<String>,
+}
+
+enum Found {
+    Nothing,
+    File,
+    /// A folder, a symlink or a device, or a path that leads through anything but a folder.
+    Obstacle,
+}
+
+impl<'a> Plan<'a> {
+    /// Fails if a file that is not ours is in the way.
+    pub fn new(folder: &'a Path, layout: &'a Layout<'a>) -> Result<Self, Vec<Diagnostic>> {
+        if fs::metadata(folder).is_ok_and(|metadata| !metadata.is_dir()) {
+            return Err(Diagnostic::general(format!("`{}` is not a folder", folder.display())).into());
+        }
+        let stored = match look(folder, index::FILE_NAME)? {
+            Found::Nothing => None,
+            Found::File => Some(Index::parse(&read(folder, index::FILE_NAME)?, &folder.join(index::FILE_NAME))?),
+            Found::Obstacle => return Err(in_the_way(folder, index::FILE_NAME).into()),
+        };
+        let mut plan = Self {
+            folder,
+            layout,
+            faults: BTreeMap::new(),
+            index_fault: None,
+            owned: BTreeSet::new(),
+            old_folders: BTreeSet::new(),
+        };
+        plan.index_fault = match stored {
+            None => Some(Fault::Missing),
+            Some(stored) => {
+                let fault = (stored != plan.final_index()).then_some(Fault::Outdated);
+                plan.take_over(stored)?;
+                fault
+            }
+        };
+        let judged: Vec<_> = layout.files.par_iter().map(|(path, text)| (path, plan.judge(path, text))).collect();
+        let mut errors = Vec::new();
+        for (path, verdict) in judged {
+            match verdict {
+                Ok(fault) => plan.faults.extend(fault.map(|fault| (path.clone(), fault))),
+                Err(error) => errors.push(error),
+            }
+        }
+        for path in plan.owned.iter().filter(|path| !layout.files.contains_key(*path)) {
+            if matches!(look(folder, path)?, Found::File) {
+                plan.faults.insert(path.clone(), Fault::Obsolete);
+            }
+        }
+        if errors.is_empty() { Ok(plan) } else { Err(errors) }
+    }
+
+    fn take_over(&mut self, Index { files, pending, .. }: Index) -> Result<()> {
+        let folders = files.iter().chain(pending.keys()).filter_map(|path| path.split_once('/'));
+        self.old_folders = folders.map(|(folder, _)| folder.to_owned()).collect();
+        self.owned = files;
+        for (path, digest) in pending {
+            if matches!(look(self.folder, &path)?, Found::File) && index::digest(&read(self.folder, &path)?) == digest {
+                self.owned.insert(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, path: &str, text: &str) -> Result<Option<Fault>> {
+        match look(self.folder, path)? {
+            Found::Nothing => Ok(Some(Fault::Missing)),
+            Found::File if read(self.folder, path)? == text.as_bytes() => Ok(None),
+            Found::File if self.owned.contains(path) => Ok(Some(Fault::Outdated)),
+            _ => Err(in_the_way(self.folder, path)),
+        }
+    }
+
+    pub(super) fn final_index(&self) -> Index {
+        Index::new(self.layout.files.keys().cloned().collect(), BTreeMap::new())
+    }
+
+    /// Each file that a run would touch, the index included.
+    pub fn faults(&self) -> impl Iterator<Item = (&str, Fault)> {
+        let index = self.index_fault.map(|fault| (index::FILE_NAME, fault));
+        index.into_iter().chain(self.faults.iter().map(|(path, fault)| (path.as_str(), *fault)))
+    }
+}
+
+/// Follows no symlink below `folder`.
+fn look(folder: &Path, path: &str) -> Result<Found> {
+    let parent = path.split_once('/').map(|(parent, _)| parent);
+    for (step, is_last) in parent.map(|parent| (parent, false)).into_iter().chain([(path, true)]) {
+        let step = folder.join(step);
+        match fs::symlink_metadata(&step) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Found::Nothing),
+            Err(error) => return Err(failure("read", &step, &error)),
+            Ok(metadata) if if is_last { metadata.is_file() } else { metadata.is_dir() } => {}
+            Ok(_) => return Ok(Found::Obstacle),
+        }
+    }
+    Ok(Found::File)
+}
+
+fn read(folder: &Path, path: &str) -> Result<Vec<u8>> {
+    let path = folder.join(path);
+    fs::read(&path).map_err(|error| failure("read", &path, &error))
+}
+
+fn in_the_way(folder: &Path, path: &str) -> Diagnostic {
+    let is_no_folder = |parent: &&str| !fs::symlink_metadata(folder.join(parent)).is_ok_and(|found| found.is_dir());
+    let culprit = path.split_once('/').map(|(parent, _)| parent).filter(is_no_folder).unwrap_or(path);
+    Diagnostic::general(format!("`{}` is in the way, and unitize did not write it", folder.join(culprit).display()))
+        .with_help("move it, or render into another folder; nothing was changed")
+}
