@@ -20,6 +20,9 @@ pub enum Policy {
     Keep,
     /// Leave it out
     Skip,
+    /// Mask variables, but leave a Secret's ciphertext for `diff`, which compares it and shows no value.
+    #[value(skip)]
+    Compare,
 }
 
 /// One encrypted value, or a whole encrypted file.
@@ -54,7 +57,7 @@ pub fn apply(policy: Option<Policy>, manifests: &mut Vec<Manifest>) -> Result<()
         None => Some(manifests.iter().filter(|manifest| is_encrypted(manifest)).map(refusal).collect::<Vec<_>>())
             .filter(|all| !all.is_empty())
             .map_or(Ok(()), Err),
-        Some(Policy::Keep) => Ok(()),
+        Some(Policy::Keep | Policy::Compare) => Ok(()),
         Some(Policy::Skip) => {
             manifests.retain(|manifest| !is_encrypted(manifest));
             Ok(())

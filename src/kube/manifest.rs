@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ecow::EcoVec;
 
 use super::{Id, Object, Revision, Step};
-use crate::diag::{Result, Span, bail};
+use crate::diag::{Result, Span, Str, bail};
 use crate::limits;
 use crate::yaml::{self, Node, Trip};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub id: Id,
+    /// As its file or generator gives it: the name that a patch can always select it by.
+    pub original_name: Str,
     /// Settled.
     pub node: Node,
     /// The YAML, ending in a newline.
@@ -31,6 +33,7 @@ impl Manifest {
         let (id, history) = (object.id().clone(), std::mem::take(&mut object.history));
         let mut manifest = Self {
             id,
+            original_name: object.original_id().name.clone(),
             node: object.into_node(),
             text: String::new(),
             unsubstituted: None,

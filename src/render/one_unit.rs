@@ -158,7 +158,7 @@ impl Finisher<'_> {
             syntax: unit.syntax,
             is_strict: !request.is_lenient,
             is_unconditional: unit.spec.always_substitutes(),
-            masks_encrypted: request.sops == Some(sops::Policy::Mask),
+            masks_encrypted: matches!(request.sops, Some(sops::Policy::Mask | sops::Policy::Compare)),
             files: self.project.files(),
         };
         let mut result = flux::post_build(objects, unit.spec.post_build.as_ref().map(|_| &substitution))?;

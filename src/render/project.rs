@@ -44,6 +44,8 @@ pub struct Rendering {
     pub units: Vec<Rendered>,
     /// The namespace and name of each selected unit that did not.
     pub failed: Vec<(Str, Str)>,
+    /// Each name that no unit has, with the error that it would be.
+    pub unknown: Vec<(String, Diagnostic)>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// Indexes into `units` in dependency order, or the cycle that prevents one.
@@ -150,6 +152,9 @@ impl Project {
     /// Calls `visit` on each unit while it is fresh, on the thread that rendered it.
     pub fn render_with(&self, names: &[String], visit: &(dyn Fn(&mut Rendered) + Sync)) -> Rendering {
         let mut rendering = walk::render(self, names, visit);
+        if !self.request.allows_unknown_units {
+            rendering.errors.splice(..0, rendering.unknown.drain(..).map(|(_, error)| error));
+        }
         rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_deprecations()));
         rendering
     }

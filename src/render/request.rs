@@ -52,6 +52,8 @@ pub struct Request {
     pub is_lenient: bool,
     pub syntax: Option<Syntax>,
     pub is_recursive: bool,
+    /// A name that no unit has goes to `Rendering::unknown`, and is no error.
+    pub allows_unknown_units: bool,
     pub release: ReleaseOverrides,
     pub sources: Vec<SourceMapping>,
     pub sops: Option<sops::Policy>,

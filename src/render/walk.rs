@@ -230,9 +230,9 @@ impl Walk<'_> {
 
     fn finish(mut self, plan: &[Planned], names: &[String]) -> Rendering {
         let mut rendering = Rendering::default();
-        let is_selected = select(plan, names, &mut rendering.errors);
+        let is_selected = select(plan, names, &mut rendering);
         // A unit that was not found may be the child of one that failed.
-        let reports_all = !rendering.errors.is_empty() && self.project.request.is_recursive;
+        let reports_all = !rendering.unknown.is_empty() && self.project.request.is_recursive;
         let mut places = vec![None; plan.len()];
         for (at, planned) in plan.iter().enumerate().filter(|(at, _)| is_selected[*at] || reports_all) {
             let name = &planned.definition.name.value;
@@ -286,7 +286,7 @@ fn find_sources(definition: &Definition, sources: &Sources) -> Vec<Option<Node>>
 }
 
 /// The named units and all below them.
-fn select(plan: &[Planned], names: &[String], errors: &mut Vec<Diagnostic>) -> Vec<bool> {
+fn select(plan: &[Planned], names: &[String], Rendering { unknown, errors, .. }: &mut Rendering) -> Vec<bool> {
     let mut is_named = vec![names.is_empty(); plan.len()];
     for name in names {
         let named: Vec<_> = (0..plan.len()).filter(|at| plan[*at].definition.is_named(name)).collect();
@@ -295,7 +295,7 @@ fn select(plan: &[Planned], names: &[String], errors: &mut Vec<Diagnostic>) -> V
             [] => {
                 let help = did_you_mean(name, plan.iter().map(|planned| planned.definition.name.as_str()));
                 let help = help.unwrap_or("`unitize list` shows the enabled units".into());
-                errors.push(Diagnostic::general(format!("there is no unit `{name}`")).with_help(help));
+                unknown.push((name.clone(), Diagnostic::general(format!("there is no unit `{name}`")).with_help(help)));
             }
             _ => {
                 let full: Vec<_> =
