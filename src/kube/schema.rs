@@ -79,15 +79,6 @@ impl CustomSchema {
             .iter()
             .any(|(api_version, kind)| id.kind == kind.as_str() && id.api_version == api_version.as_str())
     }
-
-    fn resolve<'a>(&'a self, mut node: &'a Node) -> Option<Schema<'a>> {
-        // References may form a loop.
-        for _ in 0..=self.definitions.len() {
-            let Some(reference) = node.get("$ref") else { return Some(Schema::Custom(self, node)) };
-            node = self.definitions.get(reference.text().strip_prefix("#/definitions/")?)?;
-        }
-        None
-    }
 }
 
 /// The schemas in force.
@@ -104,9 +95,28 @@ impl Schemas {
     pub fn of_kind(&self, api_version: &str, kind: &str) -> Option<Schema<'_>> {
         let custom = self.custom.as_deref().and_then(|custom| {
             let name = custom.kinds.get(&(api_version.to_owned(), kind.to_owned()))?;
-            Some(Schema::Custom(custom, custom.definitions.get(name)?))
+            Some(Schema::Custom(self, custom.definitions.get(name)?))
         });
         custom.or_else(|| Schema::builtin(api_version, kind).filter(|_| self.custom.is_none() || self.keeps_builtin))
+    }
+
+    /// Follows `$ref`s, which may lead from the custom schema into the built-in one.
+    fn resolve<'a>(&'a self, mut node: &'a Node) -> Option<Schema<'a>> {
+        let definitions = &self.custom.as_ref()?.definitions;
+        // References may form a loop.
+        for _ in 0..=definitions.len() {
+            let Some(reference) = node.get("$ref") else { return Some(Schema::Custom(self, node)) };
+            let name = reference.text().strip_prefix("#/definitions/")?;
+            let Some(next) = definitions.get(name) else {
+                let is_named = |(owner, _): &&(&str, &str)| {
+                    name.strip_suffix(owner).is_some_and(|rest| rest.starts_with("io.k8s."))
+                };
+                let (type_name, _) = BUILTIN.keys().filter(|_| self.keeps_builtin).find(is_named)?;
+                return Some(Schema::Builtin(BuiltinField { type_name, merge_keys: None }));
+            };
+            node = next;
+        }
+        None
     }
 
     /// The schema of a map that has an `apiVersion` and a `kind`, wherever it stands.
@@ -119,7 +129,7 @@ impl Schemas {
 #[derive(Clone, Copy)]
 pub enum Schema<'a> {
     Builtin(BuiltinField),
-    Custom(&'a CustomSchema, &'a Node),
+    Custom(&'a Schemas, &'a Node),
 }
 
 impl<'a> Schema<'a> {

@@ -153,7 +153,7 @@ impl Builder {
 
         objects.edit_all(hash::add_suffix)?;
         self.record(&mut objects, "name hash", Span::NONE)?;
-        name_references::update(&mut objects, &tables.name_reference)?;
+        name_references::update(&mut objects, &tables)?;
         self.record(&mut objects, "name reference", Span::NONE)?;
         vars::resolve(&mut objects, &vars, &tables.var_reference)?;
         self.record(&mut objects, "vars", vars.first().map_or(Span::NONE, |var| var.name.span))?;

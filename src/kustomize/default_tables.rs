@@ -79,6 +79,7 @@ pub fn tables() -> Tables {
         images: created("*", &images.join(" ")),
         replicas: created("Deployment ReplicationController ReplicaSet StatefulSet", "spec/replicas"),
         name_reference: name_references(),
+        ..Tables::default()
     }
 }
 

@@ -2,25 +2,23 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::tables::References;
+use super::tables::Tables;
 use crate::diag::{Diagnostic, Result, Span, Str};
 use crate::kube::field_spec::{Leaf, overwritten};
 use crate::kube::{Gvk, Id, Lineage, Object, ObjectSet};
 use crate::yaml::{Data, Node};
 
-pub fn update(objects: &mut ObjectSet, table: &[References]) -> Result<()> {
+pub fn update(objects: &mut ObjectSet, tables: &Tables) -> Result<()> {
     let index = Index::new(objects);
     objects.edit_all(|object| {
         let mut changed = None;
         let referrer = Referrer { index: &index, object, subject_namespaces: subject_namespaces(object)? };
-        for References { target, referrers } in table {
-            for spec in referrers.iter().filter(|spec| spec.gvk.selects(object.original_id())) {
-                let role = spec.path.ends_with("roleRef/name").then(|| role_kind(object.node())).flatten();
-                let reference = Reference { referrer: &referrer, target, role };
-                let node = changed.as_ref().unwrap_or(object.node());
-                let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field, true));
-                changed = result.map_err(|error| error.in_object(object.id()))?.or(changed);
-            }
+        for (target, spec) in tables.references_from(object.original_id()) {
+            let role = spec.path.ends_with("roleRef/name").then(|| role_kind(object.node())).flatten();
+            let reference = Reference { referrer: &referrer, target, role };
+            let node = changed.as_ref().unwrap_or(object.node());
+            let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field, true));
+            changed = result.map_err(|error| error.in_object(object.id()))?.or(changed);
         }
         object.update(|_| Ok(changed))
     })

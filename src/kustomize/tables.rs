@@ -1,11 +1,13 @@
 //! Which fields each transformer touches: the defaults, plus what `configurations` and `crds` add.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use foldhash::HashMap;
 
 use super::default_tables;
-use crate::diag::Result;
+use crate::diag::{Result, Str};
 use crate::kube::field_spec::{FieldSpec, merge_specs};
-use crate::kube::{Gvk, KindOrder};
+use crate::kube::{Gvk, Id, KindOrder};
 use crate::yaml::decode::record;
 
 record! {
@@ -21,6 +23,9 @@ record! {
         "images" images: Vec<FieldSpec>,
         "replicas" replicas: Vec<FieldSpec>,
         "nameReference" name_reference: Vec<References>,
+        extra {
+            references_by_kind: Arc<OnceLock<ReferencesByKind>>,
+        }
     }
 
     /// The fields that hold the name of an object of one kind.
@@ -30,11 +35,38 @@ record! {
     }
 }
 
+/// Positions in `name_reference` by the kind of the referrer. Those for any kind are under `""`, and in each list.
+type ReferencesByKind = HashMap<Str, Vec<(usize, usize)>>;
+
 static DEFAULT: LazyLock<Arc<Tables>> = LazyLock::new(|| Arc::new(default_tables::tables().sorted()));
 
 impl Tables {
     pub fn defaults() -> Arc<Self> {
         DEFAULT.clone()
+    }
+
+    /// The fields of an object that may name another, each with the kind that it names.
+    pub fn references_from(&self, id: &Id) -> impl Iterator<Item = (&Gvk, &FieldSpec)> {
+        let by_kind = self.references_by_kind.get_or_init(|| {
+            let all = || {
+                let lists = self.name_reference.iter().enumerate();
+                lists.flat_map(|(i, list)| {
+                    list.referrers.iter().enumerate().map(move |(j, spec)| (&spec.gvk.kind, (i, j)))
+                })
+            };
+            let mut by_kind: ReferencesByKind = all().map(|(kind, _)| (kind.clone(), Vec::new())).collect();
+            for (kind, position) in all() {
+                by_kind
+                    .iter_mut()
+                    .filter(|(own, _)| kind.is_empty() || *own == kind)
+                    .for_each(|(_, list)| list.push(position));
+            }
+            by_kind
+        });
+        let positions = by_kind.get(&id.kind).or_else(|| by_kind.get("")).into_iter().flatten();
+        let references =
+            positions.map(|(i, j)| (&self.name_reference[*i].target, &self.name_reference[*i].referrers[*j]));
+        references.filter(|(_, spec)| spec.gvk.selects(id))
     }
 
     fn lists(&mut self) -> [&mut Vec<FieldSpec>; 10] {
@@ -66,6 +98,7 @@ impl Tables {
             tables.name_reference.len() + tables.lists().iter().map(|list| list.len()).sum::<usize>()
         };
         let size_before = size(&mut self);
+        self.references_by_kind = Arc::default();
         for (own, new) in self.lists().into_iter().zip(incoming.lists()) {
             merge_specs(own, new)?;
         }

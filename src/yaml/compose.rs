@@ -27,7 +27,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    fn spend(&self, size: Size, span: Span) -> Result<()> {
+    pub fn spend(&self, size: Size, span: Span) -> Result<()> {
         let nodes = self.nodes.fetch_add(size.nodes, Ordering::Relaxed) + size.nodes;
         let bytes = self.bytes.fetch_add(size.bytes, Ordering::Relaxed) + size.bytes;
         Size { nodes, bytes, depth: size.depth }.check(span)

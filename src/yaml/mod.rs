@@ -13,6 +13,7 @@ pub mod json;
 mod libyaml;
 mod node;
 mod order;
+pub mod quick;
 mod quoting;
 mod scalar;
 mod settle;

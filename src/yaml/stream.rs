@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::compose::{Budget, Composer, Dialect};
-use super::{Node, json};
+use super::{Node, Size, json, quick};
 use crate::diag::{Diagnostic, Result, Span};
 
 /// Below this, handing documents to other threads costs more than it saves.
@@ -20,7 +20,11 @@ pub fn parse_first(text: &str, start: Span, dialect: Dialect) -> Result<Node> {
 pub fn parse_all(text: &str, start: Span) -> Result<Vec<Node>> {
     let budget = Budget::default();
     let documents = |range: Range<usize>| {
-        let mut composer = Composer::new(&text[range.clone()], start.plus(range.start), Dialect::Config, &budget);
+        let (text, start) = (&text[range.clone()], start.plus(range.start));
+        if let Some(document) = quickly(text, start, Dialect::Config, &budget) {
+            return Ok(vec![document?]);
+        }
+        let mut composer = Composer::new(text, start, Dialect::Config, &budget);
         std::iter::from_fn(|| composer.document().transpose()).try_fold(Vec::new(), |mut documents, document| {
             documents.push(document?);
             Ok(documents)
@@ -48,7 +52,19 @@ pub fn parse_resources(text: &str, start: Span) -> Result<Vec<Option<Node>>> {
 }
 
 fn first_document(text: &str, start: Span, dialect: Dialect, budget: &Budget) -> Result<Option<Node>> {
-    Composer::new(text, start, dialect, budget).document()
+    match quickly(text, start, dialect, budget) {
+        Some(document) => document.map(Some),
+        None => Composer::new(text, start, dialect, budget).document(),
+    }
+}
+
+fn quickly(text: &str, start: Span, dialect: Dialect, budget: &Budget) -> Option<Result<Node>> {
+    // Once one document of a file is over the limit, the others are not worth reading.
+    let spent = budget.spend(Size::default(), start).err();
+    spent.map(Err).or_else(|| {
+        let (node, nodes) = quick::document(text, start, dialect)?;
+        Some(budget.spend(Size { nodes, ..Size::default() }, node.span).map(|()| node))
+    })
 }
 
 fn parse_parts<T: Send>(
