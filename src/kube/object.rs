@@ -32,7 +32,7 @@ pub struct Lineage {
 
 impl Lineage {
     /// Whether kustomize's copy of the object has no annotation of its own.
-    pub fn is_blank(&self) -> bool {
+    fn is_blank(&self) -> bool {
         self.previous.is_empty() && !self.is_generated && !self.is_from_helm
     }
 }
@@ -153,6 +153,13 @@ impl Object {
             metadata.remove(field);
         } else {
             *metadata.get_or_insert(field, || Node::null(span)) = Node::map(entries, span);
+        }
+    }
+
+    /// kustomize keeps its bookkeeping in annotations, so a step can find that map where the source has none.
+    pub fn expose_annotations(&mut self) {
+        if !self.lineage.is_blank() && self.node.at(&["metadata", "annotations"]).is_none_or(Node::is_null) {
+            self.node.ensure_map(&["metadata", "annotations"]);
         }
     }
 

@@ -94,10 +94,13 @@ impl<'a> Merger<'a> {
         if Self::is_replaced_whole(node, schema) {
             return Ok(!node.is_null());
         }
-        match directive_of(node)? {
-            Some(Directive::Delete) => return Ok(false),
-            Some(_) => *node = without_directive(node),
-            None => {}
+        let directive = directive_of(node)?;
+        // Also from what is deleted: an item that lacks one of two merge keys survives its deletion.
+        if directive.is_some() {
+            *node = without_directive(node);
+        }
+        if directive == Some(Directive::Delete) {
+            return Ok(false);
         }
         self.merge_children(node, Patch::Itself, schema).map(|()| true)
     }
@@ -239,6 +242,11 @@ mod tests {
     #[test]
     fn keeps_kustomizes_quirks() {
         assert_merges("{a: '1', b: 1, c: 1}", "{a: 2, b: '2', c: null}", "{a: '2', b: '2'}");
+        assert_merges(
+            "{containers: [{name: a}]}",
+            "{containers: [{name: a, ports: [{containerPort: 1, $patch: delete}, {containerPort: 2, protocol: UDP}]}]}",
+            "{containers: [{name: a, ports: [{containerPort: 1}, {containerPort: 2, protocol: UDP}]}]}",
+        );
         assert_merges("\n  a:\n  b: null", "{}", "{b: null}");
         assert_merges(
             "{containers: [{name: a, image: x}]}",

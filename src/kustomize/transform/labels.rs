@@ -40,6 +40,9 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
         .collect();
     objects.edit_all(|object| {
         let specs: Vec<_> = specs.iter().filter(|spec| spec.gvk.selects(object.id())).collect();
+        if specs.iter().any(|spec| spec.path == "metadata/annotations" && !spec.creates) {
+            object.expose_annotations();
+        }
         let is_one_place = matches!(specs[..], [only] if only.path.starts_with("metadata/"));
         let links: Vec<Link> =
             entries.iter().map(|_| if is_one_place { Link::default() } else { object.new_link() }).collect();

@@ -128,17 +128,12 @@ fn run_json_patch(
             if remembers_id {
                 object.remember_id();
             }
-            let (id, has_bookkeeping) = (object.id().clone(), !object.lineage.is_blank());
+            object.expose_annotations();
+            let id = object.id().clone();
             if id.is_secret() {
                 place.files().mark_secret(patch.start());
             }
-            let added = object.edit(|node| {
-                // kustomize keeps its bookkeeping in annotations, so a patch can count on that map.
-                if has_bookkeeping && node.at(&["metadata", "annotations"]).is_none_or(Node::is_null) {
-                    node.ensure_map(&["metadata", "annotations"]);
-                }
-                patch.apply(node)
-            })?;
+            let added = object.edit(|node| patch.apply(node))?;
             gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
             object.rewrite_metadata_map("annotations", |_| {});
             if object.node().is_empty() {
