@@ -8,24 +8,7 @@ use super::console::{self, Console};
 use super::{Outcome, Status};
 use crate::diag::Diagnostic;
 use crate::source::describe;
-
-macro_rules! embedded {
-    ($($folder:literal $name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../units/", $folder, $name)))),*]
-    };
-}
-
-/// The units file is last, so that an interrupted run is never taken for a finished one.
-const FILES: &[(&str, &str)] = embedded![
-    "" "kube-job/kustomization.yaml",
-    "" "kube-job/namespace.yaml",
-    "" "kube-job/rbac.yaml",
-    "" "kube-job/script.yaml",
-    "" "kube-job/job.yaml",
-    "" "units.schema.json",
-    "starter/" "scripts/hello.sh",
-    "starter/" "units.yaml",
-];
+use crate::units::STARTER_FILES;
 
 /// Write the kube-job base and a starter units file; never overwrite
 #[derive(Args)]
@@ -39,7 +22,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let files: Vec<_> = FILES.iter().map(|(name, text)| (flags.folder.join(name), *text)).collect();
+    let files: Vec<_> = STARTER_FILES.iter().map(|(name, text)| (flags.folder.join(name), *text)).collect();
     let (present, missing): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.symlink_metadata().is_ok());
     let differing =
         present.iter().filter(|(path, text)| !std::fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()));

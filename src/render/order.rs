@@ -8,6 +8,7 @@ use super::{Rendered, Rendering};
 use crate::diag::{Diagnostic, Result};
 use crate::kube::{KindOrder, Manifest};
 
+/// The order in which objects are printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Order {

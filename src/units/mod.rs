@@ -5,10 +5,12 @@ mod file;
 mod lower;
 mod merge;
 mod shortcuts;
+mod starter;
 mod unit;
 
 pub use export::export;
 pub use file::{ReleaseOverrides, UnitsFile, is_units_file};
 pub use lower::{Context, lower};
 pub use shortcuts::{SCRIPT_KEY, Shortcuts};
+pub use starter::STARTER_FILES;
 pub use unit::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, FromFile, Unit};

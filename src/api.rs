@@ -1,0 +1,247 @@
+//! The public API. Everything else in the crate is private.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::diag::{Diagnostic, Files};
+use crate::kube::Manifest;
+use crate::render::{self, BuildRequest, Input, Order, Project, Request};
+use crate::source::Disk;
+use crate::subst::Syntax;
+use crate::{kustomize, report};
+
+/// What to render, and how. Each method stands for the flag of the same name of `unitize render`.
+///
+/// Relative paths start from the process's current folder.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Renderer {
+    request: Request,
+    units: Vec<String>,
+    order: Order,
+}
+
+impl Renderer {
+    /// With no [`file`](Self::file), it reads `units.yaml` or `units/units.yaml`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a units file, a file of Flux Kustomizations, or a folder.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.request.inputs.push(Input::Path(path.into()));
+        self
+    }
+
+    /// Sets what `spec.path` is relative to. Nothing outside it is loaded.
+    pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.request.root = Some(folder.into());
+        self
+    }
+
+    /// Selects a unit, as `NAME` or `NAMESPACE/NAME`. With none, all are rendered.
+    pub fn unit(mut self, name: impl Into<String>) -> Self {
+        self.units.push(name.into());
+        self
+    }
+
+    /// Sets a variable, over any other setting of it.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.request.overrides.set.push((name.into(), value.into()));
+        self
+    }
+
+    /// Reads an unset variable as empty, instead of failing.
+    pub fn lenient(mut self, is_lenient: bool) -> Self {
+        self.request.is_lenient = is_lenient;
+        self
+    }
+
+    /// Chooses which spellings of a variable are expanded.
+    pub fn syntax(mut self, syntax: Syntax) -> Self {
+        self.request.syntax = Some(syntax);
+        self
+    }
+
+    /// Also renders the Flux Kustomizations that units produce.
+    pub fn recursive(mut self, is_recursive: bool) -> Self {
+        self.request.is_recursive = is_recursive;
+        self
+    }
+
+    /// Refuses remote bases that are not cached.
+    pub fn offline(mut self, is_offline: bool) -> Self {
+        self.request.is_offline = is_offline;
+        self
+    }
+
+    /// Chooses the order of the objects.
+    pub fn order(mut self, order: Order) -> Self {
+        self.order = order;
+        self
+    }
+
+    /// Renders the units.
+    ///
+    /// # Errors
+    /// If any selected unit fails. The error holds every failure.
+    pub fn render(&self) -> Result<Output, Error> {
+        run(&self.request, |request, environment| {
+            let project = Project::load(request, Arc::new(Disk), environment)?;
+            let rendering = project.render(&self.units);
+            if !rendering.errors.is_empty() {
+                return Err(rendering.errors);
+            }
+            let arranged = render::arrange(&rendering, self.order)?.into_iter();
+            let objects =
+                arranged.map(|(rendered, manifest)| Object::new(manifest, Some(&rendered.unit.name))).collect();
+            Ok((objects, rendering.warnings))
+        })
+    }
+}
+
+/// Builds the kustomization in a folder, as `kustomize build` does without flags.
+///
+/// # Errors
+/// If kustomize would fail, or the tree needs a plugin or Helm.
+pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
+    let target = folder.as_ref().to_string_lossy().into_owned();
+    run(&Request::default(), |common, environment| {
+        let options = kustomize::Options { restricts_loading: true, sorts: true, ..Default::default() };
+        let manifests = render::build(&BuildRequest { target, options, common }, &environment)?;
+        Ok((manifests.iter().map(|manifest| Object::new(manifest, None)).collect(), environment.take_deprecations()))
+    })
+}
+
+/// Objects and warnings, or errors.
+type Work = Result<(Vec<Object>, Vec<Diagnostic>), Vec<Diagnostic>>;
+
+fn run(
+    request: &Request,
+    work: impl FnOnce(Request, Arc<kustomize::Environment>) -> Work + Send,
+) -> Result<Output, Error> {
+    let placeless = |error| Error::new(&[error], &Files::new(PathBuf::new()));
+    let request =
+        Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() };
+    let environment = request.new_environment();
+    let files = &environment.files;
+    let outcome = render::with_threads(None, || work(request, environment.clone())).map_err(placeless)?;
+    let (objects, warnings) = outcome.map_err(|errors| Error::new(&errors, files))?;
+    Ok(Output { objects, warnings: warnings.iter().map(|warning| Message::new(warning, files)).collect() })
+}
+
+/// The result of rendering or building.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// In the order they are printed.
+    pub objects: Vec<Object>,
+    /// What did not stop the work, such as a deprecated field.
+    pub warnings: Vec<Message>,
+}
+
+impl Output {
+    /// The YAML stream that the command prints.
+    pub fn to_yaml(&self) -> String {
+        self.objects.iter().map(|object| object.yaml.as_str()).collect::<Vec<_>>().join("---\n")
+    }
+}
+
+/// One finished Kubernetes object.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Object {
+    /// The unit that produced it; `None` from [`build`].
+    pub unit: Option<String>,
+    /// Such as `batch/v1`.
+    pub api_version: String,
+    /// Such as `Job`.
+    pub kind: String,
+    /// `None` if the object has none.
+    pub namespace: Option<String>,
+    /// The final name.
+    pub name: String,
+    /// The YAML document, ending in a newline.
+    pub yaml: String,
+}
+
+impl Object {
+    fn new(Manifest { id, text, .. }: &Manifest, unit: Option<&str>) -> Self {
+        Self {
+            unit: unit.map(Into::into),
+            api_version: id.api_version.to_string(),
+            kind: id.kind.to_string(),
+            namespace: Some(id.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
+            name: id.name.to_string(),
+            yaml: text.clone(),
+        }
+    }
+}
+
+/// One error or warning.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Message {
+    /// What is wrong.
+    pub text: String,
+    /// The unit that it is about, if any.
+    pub unit: Option<String>,
+    /// The place to edit, if there is one.
+    pub location: Option<Location>,
+}
+
+impl Message {
+    fn new(diagnostic: &Diagnostic, files: &Files) -> Self {
+        Self {
+            text: report::printable(&diagnostic.message),
+            unit: diagnostic.unit.as_deref().map(Into::into),
+            location: files.locate(diagnostic.span).map(|at| Location {
+                file: at.file,
+                line: at.line,
+                column: at.column,
+            }),
+        }
+    }
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// Relative to the current folder if it lies below it.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+}
+
+/// All that went wrong. It displays as the command's report, with source snippets.
+#[derive(Clone, Debug)]
+pub struct Error {
+    messages: Vec<Message>,
+    report: String,
+}
+
+impl Error {
+    fn new(errors: &[Diagnostic], files: &Files) -> Self {
+        Self {
+            messages: errors.iter().map(|error| Message::new(error, files)).collect(),
+            report: report::format_all(errors, files, false),
+        }
+    }
+
+    /// Each failure, as data.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.report.trim_end())
+    }
+}
+
+impl std::error::Error for Error {}
