@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod api;
+mod check;
 mod cli;
 mod diag;
 mod flux;

@@ -1,6 +1,7 @@
 //! Flags, formatting and exit status.
 
 mod build;
+mod check;
 mod console;
 mod envsubst;
 mod export;
@@ -45,6 +46,7 @@ struct Cli {
 enum Command {
     Render(render::Flags),
     Build(build::Flags),
+    Check(check::Flags),
     List(list::Flags),
     Export(export::Flags),
     Init(init::Flags),
@@ -70,6 +72,7 @@ pub fn main() -> ExitCode {
     let run = || match &cli.command {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),
+        Command::Check(flags) => check::run(flags, &console),
         Command::List(flags) => list::run(flags, &console),
         Command::Export(flags) => export::run(flags, &console),
         Command::Init(flags) => init::run(flags, &console),

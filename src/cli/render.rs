@@ -36,6 +36,8 @@ pub struct Flags {
     #[arg(long, requires = "output_dir", conflicts_with_all = ["output", "order"])]
     check: bool,
     #[command(flatten)]
+    checks: super::check::RenderFlags,
+    #[command(flatten)]
     input: InputFlags,
 }
 
@@ -50,7 +52,7 @@ enum Format {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let project = input_flags::load(flags.input.request(console, None)?, console)?;
-    let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
+    let Some(rendering) = flags.checks.render(&project, &flags.units, console)? else { return Ok(Status::Findings) };
     if let Some(folder) = &flags.output_dir {
         return output_dir::run(folder, flags.check, &rendering, project.files(), console);
     }

@@ -16,3 +16,23 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part;
     name.len() <= 253 && name.split('.').all(is_part)
 }
+
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && !name.contains('.') && is_dns_subdomain(name)
+}
+
+/// The loose rule for the names of roles and bindings.
+pub fn is_path_segment(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
+}
+
+/// A key of a ConfigMap or Secret.
+pub fn is_data_key(key: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    (1..=253).contains(&key.len()) && key != "." && !key.starts_with("..") && key.chars().all(is_allowed)
+}
+
+/// The name of a container's port.
+pub fn is_port_name(name: &str) -> bool {
+    name.len() <= 15 && is_dns_label(name) && !name.contains("--") && name.contains(|c: char| c.is_ascii_lowercase())
+}

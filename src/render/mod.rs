@@ -7,6 +7,7 @@ mod overrides;
 mod project;
 mod request;
 mod standalone;
+mod trace;
 mod walk;
 
 pub use one_unit::Rendered;
@@ -14,6 +15,7 @@ pub use order::{Order, arrange};
 pub use project::{Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
+pub use trace::{Change, Trace};
 
 /// Runs `work` on a pool of its own, whose stacks are large enough for the nesting limits.
 pub fn with_threads<T: Send>(threads: Option<usize>, work: impl FnOnce() -> T + Send) -> crate::diag::Result<T> {

@@ -1,0 +1,111 @@
+//! Findings for programs: JSON, GitHub's annotations and SARIF.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::Rule;
+use crate::diag::{Diagnostic, Files, Location, Severity, Span};
+use crate::remote::redact;
+use crate::report::printable;
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    rule: Option<&'static str>,
+    severity: &'static str,
+    unit: Option<&'a str>,
+    object: Option<&'a str>,
+    file: Option<String>,
+    line: Option<usize>,
+    column: Option<usize>,
+    message: String,
+}
+
+fn level(finding: &Diagnostic) -> &'static str {
+    if finding.severity == Severity::Error { "error" } else { "warning" }
+}
+
+fn locate(span: Span, files: &Files) -> Option<Location> {
+    files.locate(span).map(|location| Location { file: redact(&location.file).to_string(), ..location })
+}
+
+/// The message, the fix and the related places, a line each.
+fn lines(finding: &Diagnostic, files: &Files) -> Vec<String> {
+    let help = finding.help.iter().map(|help| format!("help: {help}"));
+    let related =
+        finding.related.iter().filter_map(|(span, label)| Some(format!("{}: {label}", locate(*span, files)?)));
+    std::iter::once(finding.message.clone()).chain(help).chain(related).map(|line| printable(&line)).collect()
+}
+
+/// For a format that has no field for the unit and the object.
+fn full_text(finding: &Diagnostic, files: &Files) -> String {
+    let context = [("unit", finding.unit.as_deref()), ("object", finding.object.as_deref())];
+    let context = context.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", printable(text?))));
+    lines(finding, files).into_iter().chain(context).collect::<Vec<_>>().join("\n")
+}
+
+pub fn to_json<'a>(findings: &'a [Diagnostic], files: &Files) -> Vec<Row<'a>> {
+    let row = |finding: &'a Diagnostic| {
+        let location = locate(finding.span, files);
+        Row {
+            rule: finding.rule,
+            severity: level(finding),
+            unit: finding.unit.as_deref(),
+            object: finding.object.as_deref(),
+            line: location.as_ref().map(|location| location.line),
+            column: location.as_ref().map(|location| location.column),
+            file: location.map(|location| location.file),
+            message: lines(finding, files).join("\n"),
+        }
+    };
+    findings.iter().map(row).collect()
+}
+
+/// One workflow command for each finding. No text of the user's can end it or start another.
+pub fn to_github(findings: &[Diagnostic], files: &Files) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let command = |finding: &Diagnostic| {
+        let place = locate(finding.span, files)
+            .map(|Location { file, line, column }| format!("file={},line={line},col={column},", property(&file)));
+        let (title, text) = (finding.rule.unwrap_or_default(), data(&full_text(finding, files)));
+        format!("::{} {}title={title}::{text}\n", level(finding), place.unwrap_or_default())
+    };
+    findings.iter().map(command).collect()
+}
+
+pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    let physical = |span| {
+        let Location { file, line, column } = locate(span, files)?;
+        let path = if cfg!(windows) { file.replace('\\', "/") } else { file };
+        let scheme = if path.starts_with('/') { "file://" } else { "" };
+        let uri = format!("{scheme}{}", utf8_percent_encode(&path, ESCAPED));
+        Some(json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column}}))
+    };
+    let result = |finding: &Diagnostic| {
+        let locations: Vec<_> =
+            physical(finding.span).map(|place| json!({"physicalLocation": place})).into_iter().collect();
+        let related = finding.related.iter().enumerate().filter_map(|(id, (span, label))| {
+            Some(json!({"id": id, "physicalLocation": physical(*span)?, "message": {"text": printable(label)}}))
+        });
+        json!({
+            "ruleId": finding.rule,
+            "level": level(finding),
+            // Brackets would start a link.
+            "message": {"text": full_text(finding, files).replace("](", "\\](")},
+            "locations": locations,
+            "relatedLocations": related.collect::<Vec<_>>(),
+        })
+    };
+    let rules = Rule::ALL.map(|rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}}));
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "unitize", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "columnKind": "unicodeCodePoints",
+            "results": findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}

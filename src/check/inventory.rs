@@ -1,0 +1,174 @@
+//! What will exist once every unit is applied.
+
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::near_miss::Lookalikes;
+use super::schema::Schemas;
+use crate::diag::Str;
+use crate::kube::{Id, Manifest};
+use crate::render::{Input, Project, Rendered};
+use crate::source::paths;
+use crate::yaml::Node;
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// What makes two objects one to a cluster. The API version does not.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Identity<'a> {
+    /// The name of the unit's `kubeConfig`; empty for Flux's own cluster.
+    pub cluster: &'a str,
+    pub group: &'a str,
+    pub kind: &'a str,
+    /// Empty if the kind has none.
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub struct Product<'a> {
+    pub unit: &'a Rendered,
+    pub manifest: &'a Manifest,
+}
+
+/// The first object with an identity, and the first that differs from it.
+pub struct Producers<'a> {
+    pub first: Product<'a>,
+    pub rival: Option<Product<'a>>,
+    keys: OnceLock<HashSet<&'a str>>,
+}
+
+impl<'a> Producers<'a> {
+    /// The keys of a ConfigMap or Secret.
+    pub fn keys(&self) -> &HashSet<&'a str> {
+        self.keys.get_or_init(|| {
+            let nodes = std::iter::once(self.first).chain(self.rival).map(|product| &product.manifest.node);
+            let maps = nodes.flat_map(|node| ["data", "binaryData", "stringData"].map(|field| node.get(field)));
+            maps.flatten().flat_map(Node::entries).map(|entry| entry.key.as_str()).collect()
+        })
+    }
+}
+
+pub struct Inventory<'a> {
+    units: &'a [Rendered],
+    schemas: &'a Schemas<'a>,
+    rendered: HashMap<Identity<'a>, Producers<'a>>,
+    /// Objects of the input, and those that a controller makes for a rendered one. `*` is every namespace.
+    promised: HashSet<[Str; 4]>,
+    lookalikes: OnceLock<Lookalikes<'a>>,
+}
+
+pub fn cluster_of(rendered: &Rendered) -> &str {
+    let config = rendered.unit.spec.kube_config.0.as_ref();
+    config.and_then(|config| config.children().find_map(|source| source.get("name"))).map_or("", Node::text)
+}
+
+/// An object without one goes to kubectl's current namespace.
+pub fn namespace_of(id: &Id) -> &str {
+    if id.namespace.is_empty() { "default" } else { &id.namespace }
+}
+
+impl<'a> Inventory<'a> {
+    pub fn new(project: &'a Project, units: &'a [Rendered], schemas: &'a Schemas<'a>) -> Self {
+        let count = units.iter().map(|unit| unit.manifests.len()).sum();
+        let rendered = HashMap::with_capacity_and_hasher(count, Default::default());
+        let mut inventory =
+            Self { units, schemas, rendered, promised: given(project, units), lookalikes: OnceLock::new() };
+        for product in products(units) {
+            let identity = inventory.identity(product.unit, product.manifest);
+            let fresh = || Producers { first: product, rival: None, keys: OnceLock::new() };
+            let known = inventory.rendered.entry(identity).or_insert_with(fresh);
+            if known.rival.is_none() && super::collisions::are_rivals(known.first, product) {
+                known.rival = Some(product);
+            }
+            let promises = promised_by(product.manifest);
+            inventory.promised.extend(
+                promises
+                    .into_iter()
+                    .map(|[kind, namespace, name]| [identity.cluster, kind, namespace, name].map(Str::from)),
+            );
+        }
+        inventory
+    }
+
+    pub fn identity<'m>(&self, unit: &'m Rendered, manifest: &'m Manifest) -> Identity<'m> {
+        let id = &manifest.id;
+        let namespace = if self.schemas.is_cluster_scoped(id) { "" } else { namespace_of(id) };
+        Identity { cluster: cluster_of(unit), group: id.group(), kind: &id.kind, namespace, name: &id.name }
+    }
+
+    pub fn get(&self, identity: Identity<'a>) -> Option<&Producers<'a>> {
+        self.rendered.get(&identity)
+    }
+
+    pub fn is_promised(&self, Identity { cluster, kind, namespace, name, .. }: Identity) -> bool {
+        [namespace, "*"]
+            .into_iter()
+            .any(|namespace| self.promised.contains(&[cluster, kind, namespace, name].map(Str::from)))
+    }
+
+    /// Built when the first reference dangles.
+    pub fn lookalikes(&self) -> &Lookalikes<'a> {
+        let identified = |product: Product<'a>| (self.identity(product.unit, product.manifest), product);
+        self.lookalikes.get_or_init(|| Lookalikes::new(products(self.units).map(identified)))
+    }
+}
+
+fn products(units: &[Rendered]) -> impl Iterator<Item = Product<'_>> {
+    units.iter().flat_map(|unit| unit.manifests.iter().map(move |manifest| Product { unit, manifest }))
+}
+
+/// The objects of the files and streams that were named, and the sources of variables. The other files of a
+/// folder count for nothing: one that no kustomization lists is never applied.
+fn given(project: &Project, units: &[Rendered]) -> HashSet<[Str; 4]> {
+    let request = &project.request;
+    let path_of = |input: &Input| match input {
+        Input::Path(path) => paths::join(&request.current_folder, path),
+        Input::Bytes(label, _) => label.into(),
+    };
+    let named: HashSet<_> = request.inputs.iter().map(path_of).collect();
+    let objects = project.objects.iter().filter(|object| {
+        super::references::is_target_kind(object.text_at(&["kind"]))
+            && project.files().path(object.span).is_some_and(|path| named.contains(&path))
+    });
+    let objects = objects.map(|object| {
+        let id = Id::of(object);
+        [Str::new(), id.kind, if id.is_cluster_scoped { Str::new() } else { project.namespace_of(object) }, id.name]
+    });
+    let sources = units.iter().map(|rendered| &rendered.unit).flat_map(|unit| {
+        let required = unit.spec.variable_sources().iter().filter(|source| !source.is_optional);
+        required.map(|source| [Str::new(), source.kind.value.clone(), unit.namespace.clone(), source.name.clone()])
+    });
+    objects.chain(sources).collect()
+}
+
+/// The kind, namespace and name of what well-known controllers make for this object.
+fn promised_by(manifest: &Manifest) -> Vec<[&str; 3]> {
+    let (id, node) = (&manifest.id, &manifest.node);
+    let named = |keys: &[&str]| Some(node.text_at(keys)).filter(|name| !name.is_empty());
+    let or_own = |keys: &[&str]| named(keys).unwrap_or(&id.name);
+    let secret = |name| vec![["Secret", namespace_of(id), name]];
+    match (id.group(), id.kind.as_str()) {
+        ("cert-manager.io", "Certificate") => secret(node.text_at(&["spec", "secretName"])),
+        ("external-secrets.io", "ExternalSecret") => secret(or_own(&["spec", "target", "name"])),
+        ("external-secrets.io", "ClusterExternalSecret") => {
+            let target = named(&["spec", "externalSecretSpec", "target", "name"]);
+            vec![["Secret", "*", target.unwrap_or(or_own(&["spec", "externalSecretName"]))]]
+        }
+        ("bitnami.com", "SealedSecret") | ("onepassword.com", "OnePasswordItem") => secret(&id.name),
+        ("secrets.hashicorp.com", _) => secret(node.text_at(&["spec", "destination", "name"])),
+        ("secrets-store.csi.x-k8s.io", "SecretProviderClass") => {
+            let synced = node.at(&["spec", "secretObjects"]).map_or(&[][..], Node::items);
+            synced.iter().flat_map(|object| secret(object.text_at(&["secretName"]))).collect()
+        }
+        ("trust.cert-manager.io", "Bundle") => [("ConfigMap", "configMap"), ("Secret", "secret")]
+            .into_iter()
+            .filter(|(_, key)| node.at(&["spec", "target", key]).is_some())
+            .map(|(kind, _)| [kind, "*", &id.name])
+            .collect(),
+        ("", "Service") => named(&["metadata", "annotations", "service.beta.openshift.io/serving-cert-secret-name"])
+            .map_or(Vec::new(), secret),
+        _ => Vec::new(),
+    }
+}

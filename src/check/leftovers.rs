@@ -1,0 +1,129 @@
+//! `leftover-placeholder` and `stale-hash`: what substitution came too late for, or never reached.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::subject::Subject;
+use super::{Rule, pods};
+use crate::diag::{Diagnostic, Span};
+use crate::flux::{self, DISABLING_KEY};
+use crate::kube::Manifest;
+use crate::render::Rendered;
+use crate::subst::{self, Syntax};
+use crate::yaml::Node;
+
+pub fn check(subject: &Subject) {
+    let Manifest { id, is_generated, is_hashed, .. } = subject.manifest;
+    for (key, text) in [("name", &id.name), ("namespace", &id.namespace)] {
+        if has_placeholder(text) {
+            subject.root.at(&["metadata", key]).into_iter().for_each(|node| report(subject, key, node));
+        }
+    }
+    let images = pods::spec(subject.manifest).into_iter().flat_map(pods::containers).filter_map(|own| own.get("image"));
+    images.filter(|image| has_placeholder(image.text())).for_each(|image| report(subject, "image", image));
+    if *is_generated && id.is_secret() && subject.unit.unit.spec.post_build.is_some() {
+        check_generated_secret(subject);
+    }
+    if *is_hashed {
+        check_hash(subject);
+    }
+}
+
+pub fn has_placeholder(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    memchr::memchr_iter(b'$', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'{' | b'<' | b'(')))
+}
+
+fn report(subject: &Subject, what: &str, node: &Node) {
+    let cause = cause(subject.unit, subject.manifest, node.text());
+    let message = format!("the {what} {} keeps a placeholder, because {}", subject.quote(node), cause.reason);
+    subject.report(cause.attach(Rule::LeftoverPlaceholder.warning(node.span, message)));
+}
+
+/// Why a placeholder was not filled.
+pub struct Cause {
+    pub reason: String,
+    help: &'static str,
+    span: Span,
+}
+
+impl Cause {
+    pub fn attach(&self, finding: Diagnostic) -> Diagnostic {
+        finding.with_help(self.help).with_related(self.span, "the cause")
+    }
+}
+
+pub fn cause(rendered: &Rendered, manifest: &Manifest, text: &str) -> Cause {
+    let unit = &rendered.unit;
+    let cause = |reason: &str, help, span| Cause { reason: reason.to_owned(), help, span };
+    if text.contains("$(") && !subst::may_expand(text) {
+        return cause("no kustomize var fills `$(...)` there", "declare the var, or use a replacement", Span::NONE);
+    }
+    if let Some(entry) = flux::is_disabled(&manifest.node) {
+        let is_label = manifest.node.text_at(&["metadata", "labels", DISABLING_KEY]) == "disabled";
+        let reason = format!(
+            "the {} `{DISABLING_KEY}: disabled` turns substitution off for the whole object",
+            if is_label { "label" } else { "annotation" }
+        );
+        let help = "remove it, and write `$$` for each `$` that must stay; `script:` in a units file does both";
+        return Cause { reason, help, span: entry.key_span };
+    }
+    match unit.syntax {
+        _ if unit.spec.post_build.is_none() => {
+            cause("the unit has no `postBuild`", "set the variable under `postBuild.substitute`", unit.span)
+        }
+        _ if !rendered.is_substituted => cause(
+            "Flux substitutes nothing in a unit that has no variables",
+            "set any variable, or `substituteStrategy: Always`",
+            unit.span,
+        ),
+        Syntax::Flux if text.contains("$<") => cause("Flux does not read `$<...>`", "write `${...}`", Span::NONE),
+        Syntax::Angle if text.contains("${") => cause("the syntax is `angle`", "write `$<...>`", Span::NONE),
+        Syntax::Both if text.contains("$<") => {
+            cause("a `$<...>` whose variable is not set is text", "set the variable, or give it a default", unit.span)
+        }
+        _ => cause(
+            "it is escaped, or is part of a value, and values are not expanded again",
+            "write the placeholder in the object itself, with one `$`",
+            Span::NONE,
+        ),
+    }
+}
+
+/// A generator encodes the data before substitution can see it.
+fn check_generated_secret(subject: &Subject) {
+    let unit = subject.unit;
+    for entry in subject.root.get("data").map_or(&[][..], Node::entries) {
+        let Ok(bytes) = BASE64_STANDARD.decode(entry.value.text().replace('\n', "")) else { continue };
+        let Ok(text) = str::from_utf8(&bytes) else { continue };
+        let read = unit.read_by(text);
+        // Only the name of a variable that is set is known not to be part of a password.
+        let variable = read.iter().find_map(|(_, variable)| *variable);
+        if read.is_empty() || variable.is_none() && flux::is_disabled(subject.root).is_some() {
+            continue;
+        }
+        let what = variable
+            .map_or("a placeholder".into(), |variable| format!("the placeholder of `{}`", variable.setting.name));
+        let key = subject.trace.show_key(entry);
+        let message = format!("`{key}` keeps {what}, because the generator encodes it before substitution");
+        let finding = Rule::LeftoverPlaceholder.warning(entry.value.span, message);
+        subject.report(finding.with_help("write a Secret with `stringData` instead"));
+    }
+}
+
+fn check_hash(subject: &Subject) {
+    let (unit, Some(unsubstituted)) = (subject.unit, &subject.manifest.unsubstituted) else { return };
+    let in_name = unit.read_by(unsubstituted.text_at(&["metadata", "name"]));
+    let entries = unsubstituted.get("data").map_or(&[][..], Node::entries);
+    let stale = entries.iter().filter(|entry| subst::may_expand(entry.value.text())).find_map(|entry| {
+        let read = unit.read_by(entry.value.text());
+        let (name, _) = read.into_iter().find(|(name, _)| in_name.iter().all(|(other, _)| other != name))?;
+        Some((name, &entry.value))
+    });
+    let Some((name, value)) = stale else { return };
+    let message = format!("the hash in the name was computed before `{name}` was substituted into the data");
+    let finding = Rule::StaleHash.warning(value.span, message).with_help(
+        "a new value will not rename the object, so no pod restarts; read the variable in the pod template too",
+    );
+    subject.report(subject.with_settings(finding, value.text()));
+}

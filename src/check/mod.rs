@@ -1,0 +1,120 @@
+//! Findings: what a cluster would refuse, or accept and then not run.
+
+mod collisions;
+mod formats;
+mod inventory;
+mod leftovers;
+mod names;
+mod near_miss;
+mod patches;
+mod pods;
+mod policy;
+mod references;
+mod rule;
+mod schema;
+mod scripts;
+mod size;
+mod subject;
+mod values;
+mod variables;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+pub use formats::{to_github, to_json, to_sarif};
+pub use policy::{External, Policy};
+pub use rule::Rule;
+pub use schema::is_crd;
+
+use crate::diag::{Diagnostic, Files};
+use crate::render::{Project, Rendered};
+use inventory::Inventory;
+use schema::Schemas;
+use subject::Subject;
+
+/// The warnings that need one unit only, and no walk over its trees unless there is something to find.
+pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Diagnostic> {
+    let mut findings = variables::own(unit, policy);
+    findings.extend(patches::check(unit, files, policy, &|_| true));
+    let may_damage = values::may_damage(unit);
+    for manifest in &unit.manifests {
+        let subject = Subject::new(unit, manifest, files, policy);
+        leftovers::check(&subject);
+        if may_damage {
+            values::check_damage(&subject);
+        }
+        findings.extend(subject.into_findings());
+    }
+    findings
+}
+
+/// Runs every rule on the `selected` units, in their order. `all` is every unit of the input, where references
+/// are looked up. The error is for a faulty `allow` or `external`.
+pub fn run(
+    project: &Project,
+    selected: &[Rendered],
+    all: &[Rendered],
+    policy: &Policy,
+) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let mistakes: Vec<_> = selected.par_iter().flat_map_iter(policy::mistakes).collect();
+    if !mistakes.is_empty() {
+        return Err(mistakes);
+    }
+    let files = project.files();
+    let schemas = Schemas::new(project, all, policy);
+    let run = Run {
+        files,
+        policy,
+        schemas: &schemas,
+        inventory: Inventory::new(project, all, &schemas),
+        shared: variables::Shared::new(all),
+        matched: patches::Matched::new(all, files),
+        is_partial: selected.len() < all.len(),
+    };
+    let mut findings: Vec<_> = selected.par_iter().flat_map_iter(|unit| run.check_unit(unit)).collect();
+    // A variable of a file or template is one mistake, however many units inherit it.
+    let mut seen = HashSet::default();
+    findings.retain(|finding| {
+        finding.rule != Some(Rule::UnusedVariable.id()) || seen.insert((finding.span, finding.message.clone()))
+    });
+    Ok(findings)
+}
+
+/// What the checks of all units share.
+struct Run<'a> {
+    files: &'a Files,
+    policy: &'a Policy,
+    schemas: &'a Schemas<'a>,
+    inventory: Inventory<'a>,
+    shared: variables::Shared,
+    matched: patches::Matched<'a>,
+    is_partial: bool,
+}
+
+impl<'a> Run<'a> {
+    fn check_unit(&self, unit: &'a Rendered) -> Vec<Diagnostic> {
+        let Self { files, policy, schemas, .. } = *self;
+        let mut findings = variables::own(unit, policy);
+        findings.extend(self.shared.unused(unit, policy));
+        findings.extend(patches::check(unit, files, policy, &|target| self.matched.contains(target)));
+        let (neighbours, environments) = (near_miss::Neighbours::new(unit), scripts::Environments::new(unit));
+        let may_damage = values::may_damage(unit);
+        let check_object = |manifest| {
+            let subject = Subject::new(unit, manifest, files, policy);
+            references::check(&subject, &self.inventory, &neighbours);
+            names::check(&subject, schemas);
+            let retyped = schema::check(&subject, schemas);
+            values::check_types(&subject, &retyped);
+            if may_damage {
+                values::check_damage(&subject);
+            }
+            leftovers::check(&subject);
+            scripts::check(&subject, &environments);
+            collisions::check(&subject, &self.inventory, self.is_partial);
+            size::check(&subject);
+            subject.into_findings()
+        };
+        findings.par_extend(unit.manifests.par_iter().with_min_len(16).flat_map_iter(check_object));
+        findings
+    }
+}

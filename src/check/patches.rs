@@ -1,0 +1,122 @@
+//! `patch-no-match` and `patch-adds-key`
+
+use std::cell::LazyCell;
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::subject::Subject;
+use super::{Policy, Rule};
+use crate::diag::{Diagnostic, Files, Location, Span, Spanned};
+use crate::kube::{Id, Manifest, Selector};
+use crate::kustomize::Event;
+use crate::render::{Rendered, Trace};
+
+/// Each search for candidates reads the whole unit, so only the first few targets get one.
+const MOST_SEARCHES: usize = 20;
+
+/// The targets that selected something in any unit.
+pub struct Matched<'a> {
+    units: &'a [Rendered],
+    files: &'a Files,
+    /// A file may be read more than once, so spans cannot be compared.
+    locations: OnceLock<HashSet<Location>>,
+}
+
+impl<'a> Matched<'a> {
+    pub fn new(units: &'a [Rendered], files: &'a Files) -> Self {
+        Self { units, files, locations: OnceLock::new() }
+    }
+
+    pub fn contains(&self, target: Span) -> bool {
+        let locations = self.locations.get_or_init(|| {
+            let events = self.units.iter().flat_map(|unit| &unit.events);
+            let matched = events.filter(|event| matches!(event, Event::PatchMatched(_)));
+            matched.filter_map(|event| self.files.locate(event.span())).collect()
+        });
+        self.files.locate(target).is_some_and(|location| locations.contains(&location))
+    }
+}
+
+/// A component's patch is at fault only if it matches nowhere, which `matches_elsewhere` knows.
+pub fn check(
+    unit: &Rendered,
+    files: &Files,
+    policy: &Policy,
+    matches_elsewhere: &dyn Fn(Span) -> bool,
+) -> Vec<Diagnostic> {
+    let by_written_name = LazyCell::new(|| -> HashMap<_, _> {
+        let key = |manifest: &Manifest| {
+            let id = written_id(manifest);
+            (id.kind, id.name)
+        };
+        unit.manifests.iter().map(|manifest| (key(manifest), manifest)).collect()
+    });
+    let (mut findings, mut searches) = (Vec::new(), 0..MOST_SEARCHES);
+    for event in &unit.events {
+        match event {
+            Event::PatchMatched(_) => {}
+            Event::PatchMatchedNothing { target, is_in_component: true } if matches_elsewhere(target.span) => {}
+            Event::PatchMatchedNothing { target, .. } => {
+                let finding = Rule::PatchNoMatch.warning(target.span, format!("the target {target} selects nothing"));
+                let finding = finding.with_help("correct the target, or remove the patch");
+                let finding = if searches.next().is_some() { with_candidates(finding, target, unit) } else { finding };
+                findings.extend(policy.judge(finding, &unit.unit, None));
+            }
+            Event::ReplaceAddedKey(added, id) => {
+                let help = match &added.near_key {
+                    Some(key) => format!("did you mean `{key}`? Its value is left as it was"),
+                    None => "use `op: add` if the key is meant to be new".into(),
+                };
+                let message = format!("`replace` creates `{}`, which was not there", added.path);
+                let finding = Rule::PatchAddsKey.warning(added.span, message).with_help(help);
+                match by_written_name.get(&(id.kind.clone(), id.name.clone())) {
+                    Some(manifest) => {
+                        let subject = Subject::new(unit, manifest, files, policy);
+                        subject.report(finding);
+                        findings.extend(subject.into_findings());
+                    }
+                    None => findings.extend(policy.judge(finding.in_object(id), &unit.unit, None)),
+                }
+            }
+        }
+    }
+    findings
+}
+
+fn written_id(manifest: &Manifest) -> Id {
+    manifest.unsubstituted.as_ref().map_or_else(|| manifest.id.clone(), Id::of)
+}
+
+fn with_candidates(mut finding: Diagnostic, target: &Spanned<Selector>, unit: &Rendered) -> Diagnostic {
+    const LISTED: usize = 3;
+    let Ok(matcher) = target.compile() else { return finding };
+    // Which object has a secret for its name is a secret too.
+    let is_open = |manifest: &&Manifest| Trace::new(unit, manifest).id() == manifest.id;
+    let is_literal = |manifest: &&Manifest| target.name.contains('$') && written_id(manifest).name == target.name.value;
+    if let Some(found) = unit.manifests.iter().find(is_literal) {
+        let help = "a target's name is a regular expression; write `\\$\\{` and `\\}`, or select by kind or label";
+        return finding.with_help(help).with_related(found.span(), "the object");
+    }
+    if let Some(found) = unit.manifests.iter().filter(|own| matcher.matches_id(&own.id)).find(is_open) {
+        let written = written_id(found);
+        let help = if !matcher.matches_id(&written) {
+            finding.message += ": it names a substituted name, and patches run before substitution";
+            format!("select by kind or label; at that point the object is still `{written}`")
+        } else if matcher.tests_metadata() {
+            format!("`{written}` fits, but not by the labels or annotations that it has when the patch runs")
+        } else {
+            format!("`{written}` is added, or gets its prefix, suffix or namespace, only after this patch runs")
+        };
+        return finding.with_help(help).with_related(found.span(), "the object");
+    }
+    let distance = |wanted: &str, own: &str| match wanted.len().max(own.len()) {
+        _ if wanted.is_empty() => 0,
+        0..=253 => strsim::osa_distance(wanted, own),
+        longest => longest,
+    };
+    let mut nearest: Vec<_> = unit.manifests.iter().map(written_id).collect();
+    nearest.sort_by_cached_key(|id| (distance(&target.kind, &id.kind).min(3), distance(&target.name, &id.name)));
+    let listed: Vec<_> = nearest.iter().take(LISTED).map(|id| format!("`{id}` ({})", id.api_version)).collect();
+    finding.with_optional_help((!listed.is_empty()).then(|| format!("the nearest objects are {}", listed.join(", "))))
+}

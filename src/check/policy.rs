@@ -1,0 +1,93 @@
+//! What the user allows, denies or declares to be made elsewhere.
+
+use super::Rule;
+use crate::diag::{Diagnostic, Result, Severity, Span, Str};
+use crate::render::Rendered;
+use crate::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, Unit};
+use crate::yaml::Node;
+use crate::yaml::decode::Text;
+
+/// For a whole run.
+#[derive(Default)]
+pub struct Policy {
+    pub allowed: Vec<Rule>,
+    /// Their warnings count as errors.
+    pub denied: Vec<Rule>,
+    pub external: Vec<External>,
+    /// Documents that may hold CRDs which no unit produces.
+    pub crds: Vec<Node>,
+}
+
+/// An object that is made elsewhere.
+#[derive(Clone)]
+pub struct External {
+    kind: Str,
+    /// `None` stands for any.
+    namespace: Option<Str>,
+    name: Str,
+}
+
+impl External {
+    pub fn parse(text: &str, span: Span) -> Result<Self> {
+        // A role's name may hold anything but a slash.
+        match text.split('/').map(Str::from).collect::<Vec<_>>().as_slice() {
+            parts if parts.iter().any(Str::is_empty) => None,
+            [kind, name] => Some(Self { kind: kind.clone(), namespace: None, name: name.clone() }),
+            [kind, namespace, name] => {
+                Some(Self { kind: kind.clone(), namespace: Some(namespace.clone()), name: name.clone() })
+            }
+            _ => None,
+        }
+        .ok_or_else(|| {
+            Diagnostic::error(span, "an external object is written KIND/NAME or KIND/NAMESPACE/NAME")
+                .with_help("for example, Secret/apps/database")
+        })
+    }
+
+    fn is(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.kind.eq_ignore_ascii_case(kind)
+            && self.name == name
+            && self.namespace.as_ref().is_none_or(|own| own == namespace)
+    }
+}
+
+impl Policy {
+    /// The finding as the user wants it, or `None` if the run, the unit or the object allows its rule.
+    pub(super) fn judge(&self, mut finding: Diagnostic, unit: &Unit, object: Option<&Node>) -> Option<Diagnostic> {
+        let is_among = |rules: &[Rule]| rules.iter().any(|rule| Some(rule.id()) == finding.rule);
+        let is_listed = |ids: &[Text]| ids.iter().any(|id| Some(id.as_str()) == finding.rule);
+        if is_among(&self.allowed)
+            || is_listed(&unit.allow)
+            || object.is_some_and(|object| is_listed(&Unit::listed_in(object, ALLOW_ANNOTATION)))
+        {
+            return None;
+        }
+        if is_among(&self.denied) {
+            finding.severity = Severity::Error;
+        }
+        finding.span = finding.span.or(unit.span);
+        Some(finding.in_unit(&unit.name))
+    }
+
+    /// `referrer` is the object of `unit` that needs it.
+    pub(super) fn is_external(&self, unit: &Unit, referrer: &Node, [kind, namespace, name]: [&str; 3]) -> bool {
+        let own = Unit::listed_in(referrer, EXTERNAL_ANNOTATION);
+        let mut declared = unit.external.iter().chain(&own).filter_map(|text| External::parse(text, text.span).ok());
+        self.external.iter().any(|external| external.is(kind, namespace, name))
+            || declared.any(|external| external.is(kind, namespace, name))
+    }
+}
+
+/// A misspelled rule or a malformed object would otherwise silence nothing, in silence.
+pub fn mistakes(rendered: &Rendered) -> Vec<Diagnostic> {
+    let unit = &rendered.unit;
+    // As written, since a message must not show a substituted secret.
+    let objects =
+        || rendered.manifests.iter().map(|manifest| manifest.unsubstituted.as_ref().unwrap_or(&manifest.node));
+    let listed = |annotation| objects().flat_map(move |object| Unit::listed_in(object, annotation));
+    let rules = unit.allow.iter().cloned().chain(listed(ALLOW_ANNOTATION).filter(|id| !id.contains('$')));
+    let external = unit.external.iter().cloned().chain(listed(EXTERNAL_ANNOTATION).filter(|id| !id.contains('$')));
+    let errors = rules.filter_map(|id| Rule::parse(&id, id.span).err());
+    let errors = errors.chain(external.filter_map(|text| External::parse(&text, text.span).err()));
+    errors.map(|error| error.in_unit(&unit.name)).collect()
+}

@@ -1,0 +1,180 @@
+//! `dangling-reference`
+
+use foldhash::HashSet;
+
+use super::inventory::{Identity, Inventory, Producers, RBAC, cluster_of, namespace_of};
+use super::near_miss::{Miss, NearMiss, Neighbours};
+use super::pods::{self, list};
+use super::subject::{Subject, quote};
+use super::{Rule, leftovers};
+use crate::diag::{Diagnostic, closest};
+use crate::kube::Manifest;
+use crate::render::{Rendered, Trace};
+use crate::yaml::Node;
+
+/// The fields of `valueFrom` that name a key, with the kind that holds it.
+pub const KEY_SOURCES: [(&str, &str); 2] = [("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")];
+
+pub struct Reference<'a> {
+    pub kind: &'static str,
+    pub name: &'a Node,
+    keys: Vec<&'a Node>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn target(&self, unit: &'a Rendered, referrer: &'a Manifest) -> Identity<'a> {
+        Identity {
+            cluster: cluster_of(unit),
+            group: if self.kind.ends_with("Role") { RBAC } else { "" },
+            kind: self.kind,
+            namespace: if self.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) },
+            name: self.name.text(),
+        }
+    }
+}
+
+pub fn is_target_kind(kind: &str) -> bool {
+    matches!(kind, "ConfigMap" | "Secret" | "ServiceAccount" | "Role" | "ClusterRole")
+}
+
+/// What the object cannot work without. A missing pull secret does not stop a pod.
+pub fn required_by<'a>(manifest: &'a Manifest) -> Vec<Reference<'a>> {
+    let mut found = Vec::new();
+    let mut add = |kind, source: Option<&'a Node>, name_key: &str| {
+        let Some(source) = source.filter(|source| source.text_at(&["optional"]) != "true") else { return };
+        let name = source.get(name_key).filter(|name| name.as_str().is_some_and(|name| !name.is_empty()));
+        let keys = std::iter::once(source).chain(list(source, "items")).filter_map(|holder| holder.get("key"));
+        found.extend(name.map(|name| Reference { kind, name, keys: keys.collect() }));
+    };
+    if manifest.id.group() == RBAC {
+        let role = manifest.node.get("roleRef");
+        match role.map(|role| role.text_at(&["kind"])) {
+            Some("Role") => add("Role", role, "name"),
+            Some("ClusterRole") => add("ClusterRole", role, "name"),
+            _ => {}
+        }
+    }
+    if let Some(pod) = pods::spec(manifest) {
+        let is_old = pod.text_at(&["serviceAccountName"]).is_empty();
+        add("ServiceAccount", Some(pod), if is_old { "serviceAccount" } else { "serviceAccountName" });
+        for container in pods::containers(pod) {
+            for source in list(container, "envFrom") {
+                add("ConfigMap", source.get("configMapRef"), "name");
+                add("Secret", source.get("secretRef"), "name");
+            }
+            for variable in list(container, "env") {
+                KEY_SOURCES.into_iter().for_each(|(kind, key)| add(kind, variable.at(&["valueFrom", key]), "name"));
+            }
+        }
+        for volume in list(pod, "volumes") {
+            add("ConfigMap", volume.get("configMap"), "name");
+            add("Secret", volume.get("secret"), "secretName");
+            for source in volume.get("projected").map_or(&[][..], |projected| list(projected, "sources")) {
+                add("ConfigMap", source.get("configMap"), "name");
+                add("Secret", source.get("secret"), "name");
+            }
+        }
+    }
+    found
+}
+
+/// What Kubernetes itself makes.
+fn is_built_in(Identity { kind, namespace, name, .. }: Identity) -> bool {
+    match (kind, namespace, name) {
+        ("ServiceAccount", _, "default") | ("ConfigMap", _, "kube-root-ca.crt") => true,
+        ("ClusterRole", _, "cluster-admin" | "admin" | "edit" | "view") => true,
+        ("Role", "kube-system", "extension-apiserver-authentication-reader") => true,
+        ("ConfigMap", "kube-system", "extension-apiserver-authentication") => true,
+        ("ClusterRole", ..) | ("Role", "kube-system" | "kube-public", _) => name.starts_with("system:"),
+        _ => false,
+    }
+}
+
+pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &Neighbours<'a>) {
+    let mut reported = HashSet::default();
+    for reference in required_by(subject.manifest) {
+        let target = reference.target(subject.unit, subject.manifest);
+        let producers = inventory.get(target);
+        let has_all = |found: &Producers| reference.keys.iter().all(|key| found.keys().contains(key.text()));
+        if producers.is_some_and(has_all)
+            || is_built_in(target)
+            || inventory.is_promised(target)
+            || subject.policy.is_external(
+                &subject.unit.unit,
+                subject.root,
+                [target.kind, target.namespace, target.name],
+            )
+        {
+            continue;
+        }
+        match producers {
+            Some(producers) => check_keys(subject, &reference, producers),
+            None if reported.insert(target) => {
+                let near = neighbours.find(target, inventory).or_else(|| inventory.lookalikes().find(target));
+                subject.report_on(reference.name, dangling(subject, &reference, near));
+            }
+            None => {}
+        }
+    }
+}
+
+fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
+    const MOST_COMPARED: usize = 200;
+    let (keys, holder) = (producers.keys(), producers.first);
+    if holder.manifest.node.text_at(&["type"]) == "kubernetes.io/service-account-token" {
+        return;
+    }
+    let trace = Trace::new(holder.unit, holder.manifest);
+    let maps = ["data", "binaryData", "stringData"].into_iter().filter_map(|field| holder.manifest.node.get(field));
+    let open = maps.flat_map(Node::entries).take(MOST_COMPARED).filter(|entry| trace.show_key(entry) == entry.key);
+    let open: Vec<_> = open.map(|entry| entry.key.as_str()).collect();
+    for key in reference.keys.iter().filter(|key| !keys.contains(key.text())) {
+        let message =
+            format!("the {} {} has no key {}", reference.kind, subject.quote(reference.name), subject.quote(key));
+        // An empty one is often there for a controller to fill.
+        let rule = Rule::DanglingReference;
+        let finding = if keys.is_empty() { rule.warning(key.span, message) } else { rule.error(key.span, message) };
+        let help = match closest(key.text(), open.iter().copied()).filter(|_| !subject.trace.is_secret(key)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "add the key, mark the reference `optional: true`, or list the object under `external`".into(),
+        };
+        subject.report_on(key, finding.with_help(help).with_related(holder.manifest.span(), "it is defined here"));
+    }
+}
+
+fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) -> Diagnostic {
+    let (kind, name, span) = (reference.kind, subject.trace.show(reference.name), reference.name.span);
+    let referrer = subject.trace.id();
+    let namespace = Some(namespace_of(&referrer)).filter(|_| kind != "ClusterRole");
+    let place = namespace.map(|namespace| format!(" in the namespace `{namespace}`")).unwrap_or_default();
+    let message = format!("no unit produces the {kind} {}{place}", quote(&name));
+    let Some(NearMiss { product, miss }) = near else {
+        let id = [Some(kind), namespace, Some(&name)].into_iter().flatten().collect::<Vec<_>>().join("/");
+        return Rule::DanglingReference.warning(span, message).with_help(format!(
+            "if it is made elsewhere, list `{id}` under `external`, in the annotation `unitize/external` or with --external"
+        ));
+    };
+    let found = Trace::new(product.unit, product.manifest).id();
+    // A name that is nearly a secret would give the secret away, and one that equals it all the more.
+    let is_secret = subject.trace.is_secret(reference.name);
+    let other = if is_secret { "one with a similar name".into() } else { quote(&found.name) };
+    let finding = |detail: &str| Rule::DanglingReference.error(span, format!("{message}{detail}"));
+    let finding = match miss {
+        Miss::Unsubstituted => {
+            let cause = leftovers::cause(product.unit, product.manifest, &product.manifest.id.name);
+            cause.attach(finding(&format!(": the one that is meant keeps its placeholders, because {}", cause.reason)))
+        }
+        Miss::Namespace if found.namespace.is_empty() => {
+            finding(", but there is one without a namespace").with_help("give both objects the same namespace")
+        }
+        Miss::Namespace => finding(&format!(", but there is one in `{}`", found.namespace))
+            .with_help("give both objects the same namespace"),
+        Miss::Hash => finding(&format!(", but there is {other}")).with_help(
+            "kustomize adds the hash only to references in the same build that spell the name and namespace as the \
+             generator does; match them, or set `disableNameSuffixHash`",
+        ),
+        Miss::Kind => finding(&format!(", but there is a {} of that name", found.kind)).with_help("refer to that kind"),
+        Miss::Spelling => finding(&format!(", but there is {other}")).with_help("make the two names the same"),
+    };
+    finding.with_related(product.manifest.span(), "the near miss")
+}

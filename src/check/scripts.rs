@@ -1,0 +1,215 @@
+//! `script-substituted`
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Rule;
+use super::pods::{self, list};
+use super::references::required_by;
+use super::subject::Subject;
+use crate::diag::Span;
+use crate::render::{Change, Rendered};
+use crate::subst::{Expansion, Spelling};
+use crate::yaml::Node;
+
+/// The variables of a pod's containers, with their values where those are plain.
+type Environment<'a> = HashMap<&'a str, (Option<&'a str>, Span)>;
+
+/// The environment that each object's scripts run in: a workload's own, or that of the pods that use it.
+pub struct Environments<'a> {
+    unit: &'a Rendered,
+    by_kind_and_name: OnceLock<(Vec<Environment<'a>>, HashMap<[&'a str; 2], usize>)>,
+}
+
+impl<'a> Environments<'a> {
+    pub fn new(unit: &'a Rendered) -> Self {
+        Self { unit, by_kind_and_name: OnceLock::new() }
+    }
+
+    fn of(&self, kind: &'a str, name: &'a str) -> Option<&Environment<'a>> {
+        let (environments, places) = self.by_kind_and_name.get_or_init(|| {
+            let manifests = &self.unit.manifests;
+            let maps = manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap");
+            let maps: HashMap<_, _> = maps.map(|manifest| (manifest.id.name.as_str(), &manifest.node)).collect();
+            let (mut environments, mut places) = (Vec::new(), HashMap::default());
+            for (manifest, pod) in manifests.iter().filter_map(|manifest| Some((manifest, pods::spec(manifest)?))) {
+                let used = required_by(manifest).into_iter().map(|reference| [reference.kind, reference.name.text()]);
+                for key in used.chain([[manifest.id.kind.as_str(), &manifest.id.name]]) {
+                    places.entry(key).or_insert(environments.len());
+                }
+                environments.push(environment(pod, &maps));
+            }
+            (environments, places)
+        });
+        places.get(&[kind, name]).map(|at| &environments[*at])
+    }
+}
+
+fn environment<'a>(pod: &'a Node, config_maps: &HashMap<&str, &'a Node>) -> Environment<'a> {
+    let mut environment = Environment::default();
+    for container in pods::containers(pod) {
+        let sources = list(container, "envFrom").iter().filter(|source| source.get("prefix").is_none());
+        let maps = sources.filter_map(|source| config_maps.get(source.text_at(&["configMapRef", "name"]))?.get("data"));
+        let entries = maps.flat_map(Node::entries);
+        environment.extend(entries.map(|entry| (entry.key.as_str(), (Some(entry.value.text()), entry.key_span))));
+        environment.extend(list(container, "env").iter().filter_map(|variable| {
+            let name = variable.get("name")?;
+            Some((name.text(), (variable.get("value").map(Node::text), name.span)))
+        }));
+    }
+    environment
+}
+
+pub fn check<'a>(subject: &Subject<'a>, environments: &Environments<'a>) {
+    // A placeholder by itself is a value, not a script.
+    let may_be_script = |change: &&Change| !change.is_key && change.written.contains([' ', '\n']);
+    for change in subject.trace.changes().iter().filter(may_be_script) {
+        let Some(expansion) = subject.unit.expand(&change.written) else { continue };
+        if is_escaped_by_shortcut(subject.unit, change) {
+            continue;
+        }
+        let script = Script { subject, change, expansion, is_shell: is_shell(subject, change) };
+        script.check_variables(environments);
+        if script.is_shell {
+            script.check_process_id();
+        }
+    }
+}
+
+fn is_escaped_by_shortcut(unit: &Rendered, change: &Change) -> bool {
+    let operations = unit.shortcut_patches.iter().filter_map(|patch| patch.operations.as_ref()).flat_map(Node::items);
+    operations.filter_map(|operation| operation.get("value")).any(|value| value.text() == change.written.as_str())
+}
+
+fn is_shell(subject: &Subject, change: &Change) -> bool {
+    let trace = &subject.trace;
+    let key_of = |node: &Node| trace.entry_of(node).map_or("", |entry| entry.key.as_str());
+    let key = key_of(change.node);
+    change.written.starts_with("#!")
+        || key == "script"
+        || [".sh", ".bash"].iter().any(|extension| key.ends_with(extension))
+        || trace.parent_of(change.node).is_some_and(|list| matches!(key_of(list), "command" | "args"))
+}
+
+struct Script<'s, 'a> {
+    subject: &'s Subject<'a>,
+    change: &'s Change<'a>,
+    expansion: Expansion<'s>,
+    is_shell: bool,
+}
+
+impl<'a> Script<'_, 'a> {
+    fn span(&self, offset: usize) -> Span {
+        self.subject.files.inside(self.change.span, &self.change.written, offset)
+    }
+
+    fn check_variables(&self, environments: &Environments<'a>) {
+        const MOST_REPORTED: usize = 20;
+        let (subject, text, id) = (self.subject, self.change.written.as_str(), &self.subject.manifest.id);
+        let defined = definitions(text, self.is_shell);
+        let environment = self.is_shell.then(|| environments.of(&id.kind, &id.name)).flatten();
+        let mut reported = HashSet::default();
+        // The angle spelling is no shell's, so it is always meant.
+        for reading in self.expansion.uses.iter().filter(|reading| reading.spelling == Spelling::Brace) {
+            let name = &text[reading.name.clone()];
+            let variable = subject.unit.variables.get(name);
+            let value = variable.map(|variable| variable.value.as_str());
+            let (owner, place) = match (defined.get(name), environment.and_then(|own| own.get(name))) {
+                _ if reported.contains(name) || reported.len() == MOST_REPORTED => continue,
+                (Some(own), _) if !own.imports || reading.is_missing() => ("script", self.span(own.offset)),
+                (_, Some((own, span))) if value.is_none() || *own != value => {
+                    // The container's value may come from this very placeholder's default.
+                    let filled = subject.unit.expand(&text[reading.expression.clone()]);
+                    if filled.is_some_and(|filled| Some(filled.text.as_ref()) == *own) {
+                        continue;
+                    }
+                    ("container", *span)
+                }
+                _ => continue,
+            };
+            reported.insert(name);
+            let done = if reading.is_missing() { "blanks" } else { "replaces" };
+            let message = format!("substitution {done} `{name}`, which the {owner} defines itself");
+            let finding = Rule::ScriptSubstituted
+                .warning(self.span(reading.expression.start), message)
+                .with_help(format!("write `$${{{name}}}` or `${name}`, or give the script through `script:`"))
+                .with_related(place, format!("the {owner} defines it here"));
+            let set_at = variable.map_or(Span::NONE, |variable| variable.setting.span);
+            subject.report(finding.with_related(set_at, format!("`{name}` is set here")));
+        }
+    }
+
+    fn check_process_id(&self) {
+        let text = self.change.written.as_str();
+        let escapes =
+            || self.expansion.replaced.iter().map(|(source, _)| source).filter(|at| &text[(*at).clone()] == "$$");
+        // Before these, a single `$` is what the shell needs.
+        let is_meant = |at: &Range<usize>| {
+            text[at.end..].starts_with(|c: char| c.is_ascii_alphanumeric() || "{(<$_?@#*!'".contains(c))
+                || text[..at.start].ends_with('$')
+        };
+        let escapes_elsewhere = escapes().any(is_meant);
+        // In a script that is escaped on purpose, `end$$` is the end of a pattern.
+        let stands_alone = |at: &Range<usize>| text[..at.start].ends_with([' ', '.', '-', '_', '/', '=', '"']);
+        if let Some(at) = escapes().find(|at| !is_meant(at) && (!escapes_elsewhere || stands_alone(at))) {
+            let finding =
+                Rule::ScriptSubstituted.warning(self.span(at.start), "substitution turns the script's `$$` into `$`");
+            self.subject.report(finding.with_help("write `$$$$`, or give the script through `script:`"));
+        }
+    }
+}
+
+struct Definition {
+    offset: usize,
+    /// Every definition is like `A=${A}`, which is how a script takes a variable from Flux.
+    imports: bool,
+}
+
+/// The variables that a text assigns, and for a shell also those that it loops over or reads.
+fn definitions(text: &str, is_shell: bool) -> HashMap<&str, Definition> {
+    const KEYWORDS: [&str; 11] =
+        ["export", "local", "readonly", "declare", "if", "while", "until", "then", "else", "do", "{"];
+    let mut found = HashMap::<&str, Definition>::default();
+    let separators: &[char] = if is_shell { &['\n', ';', '|', '&'] } else { &['\n'] };
+    for command in text.split(separators) {
+        let mut add = |name: &'_ str, imports| {
+            let offset = name.as_ptr().addr() - text.as_ptr().addr();
+            if crate::subst::is_valid_name(name) {
+                found.entry(&text[offset..][..name.len()]).or_insert(Definition { offset, imports }).imports &= imports;
+            }
+        };
+        let is_skipped = |word: &&str| {
+            KEYWORDS.contains(word) || word.starts_with("IFS=") || word.len() == 2 && word.starts_with('-')
+        };
+        let mut words = command.split_whitespace().skip_while(is_skipped);
+        match words.next().map(|word| (word, word.split_once('='))) {
+            Some((_, Some((name, value)))) => {
+                let rest =
+                    value.trim_start_matches(['"', '\'']).strip_prefix("${").and_then(|rest| rest.strip_prefix(name));
+                add(name, rest.is_some_and(|rest| rest.starts_with(['}', ':'])));
+            }
+            Some(("for", _)) if is_shell => words.take(1).for_each(|name| add(name, false)),
+            Some(("read", _)) if is_shell => {
+                words.take_while(|word| !word.starts_with('<')).for_each(|name| add(name, false));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_what_a_shell_defines() {
+        let script =
+            "A=1; export B=\"${B:-x}\"\nfor C in x; do local -r D=2; done\nls | while IFS= read -r E F <G\necho H=1";
+        let mut found: Vec<_> = definitions(script, true).into_iter().map(|(name, own)| (name, own.imports)).collect();
+        found.sort();
+        assert_eq!(found, [("A", false), ("B", true), ("C", false), ("D", false), ("E", false), ("F", false)]);
+    }
+}
