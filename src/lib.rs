@@ -21,6 +21,7 @@ mod api;
 mod check;
 mod cli;
 mod diag;
+mod diff;
 mod flux;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod console;
+mod diff;
 mod envsubst;
 mod export;
 mod init;
@@ -47,6 +48,7 @@ enum Command {
     Render(render::Flags),
     Build(build::Flags),
     Check(check::Flags),
+    Diff(diff::Flags),
     List(list::Flags),
     Export(export::Flags),
     Init(init::Flags),
@@ -73,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),
         Command::Check(flags) => check::run(flags, &console),
+        Command::Diff(flags) => diff::run(flags, &console),
         Command::List(flags) => list::run(flags, &console),
         Command::Export(flags) => export::run(flags, &console),
         Command::Init(flags) => init::run(flags, &console),

@@ -12,7 +12,7 @@ mod walk;
 
 pub use one_unit::Rendered;
 pub use order::{Order, arrange};
-pub use project::{Project, Rendering};
+pub use project::{NO_UNITS, Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
 pub use trace::{Change, Trace};

@@ -17,6 +17,8 @@ use crate::subst::Syntax;
 use crate::units::{self, UnitsFile};
 use crate::yaml::Node;
 
+pub const NO_UNITS: &str = "the input holds no units and no Flux Kustomization";
+
 /// A folder that units are built in.
 pub struct Root {
     pub path: PathBuf,
@@ -105,7 +107,7 @@ impl Project {
             definitions
                 .extend(lowered.map(|(name, unit)| Arc::new(Definition::new(name, namespace.clone(), None, unit))));
         } else if kustomizations.is_empty() {
-            let error = Diagnostic::general("the input holds no units and no Flux Kustomization");
+            let error = Diagnostic::general(NO_UNITS);
             return Err(error.with_help("to build a plain kustomization, use `unitize build DIR`"));
         }
         definitions.par_extend(

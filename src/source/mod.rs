@@ -1,18 +1,26 @@
 //! Reading files: from a folder or a git revision, confined to a root.
 
 mod disk;
+mod git;
+mod git_objects;
+mod graft;
 mod ignore_rules;
 pub mod paths;
 mod text;
 mod tree;
+mod watched;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use disk::{Disk, read_limited};
+pub use git::Commit;
+pub use git_objects::Repository;
+pub use graft::Graft;
 pub use text::{SourceText, describe};
 pub use tree::{PathError, Resolved, Tree};
+pub use watched::Watched;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

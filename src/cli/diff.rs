@@ -1,0 +1,115 @@
+//! `unitize diff`
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+
+use super::console::{Console, Failed};
+use super::input_flags::InputFlags;
+use super::{Outcome, Status};
+use crate::diff::format::{self, Format};
+use crate::diff::{self, Base, Ignored, PathPattern, Report, Sides};
+use crate::render::Request;
+use crate::source::{Disk, Source, Watched};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
+/// Home, then erase the screen and what has scrolled off it.
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
+
+/// Show what changes against a git revision or a folder, and what applying it will do
+#[derive(Args)]
+#[command(after_help = "\
+Exit status: 0 no differences; 1 differences; 2 could not do the job.
+
+Examples:
+  unitize diff
+  unitize diff backup --watch
+  unitize diff -f clusters/prod --recursive --base origin/main... -o markdown
+  unitize diff --base ../old-checkout --ignore metadata.labels")]
+pub struct Flags {
+    /// NAME or NAMESPACE/NAME
+    #[arg(value_name = "UNIT")]
+    units: Vec<String>,
+    /// A git revision, BRANCH... for the merge base, or a folder with another copy of the root [default: HEAD]
+    #[arg(long, value_name = "REV|DIR")]
+    base: Option<String>,
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// Hide a field, such as spec.containers[name=app].image, but not its effect; * is any key or item; repeatable
+    #[arg(long, value_name = "PATH", value_parser = PathPattern::parse)]
+    ignore: Vec<PathPattern>,
+    /// Draw the diff again whenever a file that it read is saved
+    #[arg(short, long)]
+    watch: bool,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+pub fn run(flags: &Flags, console: &Console) -> Outcome {
+    let request = flags.input.request(console, None)?;
+    if flags.watch {
+        return watch(flags, &request, console);
+    }
+    let disk: Arc<dyn Source> = Arc::new(Disk);
+    let base = Base::open(flags.base.as_deref(), &request, &disk).map_err(|error| console.fail_with(error))?;
+    let sides = Sides::render(&request, disk, &base, &flags.units);
+    let report = show(flags, &sides, console)?;
+    let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
+    // The process is about to end, and freeing every tree would take a good part of the run.
+    std::mem::forget((report, sides));
+    Ok(status)
+}
+
+fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Failed> {
+    let Sides { old, new } = sides;
+    console.warn(&new.rendering.warnings, &new.environment.files);
+    if !new.rendering.errors.is_empty() {
+        return Err(console.fail(&new.rendering.errors, &new.environment.files));
+    }
+    console.warn(&old.errors_as_warnings(), &old.environment.files);
+    let ignored = Ignored { patterns: &flags.ignore, keeps_items: flags.output == Format::Patch };
+    let report = diff::compare(sides, &ignored).map_err(|error| console.fail_with(error))?;
+    console.print(&flags.output.print(&report, console.has_color(&io::stdout())))?;
+    match flags.output {
+        Format::Text if report.finds_no_difference() => console.say(&format::summary(&report)),
+        Format::Text | Format::Markdown => {}
+        _ => format::gaps(&report).iter().for_each(|gaps| console.say(gaps)),
+    }
+    Ok(report)
+}
+
+/// Ends only if the base cannot be opened at the start: a later failure is shown until a save mends it.
+fn watch(flags: &Flags, request: &Request, console: &Console) -> Outcome {
+    let mut last_base = None;
+    loop {
+        let watched = Arc::new(Watched::default());
+        let disk: Arc<dyn Source> = watched.clone();
+        let base = match (Base::open(flags.base.as_deref(), request, &disk), last_base) {
+            (Ok(base), _) | (Err(_), Some(base)) => base,
+            (Err(error), None) => return Err(console.fail_with(error)),
+        };
+        base.signs_of_a_move.iter().for_each(|path| watched.watch(path));
+        let sides = Sides::render(request, disk, &base, &flags.units);
+        if io::stdout().is_terminal() {
+            console.print(CLEAR_SCREEN)?;
+        }
+        show(flags, &sides, console).ok();
+        console.say("Watching for changes; Ctrl-C stops");
+        last_base = Some(base);
+        wait_for_change(&watched);
+    }
+}
+
+/// Polling works on every disk, in containers too. In a huge tree it slows down, so as to stay in the background.
+fn wait_for_change(watched: &Watched) {
+    loop {
+        let started = Instant::now();
+        if watched.has_changed() {
+            // An editor saves in several steps.
+            return std::thread::sleep(POLL_INTERVAL / 3);
+        }
+        std::thread::sleep(POLL_INTERVAL.max(started.elapsed() * 10));
+    }
+}

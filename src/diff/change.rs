@@ -1,0 +1,91 @@
+//! The result of a comparison. No secret value is left in it.
+
+use serde::Serialize;
+
+use super::fields::Field;
+use crate::diag::Str;
+use crate::kube::Id;
+use crate::subst::Syntax;
+use crate::yaml::Node;
+
+#[derive(Default)]
+pub struct Report {
+    /// Those of one unit are together.
+    pub changes: Vec<Change>,
+    /// Units that only one side could render.
+    pub uncompared: Vec<UnitName>,
+    /// The base failed as a whole, so nothing was compared.
+    pub lacks_base: bool,
+}
+
+impl Report {
+    pub fn finds_no_difference(&self) -> bool {
+        self.changes.is_empty() && self.uncompared.is_empty() && !self.lacks_base
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct UnitName {
+    pub name: Str,
+    pub namespace: Str,
+    /// Another unit has the same name.
+    pub is_ambiguous: bool,
+}
+
+impl std::fmt::Display for UnitName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_ambiguous { write!(f, "{}/{}", self.namespace, self.name) } else { f.write_str(&self.name) }
+    }
+}
+
+pub struct Change {
+    pub unit: UnitName,
+    pub id: Id,
+    pub old_name: Option<Str>,
+    pub effect: Effect,
+    /// For `recreate` and `refused` the immutable fields, and for `not-rerun` the objects that changed.
+    pub causes: Vec<String>,
+    pub fields: Vec<Field>,
+    /// Without the ignored fields, and with a token for each secret value.
+    pub old: Option<Node>,
+    pub new: Option<Node>,
+    /// `None` unless the object is on both sides.
+    pub target: Option<Target>,
+}
+
+/// How a patch of the base's unit finds the object, before names are changed and variables substituted.
+pub struct Target {
+    pub api_version: Str,
+    pub name: Str,
+    /// Only where the name is not enough.
+    pub namespace: Option<Str>,
+    /// The syntax that the patch's values will be expanded in, if any.
+    pub syntax: Option<Syntax>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Create,
+    Update,
+    Delete,
+    Recreate,
+    Refused,
+    NotRerun,
+}
+
+impl Effect {
+    pub const ALL: [Self; 6] =
+        [Self::Create, Self::Update, Self::Delete, Self::Recreate, Self::Refused, Self::NotRerun];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Recreate => "recreate",
+            Self::Refused => "refused",
+            Self::NotRerun => "not-rerun",
+        }
+    }
+}

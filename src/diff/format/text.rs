@@ -1,0 +1,62 @@
+//! `-o text`
+
+use anstyle::{AnsiColor, Style};
+use rayon::prelude::*;
+
+use super::lines::{self, Role};
+use super::wording::{self, inert};
+use crate::diff::change::{Change, Effect, Report};
+
+const BOLD: Style = Style::new().bold();
+
+#[derive(Clone, Copy)]
+pub struct Painter {
+    pub has_color: bool,
+}
+
+impl Painter {
+    pub fn paint(self, style: Style, text: &str) -> String {
+        if self.has_color { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    }
+
+    pub fn line(self, role: Role, text: &str) -> String {
+        let style = match role {
+            Role::Path => AnsiColor::Cyan.on_default(),
+            Role::Removed => AnsiColor::Red.on_default(),
+            Role::Added => AnsiColor::Green.on_default(),
+            Role::Same => Style::new(),
+            Role::Note => Style::new().dimmed(),
+        };
+        self.paint(style, text) + "\n"
+    }
+}
+
+pub fn print(report: &Report, has_color: bool) -> String {
+    if report.finds_no_difference() {
+        return String::new();
+    }
+    let painter = Painter { has_color };
+    let unit = |changes: &[Change]| {
+        let title = painter.paint(BOLD.underline(), &inert(&changes[0].unit.to_string()));
+        format!("{title}\n{}\n", changes.iter().map(|change| object(change, painter)).collect::<String>())
+    };
+    let mut text: String = report.changes.par_chunk_by(|a, b| a.unit == b.unit).map(unit).collect();
+    text.extend(wording::gaps(report).map(|gaps| painter.paint(AnsiColor::Yellow.on_default(), &gaps) + "\n"));
+    text + &painter.paint(BOLD, &wording::summary(report)) + "\n"
+}
+
+fn object(change: &Change, painter: Painter) -> String {
+    let color = match change.effect {
+        Effect::Create => AnsiColor::Green,
+        Effect::Update => AnsiColor::Yellow,
+        Effect::Delete | Effect::Refused => AnsiColor::Red,
+        Effect::Recreate | Effect::NotRerun => AnsiColor::Magenta,
+    };
+    let effect = painter.paint(color.on_default().bold(), change.effect.name());
+    let mut text = format!("  {effect} {}\n", painter.paint(BOLD, &inert(&change.id.to_string())));
+    let reason =
+        wording::reason(change).map(|reason| painter.paint(color.on_default(), &format!("({})", inert(&reason))));
+    text.extend(reason.map(|reason| format!("    {reason}\n")));
+    text.extend(lines::of(change).iter().map(|line| painter.line(line.role, &line.text)));
+    text
+}
