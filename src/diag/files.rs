@@ -91,6 +91,7 @@ struct File {
     home: Home,
     text: Arc<String>,
     line_starts: OnceLock<Vec<u32>>,
+    documents: OnceLock<masking::Documents>,
 }
 
 impl File {
@@ -128,7 +129,7 @@ impl Files {
     }
 
     fn push(&self, home: Home, text: Arc<String>) -> Span {
-        let file = Arc::new(File { home, text, line_starts: OnceLock::new() });
+        let file = Arc::new(File { home, text, line_starts: OnceLock::new(), documents: OnceLock::new() });
         let mut files = self.files.write().unwrap_or_else(PoisonError::into_inner);
         files.push(file);
         Span { file: FileId(files.len() as u32), offset: 0 }
@@ -199,7 +200,7 @@ impl Files {
         let secrecy = if marked.contains(&id) || marked.contains(&span.file) {
             Secrecy::Everything
         } else {
-            masking::secrecy_at(&file.text, offset)
+            file.documents.get_or_init(|| masking::Documents::new(&file.text)).secrecy_at(offset)
         };
         Some(masking::snippet(line, char_start(line, offset - start), secrecy))
     }

@@ -16,10 +16,27 @@ const STRUCTURAL_KEYS: [&str; 9] =
 /// A longer line is cut around the highlight.
 const CONTEXT_BYTES: usize = 160;
 
-pub fn secrecy_at(text: &str, offset: usize) -> Secrecy {
-    let start = text[..offset].rfind("\n---").map_or(0, |at| at + 1);
-    let end = text[offset..].find("\n---").map_or(text.len(), |at| offset + at);
-    let document = &text[start..end];
+/// The secrecy of each document of a file.
+pub struct Documents(Vec<(usize, Secrecy)>);
+
+impl Documents {
+    pub fn new(text: &str) -> Self {
+        let mut end = 0;
+        let with_end = |document: &str| {
+            end += document.len() + "\n---".len();
+            (end, secrecy_of(document))
+        };
+        Self(text.split("\n---").map(with_end).collect())
+    }
+
+    pub fn secrecy_at(&self, offset: usize) -> Secrecy {
+        self.0
+            .get(self.0.partition_point(|(end, _)| *end <= offset))
+            .map_or(Secrecy::Everything, |(_, secrecy)| *secrecy)
+    }
+}
+
+fn secrecy_of(document: &str) -> Secrecy {
     let mut secrecy = if document.contains("ecretGenerator") { Secrecy::Values } else { Secrecy::Nothing };
     for (at, word) in document.match_indices("Secret") {
         let Some(before) = document[..at].trim_end_matches([' ', '\t', '"', '\'']).strip_suffix(':') else { continue };
@@ -85,7 +102,7 @@ mod tests {
 
     fn shown(text: &str, needle: &str) -> String {
         let line = text.lines().find(|line| line.contains(needle)).unwrap();
-        snippet(line, line.find(needle).unwrap(), secrecy_at(text, text.find(needle).unwrap())).line
+        snippet(line, line.find(needle).unwrap(), Documents::new(text).secrecy_at(text.find(needle).unwrap())).line
     }
 
     #[test]

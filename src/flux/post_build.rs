@@ -105,10 +105,10 @@ impl Substitution<'_> {
         }
         // Even without a placeholder, large numbers pass through a float.
         yaml::settle(&mut manifest.node, Trip::Json).map_err(|error| error.in_object(&id))?;
-        let printed = manifest.text.len();
+        let printed = std::mem::take(&mut manifest.text);
         manifest.reprint()?;
         manifest.record(Step { name: "substitution", span: Span::NONE });
-        budget.spend(manifest.text.len().saturating_sub(printed), manifest.span())?;
+        budget.spend(&manifest.text, &printed)?;
         Ok(readings)
     }
 

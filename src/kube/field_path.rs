@@ -4,7 +4,7 @@ use super::Pattern;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::limits;
 use crate::yaml::decode::Text;
-use crate::yaml::{self, Entry, Node};
+use crate::yaml::{self, Data, Entry, Node};
 
 /// Splits at each `separator` that has no backslash before it. A leading one is dropped.
 pub fn split_escaped(path: &str, separator: char) -> Vec<Str> {
@@ -144,12 +144,12 @@ impl Search<'_> {
             // kustomize "creates" the field inside the null, where it is never printed.
             return Ok(usize::from(self.seed.is_some() && !matches!(part, Part::Every)));
         }
-        let is_key = matches!(part, Part::Key(_));
-        let mismatch = self.path.mismatch(node, if is_key { "a map" } else { "a list" }, text);
-        if let Part::Key(key) = part {
-            return self.below_key(node.as_map_mut().ok_or(mismatch)?, key, rest);
-        }
-        let list = node.as_list_mut().ok_or(mismatch)?;
+        let list = match (&part, &mut node.data) {
+            (Part::Key(key), Data::Map(map)) => return self.below_key(map, key, rest),
+            (Part::Key(_), _) => return Err(self.path.mismatch(node, "a map", text)),
+            (_, Data::List(list)) => list,
+            _ => return Err(self.path.mismatch(node, "a list", text)),
+        };
         match part {
             Part::Index(index) => {
                 if index == list.len() {

@@ -45,6 +45,8 @@ pub struct Id {
 }
 
 impl Id {
+    /// The effective namespace of a cluster-scoped object, as kustomize spells it.
+    pub const NO_NAMESPACE: &str = "_non_namespaceable_";
     pub fn of(node: &Node) -> Self {
         let text = |keys| node.at(keys).map(Node::value_text).unwrap_or_default();
         let (api_version, kind) = (text(&["apiVersion"]), text(&["kind"]));
@@ -80,7 +82,7 @@ impl Id {
     /// The namespace that counts for identity.
     pub fn effective_namespace(&self) -> &str {
         match self.namespace.as_str() {
-            _ if self.is_cluster_scoped => "_non_namespaceable_",
+            _ if self.is_cluster_scoped => Self::NO_NAMESPACE,
             "" => "default",
             namespace => namespace,
         }

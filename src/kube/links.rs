@@ -2,6 +2,8 @@
 //! *same* node in each. Overwriting one later, say `metadata.labels.app` from an overlay, changes the
 //! selector and the pod template too. Linked scalars stand for that shared node.
 
+use foldhash::HashMap;
+
 use crate::yaml::{Link, Node};
 
 /// Gives every linked scalar the value of the one in its group that was overwritten last.
@@ -9,11 +11,11 @@ pub fn propagate(root: &mut Node) {
     if !has_rewritten(root) {
         return;
     }
-    let mut rewritten = Vec::new();
+    let mut rewritten = HashMap::default();
     collect(root, &mut rewritten);
     root.for_each_mut(&mut |node| {
         let group = link_of(node).group();
-        if let Some(winner) = rewritten.iter().rfind(|winner| link_of(winner).group() == group) {
+        if let Some(winner) = rewritten.get(&group) {
             *node = winner.clone();
             node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = group);
         }
@@ -29,9 +31,9 @@ fn has_rewritten(node: &Node) -> bool {
 }
 
 /// In key order, which is the order a strategic merge writes in.
-fn collect(node: &Node, found: &mut Vec<Node>) {
+fn collect(node: &Node, found: &mut HashMap<Link, Node>) {
     if link_of(node).is_rewritten() {
-        found.push(node.clone());
+        found.insert(link_of(node).group(), node.clone());
     }
     let mut entries: Vec<_> = node.entries().iter().collect();
     entries.sort_by_key(|entry| &entry.key);

@@ -7,7 +7,7 @@ use ecow::EcoVec;
 use super::{Id, Object, Revision, Step};
 use crate::diag::{Result, Span, Str, bail};
 use crate::limits;
-use crate::yaml::{self, Node, Trip};
+use crate::yaml::{self, Node, Size, Trip};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
@@ -41,9 +41,9 @@ impl Manifest {
             is_generated,
             history,
         };
-        budget.spend(0, manifest.span())?;
+        budget.check()?;
         manifest.reprint()?;
-        budget.spend(manifest.text.len(), manifest.span())?;
+        budget.spend(&manifest.text, "")?;
         Ok(manifest)
     }
 
@@ -54,7 +54,7 @@ impl Manifest {
         let keeps_scope = self.id.is_cluster_scoped && id.kind == self.id.kind;
         self.id = Id { is_cluster_scoped: id.is_cluster_scoped || keeps_scope, ..id };
         self.text = yaml::emit(&self.node);
-        Ok(())
+        Size { bytes: self.text.len(), ..Size::default() }.check(self.span())
     }
 
     /// Notes `step` in the history, if there is one and the step changed anything.
@@ -70,19 +70,30 @@ impl Manifest {
     }
 }
 
-/// How much one build has printed, across threads.
+/// How much one build has printed, across threads. Lines stand for nodes, which cost more memory than text.
 #[derive(Default)]
-pub struct OutputBudget(AtomicUsize);
+pub struct OutputBudget {
+    bytes: AtomicUsize,
+    lines: AtomicUsize,
+}
 
 impl OutputBudget {
-    /// Which object crosses the limit depends on the threads, so the caller reports it once, by this.
+    /// Which object crosses the limit depends on the threads, so the error names none.
     pub fn check(&self) -> Result<()> {
-        self.spend(0, Span::NONE)
-    }
-    pub fn spend(&self, bytes: usize, span: Span) -> Result<()> {
-        if self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > limits::OUTPUT_BYTES {
-            bail!(span, "the output grows past the limit of {} MiB", limits::in_mib(limits::OUTPUT_BYTES));
+        if self.bytes.load(Ordering::Relaxed) > limits::OUTPUT_BYTES
+            || self.lines.load(Ordering::Relaxed) > limits::OUTPUT_LINES
+        {
+            let (mib, lines) = (limits::in_mib(limits::OUTPUT_BYTES), limits::OUTPUT_LINES);
+            bail!(Span::NONE, "the output grows past the limit of {mib} MiB or {lines} lines");
         }
         Ok(())
+    }
+
+    /// Counts what `text` has more than the text that it replaces.
+    pub fn spend(&self, text: &str, replaced: &str) -> Result<()> {
+        let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        self.bytes.fetch_add(text.len().saturating_sub(replaced.len()), Ordering::Relaxed);
+        self.lines.fetch_add(lines(text).saturating_sub(lines(replaced)), Ordering::Relaxed);
+        self.check()
     }
 }

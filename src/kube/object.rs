@@ -89,7 +89,12 @@ impl Object {
     }
 
     pub fn remember_id(&mut self) {
-        self.lineage.previous.push(Id { namespace: self.id.effective_namespace().into(), ..self.id.clone() });
+        let (id, previous) =
+            (Id { namespace: self.id.effective_namespace().into(), ..self.id.clone() }, &self.lineage.previous);
+        if previous.last() != Some(&id) {
+            // Made anew at its exact size: the list is shared with a cached base, so it is copied anyway.
+            self.lineage.previous = previous.iter().cloned().chain([id]).collect();
+        }
     }
 
     /// The only way to change the tree, so that the identity stays true. An error names the object.
@@ -122,8 +127,9 @@ impl Object {
 
     /// A link that no scalar of this object has yet.
     pub fn new_link(&mut self) -> Link {
-        self.last_link = self.last_link.next();
-        self.last_link
+        let link = self.last_link.next();
+        self.last_link = link.unwrap_or(self.last_link);
+        link.unwrap_or_default()
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {

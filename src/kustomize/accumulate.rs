@@ -19,11 +19,15 @@ use crate::kube::{CustomSchema, Object, ObjectSet, Schemas, Step};
 use crate::remote;
 use crate::yaml::decode::{Decode, Rules, Text};
 
+const MOST_CACHED_OBJECTS: usize = 5000;
+
 #[derive(Clone, Default)]
 pub struct Accumulation {
     pub objects: ObjectSet,
     pub vars: Vec<Var>,
     pub events: Vec<Event>,
+    /// The events that came from bases.
+    known_events: HashSet<(std::mem::Discriminant<Event>, Span)>,
     pub schemas: Schemas,
     /// A strategic merge patch has been applied.
     pub has_merged: bool,
@@ -129,7 +133,7 @@ impl Accumulation {
             };
             let added = loaded.and_then(|loaded| match loaded {
                 Loaded::Objects(objects) => self.add_file(place, entry, &objects),
-                Loaded::Base(base) => self.add_base(&base),
+                Loaded::Base(base) => self.add_base(Arc::unwrap_or_clone(base)),
             });
             added.map_err(|error| error.with_related(entry.span, "loaded from here"))?;
         }
@@ -143,7 +147,11 @@ impl Accumulation {
                 object.mark_cluster_scoped();
             }
             if let Some(origin) = &place.origin {
-                origin::set(&mut object, &origin.descend(entry, remote::RepoUrl::parse(entry).as_ref()), entry.span);
+                origin::set_on_load(
+                    &mut object,
+                    &origin.descend(entry, remote::RepoUrl::parse(entry).as_ref()),
+                    entry.span,
+                )?;
             }
             if place.builder.options.records {
                 object.record(Step { name: "resource", span: entry.span });
@@ -153,21 +161,20 @@ impl Accumulation {
         Ok(())
     }
 
-    fn add_base(&mut self, base: &Accumulation) -> Result<()> {
+    fn add_base(&mut self, base: Accumulation) -> Result<()> {
+        Tables::absorb(&mut self.tables, &base.tables())?;
         if base.schemas.is_chosen {
             self.schemas = base.schemas.clone();
         }
         self.has_merged |= base.has_merged;
-        base.objects.iter().try_for_each(|object| self.objects.push(object.clone()))?;
-        Tables::absorb(&mut self.tables, &base.tables())?;
+        base.objects.into_vec().into_iter().try_for_each(|object| self.objects.push(object))?;
         vars::add(&mut self.vars, &base.vars)?;
         if !base.events.is_empty() {
             // A base that is used twice reports once.
             let identity = |event: &Event| (std::mem::discriminant(event), event.span());
-            let known: HashSet<_> = self.events.iter().map(identity).collect();
-            self.events.extend(base.events.iter().filter(|event| !known.contains(&identity(event))).cloned());
+            self.events.extend(base.events.into_iter().filter(|event| self.known_events.insert(identity(event))));
         }
-        self.folders.extend(base.folders.iter().cloned());
+        self.folders.extend(base.folders);
         self.height = self.height.max(base.height);
         Ok(())
     }
@@ -243,5 +250,7 @@ fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) ->
     let mut base = Accumulation::new(schemas.clone());
     base.apply_folder(inner, entry.span, false)?;
     let base = Arc::new(base);
-    Ok(Loaded::Base(if is_cacheable { builder.bases.insert(key, base) } else { base }))
+    // Keeping every level of a diamond would take several times the memory of its result.
+    let is_small = base.objects.iter().nth(MOST_CACHED_OBJECTS).is_none();
+    Ok(Loaded::Base(if is_cacheable && is_small { builder.bases.insert(key, base) } else { base }))
 }

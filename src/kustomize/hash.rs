@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::diag::{Result, bail};
 use crate::kube::Object;
-use crate::yaml::{self, Node, Trip, json};
+use crate::yaml::{self, Node, Trip, Value, json};
 
 pub fn is_needed(object: &Object) -> bool {
     // People set kustomize's own bookkeeping by hand, to have a plain ConfigMap hashed.
@@ -33,8 +33,14 @@ fn suffix(object: &Object) -> Result<String> {
         if node.as_scalar().is_some() {
             return Ok(node.text().into());
         }
+        let is_minus_zero = |value: &Node| matches!(value.as_scalar().and_then(yaml::Scalar::value), Some(Value::Float(float)) if float == 0.0 && float.is_sign_negative());
+        // Settling reads `-0` back as an integer, and here it is never read back.
+        let minus_zeros: Vec<_> =
+            node.entries().iter().filter(|entry| is_minus_zero(&entry.value)).map(|entry| entry.key.clone()).collect();
         yaml::settle(&mut node, Trip::Json)?;
-        Ok(if node.as_map().is_some() { json::to_json(&node) } else { Json::Null })
+        let mut json = if node.as_map().is_some() { json::to_json(&node) } else { Json::Null };
+        minus_zeros.iter().for_each(|key| json[key.as_str()] = (-0.0).into());
+        Ok(json)
     };
     // kustomize means to hash the name too, but looks it up by a path that finds nothing.
     let mut hashed = serde_json::json!({"kind": object.id().kind.as_str(), "name": "", "data": field("data")?});

@@ -1,5 +1,7 @@
 //! Makes fields that name an object follow its renaming.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
 use super::tables::Tables;
@@ -34,6 +36,7 @@ struct Renamed {
 #[derive(Default)]
 struct Index {
     renamed: Vec<Renamed>,
+    /// Each list is sorted by the current namespace, since many tenants may share one name.
     by_earlier_name: HashMap<Str, Vec<usize>>,
     /// For each original namespace, the namespaces that its objects are in now.
     moves: HashMap<Str, HashSet<Str>>,
@@ -54,6 +57,9 @@ impl Index {
                 lineage: object.lineage.clone(),
                 span: object.span(),
             });
+        }
+        for positions in index.by_earlier_name.values_mut() {
+            positions.sort_by_key(|at| index.renamed[*at].id.effective_namespace());
         }
         for object in objects.iter().filter(|object| !index.renamed.is_empty() && !object.id().is_cluster_scoped) {
             index
@@ -95,6 +101,24 @@ impl Referrer<'_> {
 
     fn sees(&self, namespace: &str) -> bool {
         self.shares(namespace) || self.subject_namespaces.contains(&namespace)
+    }
+
+    /// Those of `named` that are cluster-scoped or in a namespace in sight.
+    fn narrowed(&self, named: &[usize]) -> Vec<usize> {
+        let id = self.object.id();
+        if id.is_cluster_scoped || named.len() == 1 {
+            return named.to_vec();
+        }
+        let namespace_at = |at: &usize| self.index.renamed[*at].id.effective_namespace();
+        let subjects =
+            self.subject_namespaces.iter().map(|namespace| if namespace.is_empty() { "default" } else { namespace });
+        let in_sight: BTreeSet<_> = subjects.chain([id.effective_namespace(), Id::NO_NAMESPACE]).collect();
+        let run = |namespace| {
+            named[named.partition_point(|at| namespace_at(at) < namespace)..]
+                .iter()
+                .take_while(move |at| namespace_at(at) == namespace)
+        };
+        in_sight.into_iter().flat_map(run).copied().collect()
     }
 
     fn reaches(&self, id: &Id) -> bool {
@@ -168,7 +192,8 @@ impl Reference<'_> {
                 && namespace
                     .is_none_or(|namespace| !compared.is_cluster_scoped && compared.effective_namespace() == namespace)
         };
-        let mut candidates: Vec<_> = named.iter().map(|at| &index.renamed[*at]).filter(fits).collect();
+        let mut candidates: Vec<_> =
+            referrer.narrowed(named).into_iter().map(|at| &index.renamed[at]).filter(fits).collect();
         for accepts_none in [true, false] {
             if candidates.len() > 1 {
                 candidates.retain(|candidate| referrer.shares_affixes(&candidate.lineage, accepts_none));

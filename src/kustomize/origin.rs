@@ -6,7 +6,7 @@ use crate::diag::{Result, Span};
 use crate::kube::{Id, Object, ObjectSet};
 use crate::remote::RepoUrl;
 use crate::source::paths;
-use crate::yaml::{self, Dialect, Node, Quote, Scalar, Tag};
+use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag};
 
 pub const ORIGIN: &str = "config.kubernetes.io/origin";
 pub const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
@@ -78,6 +78,15 @@ impl Origin {
 
 pub fn set(object: &mut Object, origin: &Origin, span: Span) {
     object.set_annotation(ORIGIN, &yaml::emit_styled(&origin.node(), ""), span);
+}
+
+/// Unlike [`set`], this leaves the other annotations as they were written.
+pub fn set_on_load(object: &mut Object, origin: &Origin, span: Span) -> Result<()> {
+    object.edit(|node| {
+        let value = Node::string(yaml::emit_styled(&origin.node(), ""), span);
+        node.ensure_map(&["metadata", "annotations"]).put(Entry::with_string_key(ORIGIN, value));
+        Ok(())
+    })
 }
 
 /// kustomize notes a transformer on every object, changed or not.

@@ -127,6 +127,11 @@ fn read_value(var: &Var, source: &Node) -> Result<Option<Scalar>> {
     Ok(Some(Scalar::new(text, tag, Quote::Plain)))
 }
 
+/// A plain `<<` has a type of its own.
+fn is_string(scalar: &Scalar) -> bool {
+    scalar.is_string() && !(scalar.text == "<<" && scalar.style.quote == Quote::Plain)
+}
+
 #[derive(Default)]
 struct Values(HashMap<Str, Scalar>);
 
@@ -135,7 +140,7 @@ impl Values {
         match &field.data {
             Data::Scalar(_) => self.expand(field),
             Data::Map(_) => field.map_children(|_, value| self.expand(value)),
-            Data::List(_) => field.map_children(|_, item| match item.as_str() {
+            Data::List(_) => field.map_children(|_, item| match item.as_scalar().filter(|scalar| is_string(scalar)) {
                 Some(_) => self.expand(item),
                 None => {
                     Err(item.expected("a string").with_help("once a build has `vars`, kustomize needs strings here"))

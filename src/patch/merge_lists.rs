@@ -129,7 +129,9 @@ impl Pairing<'_, '_> {
             );
         }
         let mut merged = Vec::new();
-        for values in self.identities(&list, all_keys.len() > 1, keys) {
+        for values in self.identities(&list, all_keys) {
+            let values: Vec<_> =
+                all_keys.iter().zip(values).filter(|(key, _)| keys.contains(key)).map(|(_, value)| value).collect();
             let is_blank = values.iter().all(Str::is_empty);
             let is_named = |item: &Node| {
                 let mut wanted = keys.iter().zip(&values).filter(|(_, value)| is_blank || !value.is_empty());
@@ -167,11 +169,11 @@ impl Pairing<'_, '_> {
     }
 
     /// The distinct key values, the patch's first. Two that agree wherever both have a value become one.
-    fn identities(&self, list: &[Node], completes: bool, keys: &[&str]) -> Vec<Vec<Str>> {
+    fn identities(&self, list: &[Node], keys: &[&str]) -> Vec<Vec<Str>> {
         let mut seen = HashSet::default();
         let all = self.patch_items.iter().chain(list).map(|item| identity(item, keys));
         let mut identities: Vec<_> = all.filter(|values| seen.insert(values.clone())).collect();
-        for i in (0..identities.len()).filter(|_| completes) {
+        for i in (0..identities.len()).filter(|_| keys.len() > 1) {
             let first = identities[i].clone();
             for j in 0..identities.len() {
                 let pairs = || first.iter().zip(&identities[j]);

@@ -103,6 +103,7 @@ impl Slot<'_> {
         let Some(list) = self.parent.as_list_mut() else { return self.set(value) };
         let at = if self.token == "-" { Some(list.len()) } else { index(self.token, list.len() + 1) };
         match at {
+            Some(at) if at == list.len() => list.push(value),
             Some(at) => list.vec_mut().insert(at, value),
             None => return Err(self.missing()),
         }
@@ -110,8 +111,8 @@ impl Slot<'_> {
     }
 
     pub fn set(&mut self, value: Node) -> Result<()> {
-        match (position(self.parent, self.token), &mut self.parent.data) {
-            (Some(at), Data::List(list)) => list.items_mut()[at] = value,
+        match (self.parent.as_list().and_then(|list| index(self.token, list.len())), &mut self.parent.data) {
+            (Some(at), Data::List(list)) => *list.item_mut(at) = value,
             (_, Data::Map(map)) => {
                 map.put(Entry { key_span: self.pointer.span, ..Entry::with_string_key(self.token.clone(), value) })
             }

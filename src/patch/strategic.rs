@@ -154,14 +154,12 @@ impl<'a> Merger<'a> {
         };
         let none = yaml::Map::default();
         let patch_map = if let Patch::Node(node) = patch { node.as_map().unwrap_or(&none) } else { &none };
-        let new_entries: Vec<&Entry> = {
-            let own = map.index();
-            patch_map.iter().filter(|entry| own.get(&entry.key).is_none()).collect()
-        };
         let patch_index = patch_map.index();
+        let mut is_new = vec![true; patch_map.len()];
         let mut stays = Vec::with_capacity(map.len());
         for entry in map.items_mut() {
-            let (patch, schema) = match (patch, patch_index.get(&entry.key)) {
+            let position = patch_index.position(&entry.key).inspect(|at| is_new[*at] = false);
+            let (patch, schema) = match (patch, position.map(|at| &patch_map[at].value)) {
                 (Patch::Itself, _) => (Patch::Itself, schema_of(entry)),
                 (_, Some(node)) => (Patch::Node(node), schema.and_then(|schema| schema.field(&entry.key))),
                 (_, None) => (Patch::Absent, schema_of(entry)),
@@ -171,10 +169,13 @@ impl<'a> Merger<'a> {
                 protect(&mut entry.value);
             }
         }
-        let mut stays = stays.into_iter();
-        map.vec_mut().retain(|_| stays.next().unwrap_or(true));
-        let mut seen = foldhash::HashSet::default();
-        for entry in new_entries.into_iter().filter(|entry| seen.insert(&entry.key)) {
+        if stays.contains(&false) {
+            let mut stays = stays.into_iter();
+            map.vec_mut().retain(|_| stays.next().unwrap_or(true));
+        }
+        // Of a key that the patch has twice, the first counts.
+        let is_added = |(at, entry): &(usize, &Entry)| is_new[*at] && patch_index.position(&entry.key) == Some(*at);
+        for (_, entry) in patch_map.iter().enumerate().filter(is_added) {
             if let Some(mut value) = self.adopt(&entry.value, schema_of(entry))? {
                 protect(&mut value);
                 map.vec_mut().push(Entry { value, ..entry.clone() });

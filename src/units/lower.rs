@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use super::{FromFile, Shortcuts, Unit, UnitsFile};
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, bail, did_you_mean};
 use crate::flux::{Layer, Setting, Spec};
 use crate::kustomize::Environment;
+use crate::limits;
 use crate::source::{Tree, paths};
 use crate::subst::{self, Syntax};
 use crate::template::{Engine, Hooks, ReadFile};
@@ -91,7 +93,7 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
     };
     let engine = Engine::new(&json::to_json(&file.values), &file.release, hooks);
     let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
-    let lowering = Lowering { file, context, engine: &engine, templates };
+    let lowering = Lowering { file, context, engine: &engine, templates, produced: AtomicUsize::new(0) };
     let entries = file.section("units");
     let mut lowered: Vec<_> = entries.par_iter().map(|entry| lowering.unit(entry)).collect();
 
@@ -120,6 +122,8 @@ struct Lowering<'a> {
     context: &'a Context,
     engine: &'a Engine,
     templates: HashMap<&'a str, &'a Entry>,
+    /// The bytes that templates have given so far.
+    produced: AtomicUsize,
 }
 
 impl Lowering<'_> {
@@ -288,10 +292,15 @@ impl Lowering<'_> {
             let bytes = read.map_err(|error| error.at(Span::NONE, &path, &environment.files).message.clone())?;
             String::from_utf8(bytes).map_err(|_| format!("`{name}` is not UTF-8"))
         });
-        self.engine.render(template, unit, &read_file).map_err(|error| {
+        if self.produced.load(Ordering::Relaxed) > limits::TEMPLATE_BYTES {
+            bail!(span, "the templates' results grow past the limit of {} MiB", limits::in_mib(limits::TEMPLATE_BYTES));
+        }
+        let result = self.engine.render(template, unit, &read_file).map_err(|error| {
             Diagnostic::error(self.context.files().inside(span, template, error.offset), error.message)
                 .with_optional_help(error.help)
-        })
+        })?;
+        self.produced.fetch_add(result.len(), Ordering::Relaxed);
+        Ok(result)
     }
 }
 

@@ -9,6 +9,8 @@ use super::scalar::Quote;
 const WIDTH: usize = 80;
 const LONGEST_SIMPLE_KEY: usize = 128;
 
+/// Deep nesting makes indentation grow without the tree growing. So a text that is longer than
+/// `limits::EXPANDED_BYTES` is left unindented from there on, and the caller must refuse it.
 pub fn emit(node: &Node) -> String {
     let mut printer = Printer::new(WIDTH);
     printer.item(node, if node.as_scalar().is_some() { 2 } else { 0 });
@@ -24,7 +26,7 @@ pub(super) struct Printer {
 
 impl Printer {
     pub fn new(width: usize) -> Self {
-        Self { out: String::with_capacity(1024), line_start: 0, width }
+        Self { out: String::with_capacity(512), line_start: 0, width }
     }
 
     pub fn finish(mut self) -> String {
@@ -50,6 +52,9 @@ impl Printer {
     #[inline]
     fn pad(&mut self, mut width: usize) {
         const SPACES: &str = "                                                                ";
+        if self.out.len() > crate::limits::EXPANDED_BYTES {
+            return;
+        }
         while width > SPACES.len() {
             self.out.push_str(SPACES);
             width -= SPACES.len();

@@ -32,8 +32,26 @@ pub struct Entry {
 pub struct Collection<T> {
     items: EcoVec<T>,
     pub is_flow: bool,
-    /// Settling would change nothing below. Every way of changing the items clears this.
-    pub(super) is_settled: bool,
+    /// Every way of changing the items updates this.
+    pub(super) unsettled: Unsettled,
+}
+
+/// Which items settling could change or move. Knowing that it is only one keeps a run of patches
+/// on a large map or list from visiting all of it each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Unsettled(u32);
+
+impl Unsettled {
+    pub const ALL: Self = Self(u32::MAX);
+    pub const NONE: Self = Self(u32::MAX - 1);
+
+    pub fn only(self) -> Option<usize> {
+        (self.0 < Self::NONE.0).then_some(self.0 as usize)
+    }
+
+    pub fn and(self, at: usize) -> Self {
+        if self == Self::NONE || self.only() == Some(at) { Self(at as u32) } else { Self::ALL }
+    }
 }
 
 pub type List = Collection<Node>;
@@ -41,18 +59,28 @@ pub type Map = Collection<Entry>;
 
 impl<T> Default for Collection<T> {
     fn default() -> Self {
-        Self { items: EcoVec::new(), is_flow: false, is_settled: false }
+        Self { items: EcoVec::new(), is_flow: false, unsettled: Unsettled::ALL }
     }
 }
 
 impl<T: Clone> Collection<T> {
     pub fn items_mut(&mut self) -> &mut [T] {
-        self.is_settled = false;
+        self.unsettled = Unsettled::ALL;
         self.items.make_mut()
     }
 
+    pub fn item_mut(&mut self, at: usize) -> &mut T {
+        self.unsettled = self.unsettled.and(at);
+        &mut self.items.make_mut()[at]
+    }
+
+    pub fn push(&mut self, item: T) {
+        self.unsettled = self.unsettled.and(self.len());
+        self.items.push(item);
+    }
+
     pub fn vec_mut(&mut self) -> &mut EcoVec<T> {
-        self.is_settled = false;
+        self.unsettled = Unsettled::ALL;
         &mut self.items
     }
 
@@ -120,22 +148,22 @@ impl Map {
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
         let at = self.position(key)?;
-        Some(&mut self.items_mut()[at].value)
+        Some(&mut self.item_mut(at).value)
     }
 
     pub fn get_or_insert(&mut self, key: &str, value: impl FnOnce() -> Node) -> &mut Node {
         let at = self.position(key).unwrap_or_else(|| {
-            self.vec_mut().push(Entry::new(key, value()));
+            self.push(Entry::new(key, value()));
             self.len() - 1
         });
-        &mut self.items_mut()[at].value
+        &mut self.item_mut(at).value
     }
 
     /// Replaces the entry with this one's key, or appends it.
     pub fn put(&mut self, entry: Entry) {
         match self.position(&entry.key) {
-            Some(at) => self.items_mut()[at] = entry,
-            None => self.vec_mut().push(entry),
+            Some(at) => *self.item_mut(at) = entry,
+            None => self.push(entry),
         }
     }
 
@@ -151,19 +179,23 @@ impl Map {
     /// For looking up many keys in a map that may be large.
     pub fn index(&self) -> MapIndex<'_> {
         const SCANNED: usize = 24;
-        let hashed = || self.iter().rev().map(|entry| (entry.key.as_str(), &entry.value)).collect();
+        let hashed = || self.iter().enumerate().rev().map(|(at, entry)| (entry.key.as_str(), at)).collect();
         MapIndex { map: self, hashed: (self.len() > SCANNED).then(hashed) }
     }
 }
 
 pub struct MapIndex<'a> {
     map: &'a Map,
-    hashed: Option<foldhash::HashMap<&'a str, &'a Node>>,
+    hashed: Option<foldhash::HashMap<&'a str, usize>>,
 }
 
 impl<'a> MapIndex<'a> {
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.hashed.as_ref().map_or_else(|| self.map.position(key), |hashed| hashed.get(key).copied())
+    }
+
     pub fn get(&self, key: &str) -> Option<&'a Node> {
-        self.hashed.as_ref().map_or_else(|| self.map.get(key), |hashed| hashed.get(key).copied())
+        self.position(key).map(|at| &self.map[at].value)
     }
 }
 
@@ -305,7 +337,10 @@ impl Node {
 
     /// Whether settling it again, by either trip, is known to change nothing.
     pub fn is_settled(&self) -> bool {
-        matches!(self.data, Data::List(List { is_settled: true, .. }) | Data::Map(Map { is_settled: true, .. }))
+        matches!(
+            self.data,
+            Data::List(List { unsettled: Unsettled::NONE, .. }) | Data::Map(Map { unsettled: Unsettled::NONE, .. })
+        )
     }
 
     pub fn is_flow(&self) -> bool {
@@ -325,9 +360,9 @@ impl Node {
 
     pub fn child_mut(&mut self, index: usize) -> Option<&mut Node> {
         match &mut self.data {
-            Data::Scalar(_) => None,
-            Data::List(list) => list.items_mut().get_mut(index),
-            Data::Map(map) => map.items_mut().get_mut(index).map(|entry| &mut entry.value),
+            Data::List(list) if index < list.len() => Some(list.item_mut(index)),
+            Data::Map(map) if index < map.len() => Some(&mut map.item_mut(index).value),
+            _ => None,
         }
     }
 

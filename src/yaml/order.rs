@@ -34,6 +34,16 @@ pub fn is_in_order(entries: &[Entry]) -> bool {
     entries.windows(2).all(|pair| precedes(&pair[0].key, &pair[1].key))
 }
 
+/// For entries that are in order but for the one at `at`. Returns whether they are now.
+pub fn move_into_place(entries: &mut [Entry], mut at: usize) -> bool {
+    if at + 1 == entries.len() {
+        let place = entries[..at].partition_point(|entry| precedes(&entry.key, &entries[at].key));
+        entries[place..].rotate_right(1);
+        at = place;
+    }
+    is_in_order(&entries[at.saturating_sub(1)..entries.len().min(at + 2)])
+}
+
 /// A merge sort, because the standard library's sorts may panic on an order that is not total.
 pub fn sort(entries: &mut [Entry]) {
     if is_in_order(entries) {

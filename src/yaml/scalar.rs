@@ -38,14 +38,15 @@ pub struct Style {
 }
 
 /// Ties together scalars of one object that are a single node in kustomize. See `kube::links`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Link(u16);
 
 impl Link {
     const REWRITTEN: u16 = 1 << 15;
 
-    pub fn next(self) -> Self {
-        Self(self.0 % (Self::REWRITTEN - 1) + 1)
+    /// `None` once they run out, which no object that a server accepts comes near.
+    pub fn next(self) -> Option<Self> {
+        Some(Self(self.0 + 1)).filter(|next| !next.is_rewritten())
     }
 
     pub fn is_none(self) -> bool {

@@ -5,7 +5,7 @@
 
 use base64::Engine;
 
-use super::node::{Data, Entry, Map, Node};
+use super::node::{Data, Entry, Map, Node, Unsettled};
 use super::quoting::{self, Analysis};
 use super::scalar::{Quote, Scalar, Tag, Value, format_float};
 use super::{folded, order, timestamp};
@@ -36,21 +36,25 @@ fn visit(node: &mut Node, trip: Trip, in_flow: bool) -> Result<bool> {
         Data::Scalar(scalar) => return settle_scalar(scalar, node.span, trip, in_flow),
         Data::List(list) => {
             let in_flow = std::mem::take(&mut list.is_flow) || in_flow;
-            if !list.is_settled {
-                for item in list.items_mut() {
+            if list.unsettled != Unsettled::NONE {
+                let range = list.unsettled.only().map_or(0..list.len(), |at| at..at + 1);
+                for item in &mut list.items_mut()[range] {
                     is_stable &= visit(item, trip, in_flow)?;
                 }
-                list.is_settled = is_stable;
+                list.unsettled = if is_stable { Unsettled::NONE } else { Unsettled::ALL };
             }
         }
         Data::Map(map) => {
             let in_flow = std::mem::take(&mut map.is_flow) || in_flow;
-            if !map.is_settled {
-                for entry in map.items_mut() {
+            if map.unsettled != Unsettled::NONE {
+                let (only, all) = (map.unsettled.only(), 0..map.len());
+                for entry in &mut map.items_mut()[only.map_or(all, |at| at..at + 1)] {
                     is_stable &= settle_key(entry, trip)? & visit(&mut entry.value, trip, in_flow)?;
                 }
-                sort_keys(map)?;
-                map.is_settled = is_stable;
+                if !only.is_some_and(|at| order::move_into_place(map.items_mut(), at)) {
+                    sort_keys(map)?;
+                }
+                map.unsettled = if is_stable { Unsettled::NONE } else { Unsettled::ALL };
             }
         }
     }

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::compose::{Budget, Composer, Dialect};
 use super::{Node, Size, json, quick};
-use crate::diag::{Diagnostic, Result, Span};
+use crate::diag::{Diagnostic, Result, Span, bail};
+use crate::limits;
 
 /// Below this, handing documents to other threads costs more than it saves.
 const PARALLEL_BYTES: usize = 32 << 10;
@@ -30,6 +31,7 @@ pub fn parse_all(text: &str, start: Span) -> Result<Vec<Node>> {
             Ok(documents)
         })
     };
+    check_document_count(text, start)?;
     let parts = match split(text) {
         Ok(parts) if !text.starts_with('%') && !text.contains("\n%") => parts,
         _ => std::iter::once(0..text.len()).collect(),
@@ -41,6 +43,7 @@ pub fn parse_all(text: &str, start: Span) -> Result<Vec<Node>> {
 
 /// A manifest file, cut at its `---` lines as kustomize cuts it: one entry for each part, empty or not.
 pub fn parse_resources(text: &str, start: Span) -> Result<Vec<Option<Node>>> {
+    check_document_count(text, start)?;
     let parts = split(text).map_err(|offset| {
         Diagnostic::error(start.plus(offset), "only a comment may follow `---` on its line")
             .with_help("start a new line")
@@ -49,6 +52,14 @@ pub fn parse_resources(text: &str, start: Span) -> Result<Vec<Option<Node>>> {
     parse_parts(text, parts, |range| {
         first_document(&text[range.clone()], start.plus(range.start), Dialect::Resource, &budget)
     })
+}
+
+fn check_document_count(text: &str, start: Span) -> Result<()> {
+    let could_exceed = text.len() > limits::DOCUMENTS * "\n---".len();
+    match could_exceed.then(|| memchr::memmem::find_iter(text.as_bytes(), "\n---").nth(limits::DOCUMENTS)).flatten() {
+        Some(at) => bail!(start.plus(at + 1), "the file is past the limit of {} documents", limits::DOCUMENTS),
+        None => Ok(()),
+    }
 }
 
 fn first_document(text: &str, start: Span, dialect: Dialect, budget: &Budget) -> Result<Option<Node>> {

@@ -50,13 +50,14 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
             if field.is_null() {
                 return Ok(None);
             }
+            let index = field.as_map().ok_or_else(|| field.expected("a map"))?.index();
             let mut field = field.clone();
-            let expected = field.expected("a map");
-            let map = field.as_map_mut().ok_or(expected)?;
+            let map = field.ensure_map(&[]);
+            map.vec_mut().reserve(entries.len());
             for (entry, link) in entries.iter().zip(&links) {
                 let mut entry = entry.clone();
-                if let Some(existing) = map.get_mut(&entry.key) {
-                    existing.overwrite(entry.value);
+                if let Some(at) = index.position(&entry.key) {
+                    map.item_mut(at).value.overwrite(entry.value);
                 } else {
                     entry.value.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = *link);
                     map.vec_mut().push(entry);

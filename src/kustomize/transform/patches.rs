@@ -135,7 +135,12 @@ fn run_json_patch(
             }
             let added = object.edit(|node| patch.apply(node))?;
             gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
-            object.rewrite_metadata_map("annotations", |_| {});
+            let annotations = object.node().at(&["metadata", "annotations"]);
+            if annotations
+                .is_some_and(|map| map.entries().is_empty() || map.children().any(|value| value.as_str().is_none()))
+            {
+                object.rewrite_metadata_map("annotations", |_| {});
+            }
             if object.node().is_empty() {
                 Err(Diagnostic::error(entry.span, format!("the patch leaves nothing of `{id}`")))
             } else {
@@ -215,7 +220,16 @@ fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas
         object.lineage = Lineage::default();
     }
     object.edit(|node| {
-        let original = node.clone();
+        // Only what is restored below, so that the rest stays unshared and is merged in place.
+        let kept = |from: &Node, keys: [&'static str; 2]| -> Vec<_> {
+            keys.into_iter().filter_map(|key| Some((key, from.get(key)?.clone()))).collect()
+        };
+        let names = Node::record(
+            node.get("metadata").map(|metadata| kept(metadata, ["name", "namespace"])).unwrap_or_default(),
+            node.span,
+        );
+        let original =
+            Node::record(kept(node, ["apiVersion", "kind"]).into_iter().chain([("metadata", names)]), node.span);
         if !strategic_merge(node, patch, schemas)? {
             *node = Node::null(original.span);
             return Ok(());

@@ -5,7 +5,7 @@ use crate::kube::field_path::FieldPath;
 use crate::kube::{Gvk, Id, Matcher, Object, ObjectSet, Selector};
 use crate::kustomize::place::Place;
 use crate::yaml::decode::{Decode, Rules, Text, record};
-use crate::yaml::{self, Data, Dialect, Node, Trip, json};
+use crate::yaml::{self, Data, Dialect, Link, Node, Trip, json};
 
 record! {
     pub struct ReplacementEntry {
@@ -61,9 +61,9 @@ fn path_or_name(path: Option<&Text>, span: Span) -> Result<FieldPath> {
 }
 
 fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result<()> {
-    let value = match (&entry.source, &entry.source_value) {
+    let mut value = match (&entry.source, &entry.source_value) {
         (Some(source), None) => read_source(source, objects)?,
-        (None, Some(text)) => Node::untyped(text.value.clone(), text.span),
+        (None, Some(text)) => Copied { node: Node::untyped(text.value.clone(), text.span), from: None },
         _ => bail!(entry.span, "a replacement needs either `source` or `sourceValue`"),
     };
     let Some(targets) = &entry.targets else {
@@ -75,16 +75,39 @@ fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result
             paths => paths.iter().map(FieldPath::parse).collect::<Result<_>>()?,
         };
         for at in select_targets(target, objects)? {
-            let copy = |object: &mut Object| {
-                paths.iter().try_for_each(|path| object.edit(|node| write(node, path, &value, &target.options)))
-            };
-            objects.edit(at, copy)?;
+            objects.edit(at, |object| {
+                let own = value.from.as_ref().filter(|(from, _)| *from == at).map(|(_, path)| link_field(object, path));
+                let own = own.transpose()?.flatten();
+                paths
+                    .iter()
+                    .try_for_each(|path| object.edit(|node| write(node, path, &mut value.node, own, &target.options)))
+            })?;
         }
     }
     Ok(())
 }
 
-fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Node> {
+struct Copied {
+    node: Node,
+    /// kustomize holds the source field itself unless it splits it, so writing to that field changes what
+    /// later targets get. This is the field's object and path.
+    from: Option<(usize, FieldPath)>,
+}
+
+/// Gives a scalar field a link, by which it is known again.
+fn link_field(object: &mut Object, path: &FieldPath) -> Result<Option<Link>> {
+    let new = object.new_link();
+    object.edit(|root| {
+        let field =
+            path.locate(root)?.and_then(|route| route.into_iter().try_fold(root, |node, index| node.child_mut(index)));
+        Ok(field.and_then(Node::as_scalar_mut).map(|scalar| {
+            scalar.link = if scalar.link.is_none() { new } else { scalar.link };
+            scalar.link
+        }))
+    })
+}
+
+fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Copied> {
     let fits = |id: &Id, is_current: bool| {
         // Here kustomize forgets that the current id may be cluster-scoped.
         let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() {
@@ -121,7 +144,7 @@ fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Node
     // A copy is not tied to the labels that it was copied from.
     value
         .for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
-    Ok(value)
+    Ok(Copied { node: value, from: found.first().filter(|_| delimiter.is_empty()).map(|at| (*at, path)) })
 }
 
 fn needs_scalar(span: Span) -> Diagnostic {
@@ -147,14 +170,27 @@ fn select_targets(target: &Spanned<Target>, objects: &mut ObjectSet) -> Result<V
     Ok(selected)
 }
 
-fn write(root: &mut Node, path: &FieldPath, value: &Node, options: &FieldOptions) -> Result<()> {
+/// `source` is the link of the source field, if that is in this object.
+fn write(
+    root: &mut Node,
+    path: &FieldPath,
+    value: &mut Node,
+    source: Option<Link>,
+    options: &FieldOptions,
+) -> Result<()> {
     let seed = options.creates.then(|| match value.data {
         Data::Scalar(_) => Node::untyped("", value.span),
         Data::List(_) => Node::list([], value.span),
         Data::Map(_) => Node::map([], value.span),
     });
     let is_written = write_inside_string(root, path, value, seed.as_ref()).is_some();
-    if !is_written && path.for_each(root, seed.as_ref(), &mut |field| set(field, value, options, path.span))? == 0 {
+    let mut set_field = |field: &mut Node| {
+        set(field, value, options, path.span)?;
+        let written = field.as_scalar().filter(|scalar| Some(scalar.link.group()) == source);
+        written.zip(value.as_scalar_mut()).into_iter().for_each(|(written, value)| value.text = written.text.clone());
+        Ok(())
+    };
+    if !is_written && path.for_each(root, seed.as_ref(), &mut set_field)? == 0 {
         let error = Diagnostic::error(path.span, format!("the target has no field `{}`", path.parts.join(".")));
         return Err(
             error.with_optional_help((!options.creates).then(|| "add `options: {create: true}` to create it".into()))
