@@ -22,6 +22,7 @@ mod check;
 mod cli;
 mod diag;
 mod diff;
+mod explain;
 mod flux;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]

@@ -244,7 +244,7 @@ impl Checker<'_, '_> {
             Some(variable) => format!("{name} is {} ({})", quote(&variable.value), variable.value.chars().count()),
         };
         let parts: Vec<_> = self.0.unit.read_by(written).into_iter().map(part).collect();
-        let help = format!("{advice}; it is {}, where {}", quote(written), parts.join(", "));
+        let help = format!("{advice}; it is {}, where {}", quote(&self.0.unit.screen(written)), parts.join(", "));
         self.0.with_settings(finding.with_help(if parts.is_empty() { advice.to_owned() } else { help }), written)
     }
 }

@@ -58,7 +58,8 @@ pub fn check(
             Event::PatchMatched(_) => {}
             Event::PatchMatchedNothing { target, is_in_component: true } if matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } => {
-                let finding = Rule::PatchNoMatch.warning(target.span, format!("the target {target} selects nothing"));
+                let finding = Rule::PatchNoMatch
+                    .warning(target.span, format!("the target {} selects nothing", unit.screen(&target.to_string())));
                 let finding = finding.with_help("correct the target, or remove the patch");
                 let finding = if searches.next().is_some() { with_candidates(finding, target, unit) } else { finding };
                 findings.extend(policy.judge(finding, &unit.unit, None));
@@ -68,7 +69,7 @@ pub fn check(
                     Some(key) => format!("did you mean `{key}`? Its value is left as it was"),
                     None => "use `op: add` if the key is meant to be new".into(),
                 };
-                let message = format!("`replace` creates `{}`, which was not there", added.path);
+                let message = format!("`replace` creates `{}`, which was not there", unit.screen(&added.path));
                 let finding = Rule::PatchAddsKey.warning(added.span, message).with_help(help);
                 match by_written_name.get(&(id.kind.clone(), id.name.clone())) {
                     Some(manifest) => {
@@ -76,7 +77,9 @@ pub fn check(
                         subject.report(finding);
                         findings.extend(subject.into_findings());
                     }
-                    None => findings.extend(policy.judge(finding.in_object(id), &unit.unit, None)),
+                    None => {
+                        findings.extend(policy.judge(finding.in_object(unit.screen(&id.to_string())), &unit.unit, None))
+                    }
                 }
             }
         }
@@ -117,6 +120,10 @@ fn with_candidates(mut finding: Diagnostic, target: &Spanned<Selector>, unit: &R
     };
     let mut nearest: Vec<_> = unit.manifests.iter().map(written_id).collect();
     nearest.sort_by_cached_key(|id| (distance(&target.kind, &id.kind).min(3), distance(&target.name, &id.name)));
-    let listed: Vec<_> = nearest.iter().take(LISTED).map(|id| format!("`{id}` ({})", id.api_version)).collect();
+    let listed: Vec<_> = nearest
+        .iter()
+        .take(LISTED)
+        .map(|id| format!("`{}` ({})", unit.screen(&id.to_string()), id.api_version))
+        .collect();
     finding.with_optional_help((!listed.is_empty()).then(|| format!("the nearest objects are {}", listed.join(", "))))
 }

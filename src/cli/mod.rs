@@ -5,6 +5,7 @@ mod check;
 mod console;
 mod diff;
 mod envsubst;
+mod explain;
 mod export;
 mod init;
 mod input_flags;
@@ -49,6 +50,7 @@ enum Command {
     Build(build::Flags),
     Check(check::Flags),
     Diff(diff::Flags),
+    Explain(explain::Flags),
     List(list::Flags),
     Export(export::Flags),
     Init(init::Flags),
@@ -76,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Build(flags) => build::run(flags, &console),
         Command::Check(flags) => check::run(flags, &console),
         Command::Diff(flags) => diff::run(flags, &console),
+        Command::Explain(flags) => explain::run(flags, &console),
         Command::List(flags) => list::run(flags, &console),
         Command::Export(flags) => export::run(flags, &console),
         Command::Init(flags) => init::run(flags, &console),

@@ -11,6 +11,9 @@ use crate::kube::Id;
 use crate::subst;
 use crate::yaml::Node;
 
+/// Added to a rendered ConfigMap that is a source of variables: the keys whose values came from a Secret.
+pub const SECRET_KEYS: &str = "unitize/secret-keys";
+
 /// Where a value comes from, weakest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layer {
@@ -95,6 +98,7 @@ impl Variables {
     pub fn set_from(&mut self, source: &Node) -> Result<()> {
         let id = Id::of(source);
         let (is_secret, layer) = (id.kind == "Secret", Layer::Source(format!("{}/{}", id.kind, id.name).into()));
+        let secret_keys = source.get(SECRET_KEYS).and_then(Node::as_map).map(|keys| keys.index());
         for field in ["data", "stringData"].into_iter().take(1 + usize::from(is_secret)) {
             for entry in source.get(field).map_or(&[][..], Node::entries) {
                 if entry.value.as_str().is_none() && !entry.value.is_null() {
@@ -110,7 +114,7 @@ impl Variables {
                 }
                 let is_encrypted = sops::is_ciphertext(&given);
                 self.set(Setting {
-                    is_secret,
+                    is_secret: is_secret || secret_keys.as_ref().is_some_and(|keys| keys.get(&entry.key).is_some()),
                     is_encrypted,
                     ..Setting::new(entry.key.clone(), given, entry.key_span, layer.clone())
                 });

@@ -1,5 +1,6 @@
 //! From inputs to rendered units: selection, variable sources, recursion, threads and order.
 
+mod handover;
 mod inputs;
 mod one_unit;
 mod order;
@@ -15,7 +16,7 @@ pub use order::{Order, arrange};
 pub use project::{NO_UNITS, Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
-pub use trace::{Change, Trace};
+pub use trace::{Change, MASK, Trace};
 
 /// Runs `work` on a pool of its own, whose stacks are large enough for the nesting limits.
 pub fn with_threads<T: Send>(threads: Option<usize>, work: impl FnOnce() -> T + Send) -> crate::diag::Result<T> {

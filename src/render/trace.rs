@@ -64,6 +64,11 @@ impl Rendered {
         names.map(|name| (name, self.variables.get(name))).collect()
     }
 
+    /// `text`, unless it holds a secret that the unit's definition brought along. Only the text tells those.
+    pub fn screen(&self, text: &str) -> Str {
+        if self.unit.inherited_secrets.iter().any(|secret| text.contains(secret.as_str())) { MASK } else { text }.into()
+    }
+
     fn reads_secret(&self, text: &str) -> bool {
         let is_secret = |name: &str| self.variables.get(name).is_some_and(|variable| variable.setting.is_secret);
         self.expand(text).is_none_or(|expansion| expansion.uses.into_iter().any(|used| is_secret(&text[used.name])))
@@ -207,7 +212,7 @@ impl<'a> Trace<'a> {
 
     /// What to show in place of `node`, if it is secret.
     fn stand_in(&self, node: &Node) -> Option<Str> {
-        if self.is_secret_data(node) || self.is_inside_secret(node) {
+        if self.is_secret_data(node) || self.is_inside_secret(node) || self.unit.screen(node.text()) != node.text() {
             return Some(MASK.into());
         }
         self.secret_change(node, false).map(|change| change.written.clone())
@@ -227,7 +232,7 @@ impl<'a> Trace<'a> {
         if is_in_value || self.is_inside_secret(&entry.value) {
             return MASK.into();
         }
-        self.secret_change(&entry.value, true).map_or(&entry.key, |change| &change.written).clone()
+        self.unit.screen(self.secret_change(&entry.value, true).map_or(&entry.key, |change| &change.written))
     }
 
     /// A copy of `node` that is safe to print.
@@ -250,8 +255,8 @@ impl<'a> Trace<'a> {
             let above = (1..keys.len()).filter_map(|length| self.root.at(&keys[..length]));
             let own = self.root.at(keys);
             match above.chain(own).find_map(|node| self.secret_change(node, false)) {
-                Some(change) => change.written.clone(),
-                None => own.map(Node::value_text).unwrap_or_default(),
+                Some(change) => self.unit.screen(&change.written),
+                None => self.unit.screen(&own.map(Node::value_text).unwrap_or_default()),
             }
         };
         Id {

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::project::{Root, is_kustomization};
-use super::{Project, Rendered, Rendering, one_unit, order};
+use super::{Project, Rendered, Rendering, handover, one_unit, order};
 use crate::diag::{Diagnostic, Result, Span, Str, bail, did_you_mean};
 use crate::flux::{SourceRef, sops};
 use crate::limits;
@@ -216,10 +216,12 @@ impl Walk<'_> {
         let (mut children, mut offers) =
             last.map(|last| (last.children.clone(), last.offers.clone())).unwrap_or_default();
         if let Ok(rendered) = &mut result {
-            let nodes = || rendered.manifests.iter().map(|manifest| &manifest.node).filter(|_| keeps_outputs);
-            offers = nodes().filter(|node| is_variable_source(node)).cloned().collect();
-            let kustomizations = nodes().filter(|node| self.project.request.is_recursive && is_kustomization(node));
-            children = kustomizations.map(|node| Arc::new(self.project.definition_of(node))).collect();
+            let outputs = || rendered.manifests.iter().filter(|_| keeps_outputs);
+            let sources = outputs().filter(|output| is_variable_source(&output.node));
+            offers = sources.map(|source| handover::offer(rendered, source)).collect();
+            let units = outputs().filter(|output| self.project.request.is_recursive && is_kustomization(&output.node));
+            let defined = units.map(|unit| handover::child(rendered, unit, self.project.definition_of(&unit.node)));
+            children = defined.map(Arc::new).collect();
             match sops::apply(self.project.request.sops, &mut rendered.manifests) {
                 Ok(()) => (self.visit)(rendered),
                 Err(errors) => result = Err(errors),

@@ -171,6 +171,7 @@ impl Lowering<'_> {
             syntax: self.context.syntax,
             allow: written.allow,
             external: written.external,
+            inherited_secrets: Vec::new(),
             from_file: Some(Box::new(from_file)),
         };
         Ok(Some((unit, dependencies)))

@@ -11,6 +11,6 @@ mod unit;
 pub use export::export;
 pub use file::{ReleaseOverrides, UnitsFile, is_units_file};
 pub use lower::{Context, lower};
-pub use shortcuts::{SCRIPT_KEY, Shortcuts};
+pub use shortcuts::Shortcuts;
 pub use starter::STARTER_FILES;
 pub use unit::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, FromFile, Unit};

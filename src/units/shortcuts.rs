@@ -13,7 +13,7 @@ use crate::subst::{self, Syntax};
 use crate::yaml::decode::Text;
 use crate::yaml::{self, Entry, Node, Quote, Scalar, Tag, Trip};
 
-pub const SCRIPT_KEY: &str = "kube-job.sh";
+const SCRIPT_KEY: &str = "kube-job.sh";
 const POD: [&str; 3] = ["spec", "template", "spec"];
 
 #[derive(Clone, Debug)]

@@ -27,6 +27,8 @@ pub struct Unit {
     pub allow: Vec<Text>,
     /// Objects that are made elsewhere, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub external: Vec<Text>,
+    /// Secret values that the unit which produced this one put into its patches and other fields.
+    pub inherited_secrets: Vec<Str>,
     /// `None` for a Flux Kustomization.
     pub from_file: Option<Box<FromFile>>,
 }
@@ -62,6 +64,7 @@ impl Unit {
             syntax,
             allow: Self::listed_in(object, ALLOW_ANNOTATION),
             external: Self::listed_in(object, EXTERNAL_ANNOTATION),
+            inherited_secrets: Vec::new(),
             from_file: None,
         })
     }

@@ -1,0 +1,211 @@
+//! The history of one field: each step that changed it.
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::Place;
+use super::variables::Source;
+use crate::diag::{Diagnostic, Files, Result, Span, Str, did_you_mean};
+use crate::kube::{Manifest, Revision};
+use crate::render::{Rendered, Trace};
+use crate::yaml::{self, Node, Trip, json};
+
+#[derive(Serialize)]
+pub struct History {
+    pub unit: String,
+    pub object: String,
+    pub field: String,
+    /// Oldest first.
+    pub steps: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    /// `resource`, `patch`, `namePrefix`, `substitution` and so on.
+    pub step: &'static str,
+    pub place: Option<Place>,
+    /// Absent if the step removed the field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Json>,
+    pub variables: Vec<Reading>,
+}
+
+#[derive(Serialize)]
+pub struct Reading {
+    pub name: String,
+    #[serde(flatten)]
+    pub source: Option<Source>,
+}
+
+/// `field` is a JSON pointer or a dotted path. It may name a field that a patch removed.
+pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files) -> Result<History> {
+    let (revisions, tokens) = (&manifest.history, tokens(field));
+    let substituted_from = revisions.iter().position(|own| own.step.name == "substitution").unwrap_or(usize::MAX);
+    let trace = |at: usize| Trace::of_revision(unit, manifest, &revisions[at].node, at >= substituted_from);
+    let latest =
+        (0..revisions.len()).rev().find_map(|at| Some((at, resolve(&trace(at), &revisions[at].node, &tokens).ok()?)));
+    let Some((latest, way)) = latest else { return Err(absent(unit, manifest, field, &tokens)) };
+
+    let mut nodes = vec![None; revisions.len()];
+    let (mut backwards, mut forwards) = (way.clone(), way);
+    (0..=latest).rev().for_each(|at| nodes[at] = follow(&mut backwards, &revisions[at].node));
+    (latest + 1..revisions.len()).for_each(|at| nodes[at] = follow(&mut forwards, &revisions[at].node));
+
+    let (mut steps, mut previous) = (Vec::new(), None);
+    for (at, (node, Revision { step, .. })) in nodes.iter().zip(revisions).enumerate() {
+        let value = node.map(as_json);
+        if value == previous {
+            continue;
+        }
+        previous = value;
+        let trace = trace(at);
+        // A value that a patch brought is at its line of the patch. A transformer's is where it is asked for.
+        let earlier = at.checked_sub(1).and_then(|at| nodes[at]);
+        let own = node.map_or(Span::NONE, |node| node.span);
+        let is_new = earlier.is_none_or(|earlier| earlier.span != own);
+        steps.push(Change {
+            step: step.name,
+            place: Place::of(if is_new { own.or(step.span) } else { step.span.or(own) }, files),
+            value: node.map(|node| as_json(&trace.masked(node))),
+            variables: node
+                .filter(|_| at == substituted_from)
+                .map(|node| readings(&trace, node, files))
+                .unwrap_or_default(),
+        });
+    }
+    Ok(History {
+        unit: unit.unit.name.to_string(),
+        object: Trace::new(unit, manifest).id().to_string(),
+        field: nodes[latest].map(|node| trace(latest).path(node)).unwrap_or_default(),
+        steps,
+    })
+}
+
+fn as_json(node: &Node) -> Json {
+    let mut settled = node.clone();
+    // A tree in the middle of a build need not be printable.
+    json::to_json(if yaml::settle(&mut settled, Trip::Output).is_ok() { &settled } else { node })
+}
+
+fn readings(trace: &Trace, node: &Node, files: &Files) -> Vec<Reading> {
+    let is_within = |inner: &Node, outer: &Node| {
+        std::iter::successors(Some(inner), |node| trace.parent_of(node)).any(|node| std::ptr::eq(node, outer))
+    };
+    let changes = trace.changes().iter().filter(|change| is_within(change.node, node) || is_within(node, change.node));
+    let read: std::collections::BTreeMap<_, _> =
+        changes.flat_map(|change| trace.unit.read_by(&change.written)).collect();
+    let reading = |(name, variable): (&str, Option<_>)| Reading {
+        name: name.to_owned(),
+        source: variable.map(|variable| Source::winner(variable, files)),
+    };
+    read.into_iter().map(reading).collect()
+}
+
+/// `/a/0/b~1c`, or `a[0].b`, `a.0.b`, `a[name=web]` and `data[run.sh]`.
+fn tokens(field: &str) -> Vec<Str> {
+    if let Some(pointer) = field.strip_prefix('/') {
+        return pointer.split('/').map(|token| token.replace("~1", "/").replace("~0", "~").into()).collect();
+    }
+    let (mut tokens, mut rest) = (Vec::new(), field.trim_start_matches('.'));
+    while !rest.is_empty() {
+        let (token, after) = match rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, ""))) {
+            Some((inner, after)) => (inner.trim_matches(['"', '\'']), after),
+            None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
+        };
+        tokens.push(token.into());
+        rest = after.trim_start_matches('.');
+    }
+    tokens
+}
+
+/// One step down a tree: a map or list, and the index of its child.
+type Turn<'a> = (&'a Node, usize);
+
+/// The way to the field, or else the node where it ends and the token that it lacks.
+fn resolve<'a, 't>(trace: &Trace, root: &'a Node, mut tokens: &'t [Str]) -> Result<Vec<Turn<'a>>, (&'a Node, &'t str)> {
+    let (mut node, mut way) = (root, Vec::new());
+    while let Some(token) = tokens.first() {
+        // A key may hold dots, as `app.kubernetes.io/name` does.
+        let in_map = (1..=tokens.len()).find_map(|length| {
+            let key = tokens[..length].join(".");
+            let is_named = |entry: &yaml::Entry| entry.key == key.as_str() || trace.show_key(entry) == key.as_str();
+            Some((node.entries().iter().position(is_named)?, length))
+        });
+        let in_list = || match token.split_once('=') {
+            Some((key, value)) => {
+                node.items().iter().position(|item| item.get(key).is_some_and(|own| own.text() == value))
+            }
+            None => token.parse().ok(),
+        };
+        let (index, length) = in_map
+            .or_else(|| Some((in_list().filter(|at| *at < node.items().len())?, 1)))
+            .ok_or((node, token.as_str()))?;
+        way.push((node, index));
+        (node, tokens) = (node.children().nth(index).unwrap_or(node), &tokens[length..]);
+    }
+    Ok(way)
+}
+
+/// The same field in a neighbouring revision, where items may have moved and keys changed. `way` moves along.
+fn follow<'a>(way: &mut [Turn<'a>], root: &'a Node) -> Option<&'a Node> {
+    way.iter_mut().try_fold(root, |node, turn| {
+        let index = counterpart(*turn, node)?;
+        *turn = (node, index);
+        node.children().nth(index)
+    })
+}
+
+fn counterpart((known, index): Turn, other: &Node) -> Option<usize> {
+    if let Some(entry) = known.entries().get(index) {
+        let is_respelled = |own: &yaml::Entry| {
+            own.key_span == entry.key_span
+                && (own.key.contains('$') || entry.key.contains('$'))
+                && known.get(&own.key).is_none()
+        };
+        return other.as_map()?.position(&entry.key).or_else(|| other.entries().iter().position(is_respelled));
+    }
+    let (item, items) = (known.items().get(index)?, other.items());
+    let name = item.text_at(&["name"]);
+    let find = |fits: &dyn Fn(&Node) -> bool| {
+        items.get(index).is_some_and(fits).then_some(index).or_else(|| items.iter().position(fits))
+    };
+    find(&|own| !name.is_empty() && own.text_at(&["name"]) == name)
+        .or_else(|| find(&|own| own == item))
+        .or_else(|| find(&|own| own.span == item.span && !known.items().contains(own)))
+        .or_else(|| (items.len() == known.items().len()).then_some(index))
+}
+
+fn absent(unit: &Rendered, manifest: &Manifest, field: &str, tokens: &[Str]) -> Diagnostic {
+    const LISTED: usize = 12;
+    let trace = Trace::new(unit, manifest);
+    let help = resolve(&trace, &manifest.node, tokens).err().map(|(nearest, token)| {
+        let keys: Vec<_> = nearest.entries().iter().map(|entry| trace.show_key(entry)).collect();
+        let holds = match nearest.as_list() {
+            Some(list) => format!("is a list of {}", list.len()),
+            None if keys.is_empty() => format!("is {}", nearest.describe()),
+            None => format!(
+                "has {}{}",
+                keys[..keys.len().min(LISTED)].join(", "),
+                if keys.len() > LISTED { ", ..." } else { "" }
+            ),
+        };
+        did_you_mean(token, keys.iter().map(Str::as_str)).unwrap_or_else(|| match trace.path(nearest) {
+            path if path.is_empty() => format!("the object {holds}"),
+            path => format!("`{path}` {holds}"),
+        })
+    });
+    let error = Diagnostic::general(format!("the object has no field `{field}`, and never had"));
+    error.with_optional_help(help).in_unit(&unit.unit.name).in_object(trace.id())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_both_spellings_of_a_path() {
+        for field in ["/a/0/b.c~1d", "a[0][b.c/d]", ".a.0[\"b.c/d\"]"] {
+            assert_eq!(tokens(field), ["a", "0", "b.c/d"], "{field}");
+        }
+    }
+}

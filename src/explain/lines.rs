@@ -1,0 +1,106 @@
+//! An object as it is printed, with the origin of each line.
+
+use serde::Serialize;
+
+use super::Place;
+use crate::diag::{Files, Result, Span};
+use crate::kube::Manifest;
+use crate::render::{Rendered, Trace};
+use crate::yaml::{self, Dialect, Node, Trip};
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub unit: String,
+    pub object: String,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    pub text: String,
+    pub place: Option<Place>,
+    /// Those that were substituted into the line.
+    pub variables: Vec<String>,
+}
+
+pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Listing> {
+    let trace = Trace::new(unit, manifest);
+    let mut shown = trace.masked(&manifest.node);
+    yaml::settle(&mut shown, Trip::Output)?;
+    let text = yaml::emit(&shown);
+    // Read again, the tree has the offsets of the printed text for spans.
+    let printed = yaml::parse_first(&text, Span::NONE, Dialect::Config)?;
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
+    let lines = text.lines().map(|text| Line { text: text.to_owned(), place: None, variables: Vec::new() }).collect();
+    let mut origins = Origins { trace: &trace, files, starts, lines };
+    origins.visit(&manifest.node, &printed);
+    let mut lines = origins.lines;
+    // What is left continues a folded value.
+    for at in 1..lines.len() {
+        if lines[at].place.is_none() {
+            lines[at].place = lines[at - 1].place.clone();
+        }
+    }
+    Ok(Listing { unit: unit.unit.name.to_string(), object: trace.id().to_string(), lines })
+}
+
+struct Origins<'a> {
+    trace: &'a Trace<'a>,
+    files: &'a Files,
+    starts: Vec<usize>,
+    lines: Vec<Line>,
+}
+
+impl Origins<'_> {
+    fn line_of(&self, printed: Span) -> usize {
+        self.starts.partition_point(|start| *start <= printed.offset as usize) - 1
+    }
+
+    /// The innermost node of a line comes last, and wins.
+    fn note(&mut self, line: usize, span: Span, written: &str) {
+        let Some(line) = self.lines.get_mut(line) else { return };
+        line.place = Place::of(span, self.files).or(line.place.take());
+        line.variables.extend(self.trace.unit.read_by(written).into_iter().map(|(name, _)| name.to_owned()));
+    }
+
+    fn visit(&mut self, node: &Node, printed: &Node) {
+        let trace = self.trace;
+        let written = trace.change_of(node).map_or("", |change| &change.written);
+        let line = self.line_of(printed.span);
+        if printed.children().next().is_none() {
+            let is_block =
+                self.lines.get(line).is_some_and(|line| line.text.trim_end_matches(['-', '+', '2']).ends_with('|'));
+            let source = if written.is_empty() { node.text() } else { written };
+            let by_line = is_block && source.contains('\n') && printed.text() == node.text();
+            self.note(line, node.span, if by_line { "" } else { written });
+            if by_line {
+                self.block(line + 1, node, source, !written.is_empty());
+            }
+            return;
+        }
+        self.note(line, Span::NONE, written);
+        node.items().iter().zip(printed.items()).for_each(|(item, printed)| self.visit(item, printed));
+        let Some(index) = printed.as_map() else { return };
+        let index: foldhash::HashMap<_, _> = index.iter().map(|entry| (&entry.key, entry)).collect();
+        for entry in node.entries() {
+            let Some(printed) = index.get(&trace.show_key(entry)) else { continue };
+            let written = trace.key_change_of(entry).map_or("", |change| &change.written);
+            self.note(self.line_of(printed.key_span), entry.key_span, written);
+            self.visit(&entry.value, &printed.value);
+        }
+    }
+
+    /// Values have no line breaks, so a block has the lines of its source.
+    fn block(&mut self, first_line: usize, node: &Node, source: &str, is_substituted: bool) {
+        // Finding a line reads the value from its start.
+        const MOST_LOCATED_BYTES: usize = 32 << 10;
+        let mut offset = 0;
+        for (at, text) in source.split_inclusive('\n').take(node.text().lines().count()).enumerate() {
+            let start = offset + text.len() - text.trim_start().len();
+            let is_located = offset < MOST_LOCATED_BYTES && !text.trim().is_empty();
+            let span = if is_located { self.files.inside(node.span, source, start) } else { Span::NONE };
+            self.note(first_line + at, span, if is_substituted { text } else { "" });
+            offset += text.len();
+        }
+    }
+}

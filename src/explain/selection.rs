@@ -1,0 +1,46 @@
+//! Finds the object that a user names.
+
+use crate::diag::{Diagnostic, Result, did_you_mean};
+use crate::kube::{Id, Manifest};
+use crate::render::{Rendered, Trace};
+
+/// `wanted` is `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in any case, and perhaps with its group.
+pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest> {
+    const LISTED: usize = 12;
+    let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
+        [kind, name] => (kind, None, name),
+        [kind, namespace, name] => (kind, Some(namespace), name),
+        _ => return Err(Diagnostic::general("an object is named KIND/NAME or KIND/NAMESPACE/NAME")),
+    };
+    let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+    let fits = |id: &Id| {
+        id.kind.eq_ignore_ascii_case(kind)
+            && id.name == name
+            && group.is_none_or(|group| group == id.group())
+            && namespace.is_none_or(|namespace| id.namespace == namespace)
+    };
+    let shown = |manifest: &Manifest| Trace::new(unit, manifest).id();
+    let found: Vec<_> = unit.manifests.iter().filter(|manifest| fits(&manifest.id) || fits(&shown(manifest))).collect();
+    let list = |ids: &[String]| ids[..ids.len().min(LISTED)].join(", ") + if ids.len() > LISTED { ", ..." } else { "" };
+    let error = match found[..] {
+        [only] => return Ok(only),
+        [] => {
+            let spelled =
+                |id: Id| if namespace.is_some() { id.to_string() } else { format!("{}/{}", id.kind, id.name) };
+            let ids: Vec<_> = unit.manifests.iter().map(shown).map(spelled).collect();
+            let help = did_you_mean(wanted, ids.iter().map(String::as_str));
+            Diagnostic::general(format!("the unit has no object `{wanted}`"))
+                .with_optional_help(help.or_else(|| (!ids.is_empty()).then(|| format!("it has {}", list(&ids)))))
+        }
+        _ => {
+            let with_group = |id: Id| match id.group() {
+                "" => id.to_string(),
+                group => Id { kind: format!("{}.{group}", id.kind).into(), ..id.clone() }.to_string(),
+            };
+            let ids: Vec<_> = found.into_iter().map(shown).map(with_group).collect();
+            Diagnostic::general(format!("several objects are called `{wanted}`"))
+                .with_help(format!("name one of {}", list(&ids)))
+        }
+    };
+    Err(error.in_unit(&unit.unit.name))
+}

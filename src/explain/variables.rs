@@ -1,0 +1,102 @@
+//! A unit's variables: their values, the settings that won and lost, and their uses.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Place;
+use crate::diag::{Files, Str};
+use crate::flux::{Setting, Variable};
+use crate::render::{MASK, Rendered, Trace};
+
+#[derive(Serialize)]
+pub struct Overview {
+    pub unit: String,
+    pub namespace: String,
+    pub path: String,
+    /// Whether Flux expands placeholders in this unit at all.
+    pub substituted: bool,
+    pub variables: Vec<Account>,
+    pub objects: Vec<String>,
+}
+
+/// One variable. One that is read but not set has no `value`.
+#[derive(Serialize)]
+pub struct Account {
+    pub name: String,
+    #[serde(flatten)]
+    pub winner: Option<Source>,
+    /// Strongest first.
+    pub overrides: Vec<Source>,
+    pub uses: Vec<Use>,
+}
+
+#[derive(Serialize)]
+pub struct Source {
+    pub value: String,
+    pub secret: bool,
+    pub layer: String,
+    pub place: Option<Place>,
+}
+
+#[derive(Serialize)]
+pub struct Use {
+    pub object: String,
+    pub field: String,
+    pub place: Option<Place>,
+    pub has_default: bool,
+}
+
+impl Source {
+    /// What a secret overrode is masked too: it may be the same password.
+    fn new(variable: &Variable, setting: &Setting, value: &str, files: &Files) -> Self {
+        let secret = variable.setting.is_secret || setting.is_encrypted;
+        let value = if secret { MASK } else { value }.to_owned();
+        Self { value, secret, layer: setting.layer.to_string(), place: Place::of(setting.span, files) }
+    }
+
+    pub(super) fn winner(variable: &Variable, files: &Files) -> Self {
+        Self::new(variable, &variable.setting, &variable.value, files)
+    }
+}
+
+pub fn overview(unit: &Rendered, files: &Files) -> Overview {
+    // Finding a column reads the value from its start.
+    const MOST_LOCATED: usize = 200;
+    let names = unit.variables.iter().map(|variable| &variable.setting.name).chain(&unit.used);
+    let mut uses: BTreeMap<Str, Vec<Use>> = names.map(|name| (name.clone(), Vec::new())).collect();
+    let mut objects = Vec::new();
+    for manifest in &unit.manifests {
+        let trace = Trace::new(unit, manifest);
+        let object = trace.id().to_string();
+        for change in trace.changes().iter().filter(|_| manifest.unsubstituted.is_some()) {
+            let readings = unit.expand(&change.written).map(|expansion| expansion.uses).unwrap_or_default();
+            for (at, reading) in readings.into_iter().enumerate() {
+                let offset = if at < MOST_LOCATED { reading.expression.start } else { 0 };
+                uses.entry(change.written[reading.name].into()).or_default().push(Use {
+                    object: object.clone(),
+                    field: trace.path(change.node),
+                    place: Place::of(files.inside(change.span, &change.written, offset), files),
+                    has_default: reading.has_default,
+                });
+            }
+        }
+        objects.push(object);
+    }
+    let account = |(name, uses): (Str, Vec<Use>)| {
+        let variable = unit.variables.get(&name);
+        let overrides = variable.into_iter().flat_map(|variable| {
+            variable.overridden.iter().rev().map(|setting| Source::new(variable, setting, &setting.given, files))
+        });
+        let winner = variable.map(|variable| Source::winner(variable, files));
+        Account { name: name.into(), winner, overrides: overrides.collect(), uses }
+    };
+    Overview {
+        unit: unit.unit.name.to_string(),
+        namespace: unit.unit.namespace.to_string(),
+        path: unit.flux_path(),
+        substituted: unit.is_substituted,
+        variables: uses.into_iter().map(account).collect(),
+        objects,
+    }
+}
