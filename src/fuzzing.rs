@@ -161,8 +161,8 @@ mod tests {
     /// The seeds include every input that a fuzzer found a fault with.
     #[test]
     fn the_seeds_hold() {
-        let targets: [(&str, fn(&str)); 6] = [
-            ("yaml", yaml),
+        let targets = [
+            ("yaml", yaml as fn(&str)),
             ("substitution", substitution),
             ("json_patch", json_patch),
             ("strategic_merge", strategic_merge),

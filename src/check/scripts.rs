@@ -20,8 +20,10 @@ type Environment<'a> = HashMap<&'a str, (Option<&'a str>, Span)>;
 /// The environment that each object's scripts run in: a workload's own, or that of the pods that use it.
 pub struct Environments<'a> {
     unit: &'a Rendered,
-    by_kind_and_name: OnceLock<(Vec<Environment<'a>>, HashMap<[&'a str; 2], usize>)>,
+    by_kind_and_name: OnceLock<(Vec<Environment<'a>>, Places<'a>)>,
 }
+
+type Places<'a> = HashMap<[&'a str; 2], usize>;
 
 impl<'a> Environments<'a> {
     pub fn new(unit: &'a Rendered) -> Self {

@@ -228,7 +228,7 @@ impl Accumulation {
 fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) -> Result<Loaded> {
     let mut inner = match place.open(entry)? {
         Resource::Objects(objects) => return Ok(Loaded::Objects(objects)),
-        Resource::Folder(inner) => inner,
+        Resource::Folder(inner) => *inner,
     };
     let builder = place.builder;
     if builder.options.helm.is_some() {

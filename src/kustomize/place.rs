@@ -35,7 +35,7 @@ pub struct Place<'a> {
 /// What an entry of `resources` turned out to be.
 pub enum Resource<'a> {
     Objects(Arc<[Object]>),
-    Folder(Place<'a>),
+    Folder(Box<Place<'a>>),
 }
 
 impl<'a> Place<'a> {
@@ -159,7 +159,7 @@ impl<'a> Place<'a> {
         }
         let local = self.resolve_entry(entry);
         let Some(file) = local.ok().filter(|file| !file.is_folder) else {
-            return self.enter(entry).map(Resource::Folder);
+            return self.enter(entry).map(Box::new).map(Resource::Folder);
         };
         self.check_restriction(&file, entry)?;
         let objects = self.builder.manifests.get_or_try(file.path.clone().into(), || {
@@ -175,7 +175,7 @@ impl<'a> Place<'a> {
             let source = self.read_text(entry)?;
             Ok(Resource::Objects(kube::read_objects(&source.text, source.start)?.into()))
         };
-        let as_repository = || self.enter(entry).map(Resource::Folder);
+        let as_repository = || self.enter(entry).map(Box::new).map(Resource::Folder);
         let address = entry.split('?').next().unwrap_or_default();
         let has_git_mark = ["?ref=", "&ref=", "?version=", ".git/", "/_git/"].iter().any(|mark| entry.contains(mark))
             || address.ends_with(".git")

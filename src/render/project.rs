@@ -1,6 +1,6 @@
 //! The units of a run, read and ready to render. The library's front door.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -140,10 +140,6 @@ impl Project {
 
     pub fn files(&self) -> &Files {
         &self.environment.files
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.main_root.path
     }
 
     /// Renders the units that `names` gives as `NAME` or `NAMESPACE/NAME`, or all of them.
