@@ -13,6 +13,7 @@ use super::{Project, Rendered, Rendering, handover, one_unit, order};
 use crate::diag::{Diagnostic, Result, Span, Str, bail, did_you_mean};
 use crate::flux::{SourceRef, sops};
 use crate::limits;
+use crate::source::paths;
 use crate::units::Unit;
 use crate::yaml::decode::Text;
 use crate::yaml::{Node, json};
@@ -230,13 +231,30 @@ impl Walk<'_> {
         Some(Attempt { definition, sources, result, children, offers })
     }
 
+    /// Whether `planned` failed, and its folder has the raw definition or a variable source of a selected unit.
+    /// That unit would otherwise be printed without the patches and variables that a cluster gives it.
+    fn failed_to_shape(&self, planned: &Planned, selected: &[&Planned]) -> bool {
+        let attempt = |planned: &Planned| self.attempts.get(&planned.definition.key());
+        let has_failed = self.project.request.is_recursive && attempt(planned).is_some_and(|own| own.result.is_err());
+        let (true, Some(root), Ok(unit)) = (has_failed, &planned.root, &planned.definition.unit) else { return false };
+        let folder = paths::join_clamped(&root.path, &unit.spec.path);
+        let is_inside = |node: &Node| self.project.files().path(node.span).is_some_and(|own| own.starts_with(&folder));
+        selected.iter().any(|other| {
+            let raw = other.definition.object.iter().filter(|_| other.depth == 0);
+            raw.chain(attempt(other).into_iter().flat_map(|own| own.sources.iter().flatten())).any(is_inside)
+        })
+    }
+
     fn finish(mut self, plan: &[Planned], names: &[String]) -> Rendering {
         let mut rendering = Rendering::default();
         let is_selected = select(plan, names, &mut rendering);
         // A unit that was not found may be the child of one that failed.
         let reports_all = !rendering.unknown.is_empty() && self.project.request.is_recursive;
+        let selected: Vec<_> = plan.iter().zip(&is_selected).filter_map(|(own, is_on)| is_on.then_some(own)).collect();
+        let matters = |(at, planned)| is_selected[at] || reports_all || self.failed_to_shape(planned, &selected);
+        let is_reported: Vec<bool> = plan.iter().enumerate().map(matters).collect();
         let mut places = vec![None; plan.len()];
-        for (at, planned) in plan.iter().enumerate().filter(|(at, _)| is_selected[*at] || reports_all) {
+        for (at, planned) in plan.iter().enumerate().filter(|(at, _)| is_reported[*at]) {
             let name = &planned.definition.name.value;
             match self
                 .attempts

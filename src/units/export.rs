@@ -71,9 +71,7 @@ fn print(mut node: Node) -> Result<String> {
 }
 
 fn written_patch(patch: &Spanned<Patch>) -> Result<Node> {
-    let operations = patch.operations.clone().map_or(Ok(String::new()), print)?;
-    // kustomize trims a patch, which would cost a block scalar at its end the final newline.
-    let text = if operations.contains(": |") { operations + "# end\n" } else { operations };
+    let text = crate::patch::as_inline(patch.operations.clone().map_or(Ok(String::new()), print)?);
     let target = patch.target.iter().flat_map(|target| target.fields()).map(|(key, value)| (key, string(value)));
     Ok(Node::record([("patch", string(&text)), ("target", Node::record(target, patch.span))], patch.span))
 }

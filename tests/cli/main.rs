@@ -2,10 +2,27 @@
 //!
 //! Tests that need kustomize, helm or an API server are `#[ignore]`d; `.ci/run` runs them.
 
+mod apiserver_check;
+mod apiserver_diff;
 mod apiserver_shipped;
+mod build;
+mod check_output;
+mod check_rules;
+mod diff_base;
+mod diff_effects;
+mod diff_formats;
 mod differential;
+mod explain;
+mod file_forms;
+mod fixtures;
+mod helm_charts;
 mod helm_functions;
+mod limits;
+mod output_dir;
+mod recursive;
 mod remote;
+mod render;
 mod shipped;
 mod support;
+mod units_file;
 mod units_properties;

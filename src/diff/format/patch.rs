@@ -30,7 +30,8 @@ pub fn print(report: &Report) -> String {
             }
         }
         if !operations.is_empty() {
-            text += &as_yaml(&json!([{"target": selector(change, target), "patch": as_yaml(&operations.into())}]));
+            let patch = crate::patch::as_inline(as_yaml(&operations.into()));
+            text += &as_yaml(&json!([{"target": selector(change, target), "patch": patch}]));
             has_entries = true;
         }
     }

@@ -30,7 +30,11 @@ pub fn step(
     origin: Option<Origin>,
     transform: impl FnOnce(&mut Accumulation) -> Result<()>,
 ) -> Result<()> {
-    transform(gathered).map_err(|error| error.with_related(span, format!("while applying this {name}")))?;
+    let label = || match name {
+        "patch" | "transformer" => format!("while applying this {name}"),
+        field => format!("while applying `{field}`"),
+    };
+    transform(gathered).map_err(|error| error.with_related(span, label()))?;
     place.builder.record(&mut gathered.objects, name, span)?;
     origin.map_or(Ok(()), |origin| origin::note_transformer(&mut gathered.objects, &origin, span))
 }
@@ -67,7 +71,7 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, gathered: &mut 
         }
     }
     for entry in &kustomization.labels {
-        run("LabelTransformer", "labels entry", entry.span, &|gathered| {
+        run("LabelTransformer", "labels", entry.span, &|gathered| {
             add_pairs(&mut gathered.objects, &entry.pairs, &labels::specs_for(entry, &tables)?)
         })?;
     }
@@ -86,17 +90,17 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, gathered: &mut 
         run("PatchJson6902Transformer", "patch", entry.span, &|gathered| apply_json_patch(place, entry, gathered))?;
     }
     for entry in &kustomization.replicas {
-        run("ReplicaCountTransformer", "replicas entry", entry.span, &|gathered| {
+        run("ReplicaCountTransformer", "replicas", entry.span, &|gathered| {
             set_replicas(&mut gathered.objects, entry, &tables.replicas)
         })?;
     }
     for entry in kustomization.images.iter().chain(&kustomization.image_tags) {
-        run("ImageTagTransformer", "images entry", entry.span, &|gathered| {
+        run("ImageTagTransformer", "images", entry.span, &|gathered| {
             set_image(&mut gathered.objects, entry, &tables.images)
         })?;
     }
     if !replacements.is_empty() {
-        run("ReplacementTransformer", "replacement", replacements.span, &|gathered| {
+        run("ReplacementTransformer", "replacements", replacements.span, &|gathered| {
             apply_replacements(place, replacements, &mut gathered.objects)
         })?;
     }

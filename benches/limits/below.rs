@@ -1,0 +1,100 @@
+//! Large input whose cost must grow linearly.
+
+use crate::tree::{Tree, map, pod, repeat};
+
+type Case = (&'static str, usize, fn(usize) -> Tree);
+
+const DIFF: &str = "diff --base old";
+
+pub const CASES: &[Case] = &[
+    ("100,000 keys, substituted", 100_000, |size| Tree::unit("render", keys(size, "${JOB_NAME}"), "")),
+    ("100,000 keys, merged", 100_000, |size| merged(keys(size, "a"), keys(size, "b"))),
+    ("100,000 keys, checked", 100_000, |size| Tree::unit("check", keys(size, "1"), "")),
+    ("100,000 keys, compared", 100_000, |size| Tree::unit(DIFF, keys(size, "new"), "").with_old("new", "old")),
+    ("100,000 keys, explained", 100_000, |size| Tree::unit("explain a ConfigMap/a", keys(size, "${JOB_NAME}"), "")),
+    ("100,000 keys, unset", 100_000, |size| Tree::unit("explain a", keys(size, "${UNSET}"), "")),
+    ("100,000 labels", 100_000, |size| {
+        Tree::build(map("a", ""), &format!("commonLabels:\n{}", repeat(size, |at| format!("  k{at}: v\n"))))
+    }),
+    ("100,000 literals", 100_000, |size| {
+        let literals = repeat(size, |at| format!("  - k{at}=v\n"));
+        Tree::build(map("a", ""), &format!("configMapGenerator:\n- name: b\n  literals:\n{literals}"))
+    }),
+    ("100,000 items, merged", 100_000, |size| merged(pod(size, "a"), pod(size, "b"))),
+    ("100,000 items, checked", 100_000, |size| Tree::unit("check", pod(size, "${JOB_NAME} x"), "")),
+    ("100,000 items, compared", 100_000, |size| Tree::unit(DIFF, pod(size, "new"), "").with_old("new", "old")),
+    ("100,000 variables", 100_000, |size| {
+        let (reads, sets) =
+            (repeat(size, |at| format!("  k{at}: ${{V{at}}}\n")), repeat(size, |at| format!("      V{at}: v\n")));
+        Tree::unit("check", map("a", &format!("data:\n{reads}")), &format!("    vars:\n{sets}"))
+    }),
+    ("100,000 operations on one map", 100_000, |size| {
+        let operations = repeat(size, |at| format!("- {{op: replace, path: /data/k{at}, value: b}}\n"));
+        Tree::build(keys(size, "a"), "patches: [{path: p.yaml, target: {name: a}}]\n").file("p.yaml", operations)
+    }),
+    ("A line of 10 MB, substituted", 10_000_000, |size| Tree::unit("render", line(size), "")),
+    ("A line of 10 MB, checked", 10_000_000, |size| Tree::unit("check", line(size), "")),
+    ("A line of 10 MB, compared", 10_000_000, |size| Tree::unit(DIFF, line(size), "").with_old("word", "text")),
+    ("5,000 patches on one object", 5000, |size| patched(keys(1, "a"), size, |at| json_patch("a", at))),
+    ("5,000 merges into one object", 5000, |size| patched(keys(1, "a"), size, |at| merge_patch("a", at))),
+    ("5,000 patches on as many objects", 5000, |size| {
+        patched(maps(size), size, |at| json_patch(&format!("a{at}"), at))
+    }),
+    ("5,000 merges into as many objects", 5000, |size| {
+        patched(maps(size), size, |at| merge_patch(&format!("a{at}"), at))
+    }),
+    ("20,000 namesakes with references", 20_000, |size| {
+        let user = "---\n".to_owned() + &pod(0, "").replace("env:", "envFrom: [configMapRef: {name: a}]");
+        let pair = |at| (map("a", "") + &user).replace("  name: a\n", &format!("  name: a\n  namespace: n{at}\n"));
+        Tree::build(repeat(size / 2, pair), "namePrefix: p-\n")
+    }),
+    ("10,000 units, rendered", 10_000, |size| units("render", size)),
+    ("10,000 units, checked", 10_000, |size| units("check", size)),
+    ("10,000 units, each with a finding", 10_000, |size| {
+        units("check", size)
+            .file("a/script.yaml", include_str!("../../units/kube-job/script.yaml").replace("-cm", "-mc"))
+    }),
+    ("10,000 units, compared", 10_000, |size| units(DIFF, size).with_old("512Mi", "1Gi")),
+];
+
+fn keys(count: usize, value: &str) -> String {
+    map("a", &format!("data:\n{}", repeat(count, |at| format!("  k{at}: {value}\n"))))
+}
+
+fn maps(count: usize) -> String {
+    repeat(count, |at| map(&format!("a{at}"), "data: {a: b}\n"))
+}
+
+fn line(bytes: usize) -> String {
+    map("a", &format!("data:\n  a: {}\n", "word word word word word word word word ${JOB_NAME} ".repeat(bytes / 52)))
+}
+
+fn merged(object: String, patch: String) -> Tree {
+    Tree::build(object, "patches: [path: p.yaml]\n").file("p.yaml", patch)
+}
+
+fn patched(objects: String, count: usize, patch: impl Fn(usize) -> String) -> Tree {
+    Tree::build(objects, &format!("patches:\n{}", repeat(count, patch)))
+}
+
+fn json_patch(name: &str, key: usize) -> String {
+    format!("- {{target: {{name: {name}}}, patch: '- {{op: add, path: /data/p{key}, value: x}}'}}\n")
+}
+
+fn merge_patch(name: &str, key: usize) -> String {
+    format!("- patch: '{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{p{key}: x}}}}'\n")
+}
+
+/// On the kube-job base, each depending on the one before.
+fn units(command: &'static str, count: usize) -> Tree {
+    let unit = |at: usize| {
+        let dependency = at.checked_sub(1).map(|before| format!("u{before}: true")).unwrap_or_default();
+        format!("  u{at}: {{kustomization_spec: {{path: ./a}}, script: a.sh, depends_on: {{{dependency}}}}}\n")
+    };
+    Tree::new(command)
+        .file("units.yaml", format!("units:\n{}", repeat(count, unit)))
+        .file("a.sh", "echo ${HOME}\n")
+        .file("a/job.yaml", include_str!("../../units/kube-job/job.yaml"))
+        .file("a/rbac.yaml", include_str!("../../units/kube-job/rbac.yaml"))
+        .file("a/script.yaml", include_str!("../../units/kube-job/script.yaml"))
+}

@@ -1,0 +1,72 @@
+//! Generated files, and the command to run on them.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{fs, io};
+
+pub struct Tree {
+    command: &'static str,
+    files: Vec<(String, String)>,
+}
+
+pub fn repeat(count: usize, part: impl Fn(usize) -> String) -> String {
+    (0..count).map(part).collect()
+}
+
+pub fn map(name: &str, rest: &str) -> String {
+    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{rest}")
+}
+
+/// A pod whose container has `variables` entries in `env`.
+pub fn pod(variables: usize, value: &str) -> String {
+    let env = repeat(variables, |at| format!("    - name: V{at}\n      value: {value}\n"));
+    format!(
+        "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec:\n  containers:\n  - name: a\n    image: a\n    env:\n{env}"
+    )
+}
+
+impl Tree {
+    pub fn new(command: &'static str) -> Self {
+        Self { command, files: Vec::new() }
+    }
+
+    /// `build` on `objects`, with further lines of the kustomization.
+    pub fn build(objects: String, settings: &str) -> Self {
+        Self::new("build")
+            .file("a.yaml", objects)
+            .file("kustomization.yaml", format!("resources: [a.yaml]\n{settings}"))
+    }
+
+    /// A command on one unit of a units file, with `objects` and further lines of the unit.
+    pub fn unit(command: &'static str, objects: String, settings: &str) -> Self {
+        let units = format!("units:\n  a:\n    kustomization_spec: {{path: ./a}}\n{settings}");
+        Self::new(command).file("a/a.yaml", objects).file("units.yaml", units)
+    }
+
+    pub fn file(mut self, path: impl Into<String>, text: impl Into<String>) -> Self {
+        self.files.push((path.into(), text.into()));
+        self
+    }
+
+    /// Adds a copy under `old/`, in which some text is replaced.
+    pub fn with_old(self, new: &str, old: &str) -> Self {
+        let copies = self.files.clone().into_iter();
+        copies.fold(self, |tree, (path, text)| tree.file(format!("old/{path}"), text.replace(new, old)))
+    }
+
+    /// The seconds, the exit status and stderr.
+    pub fn run(&self) -> io::Result<(f64, Option<i32>, String)> {
+        let folder = tempfile::tempdir()?;
+        for (path, text) in &self.files {
+            let path = folder.path().join(path);
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            fs::write(path, text)?;
+        }
+        let mut command = Command::new("sh");
+        let script = format!("ulimit -v 1048576; ulimit -t 60; exec \"$0\" {}", self.command);
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_unitize")]).current_dir(&folder).stdout(Stdio::null());
+        let started = Instant::now();
+        let output = command.output()?;
+        Ok((started.elapsed().as_secs_f64(), output.status.code(), String::from_utf8_lossy(&output.stderr).into()))
+    }
+}

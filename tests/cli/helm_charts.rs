@@ -1,0 +1,55 @@
+//! `helmCharts`, beside kustomize, on a local chart.
+
+use crate::support::{Scratch, run};
+
+const TEMPLATE: &str = "\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}
+data:
+  namespace: {{ .Release.Namespace }}
+  values: {{ .Values | toJson | quote }}
+  kube: {{ .Capabilities.KubeVersion.Version }}
+  boxes: {{ .Capabilities.APIVersions.Has \"example.com/v1\" | quote }}
+";
+
+fn annotated_pod(name: &str, hook: &str) -> String {
+    format!("apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\n  annotations:\n    helm.sh/hook: {hook}\n")
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn charts_inflate_as_in_kustomize() {
+    let crd =
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: boxes.example.com\n";
+    let scratch = Scratch::new(&[
+        ("charts/web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n"),
+        ("charts/web/values.yaml", "size: 1\nlist: [a]\ninner: {a: chart, b: chart}\n"),
+        ("charts/web/templates/map.yaml", TEMPLATE),
+        ("charts/web/templates/hook.yaml", &annotated_pod("hook", "pre-install")),
+        ("charts/web/templates/test.yaml", &annotated_pod("test", "test")),
+        ("charts/web/crds/box.yaml", crd),
+        ("own.yaml", "size: 2\ninner: {a: own}\n"),
+        ("more.yaml", "size: 3\n"),
+    ]);
+    let inline = "valuesInline: {size: 9, list: [z], inner: {b: inline, c: 0.5}}";
+    for (fields, top, flags) in [
+        ("", "", ""),
+        ("namespace: shop, includeCRDs: true, skipTests: true", "namePrefix: p-", ""),
+        ("skipHooks: true", "namespace: outer", ""),
+        ("valuesFile: own.yaml, additionalValuesFiles: [more.yaml]", "buildMetadata: [originAnnotations]", ""),
+        (inline, "", ""),
+        (&format!("{inline}, valuesFile: own.yaml, valuesMerge: merge"), "", ""),
+        (&format!("{inline}, valuesFile: own.yaml, valuesMerge: replace"), "", ""),
+        ("kubeVersion: '1.30.0', apiVersions: [example.com/v1]", "", ""),
+        ("", "", "--helm-kube-version 1.29.0 --helm-api-versions example.com/v1"),
+    ] {
+        scratch
+            .write("kustomization.yaml", format!("helmCharts: [{{name: web, releaseName: one, {fields}}}]\n{top}\n"));
+        let line = format!("build --enable-helm {flags}");
+        let expected = run(scratch.command("kustomize").args(line.split_whitespace()), "").success();
+        assert!(expected.contains("kind: ConfigMap"));
+        assert_eq!(scratch.line(&line).success(), expected, "{fields} {top} {flags}");
+    }
+}

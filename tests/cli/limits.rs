@@ -1,0 +1,84 @@
+//! Nothing is read from outside the root, and runaway input is refused. `benches/limits` has the large cases.
+
+#![cfg(unix)]
+
+use std::os::unix::fs::symlink;
+
+use crate::fixtures::{config_map, on_kube_job, one_unit, substituting, unit};
+use crate::support::{Scratch, assert_mentions, run};
+
+#[test]
+fn no_link_or_dots_lead_outside_the_root() {
+    let outside =
+        Scratch::new(&[("map.yaml", &config_map("hunter2", "")), ("kustomization.yaml", "resources: [map.yaml]")]);
+    let climbing = format!("../../{}/map.yaml", outside.path("").file_name().unwrap().display());
+    for entry in ["file.yaml", "folder", "folder/map.yaml", &climbing, outside.path("map.yaml").to_str().unwrap()] {
+        let scratch = one_unit("", "");
+        symlink(outside.path("map.yaml"), scratch.path("app/file.yaml")).unwrap();
+        symlink(outside.path(""), scratch.path("app/folder")).unwrap();
+        scratch.write("app/kustomization.yaml", format!("resources: [{entry}]\n"));
+        assert_mentions(&scratch.on_flux("render").refusal(), &["outside the root", "app/kustomization.yaml:1:13"]);
+
+        scratch.commit_all();
+        scratch.write("app/kustomization.yaml", "resources: [objects.yaml]\n");
+        let outcome = scratch.on_flux("diff");
+        assert_mentions(&outcome.stderr, &["in the base", "outside the root"]);
+        assert!(!outcome.findings().contains("hunter2"));
+    }
+}
+
+#[test]
+fn scripts_and_templates_stay_inside_too() {
+    let outside = Scratch::new(&[("a.sh", "date\n")]);
+    for field in ["script: a.sh", "image: '{{ .Files.Get \"a.sh\" }}'"] {
+        let scratch = on_kube_job(&format!("units:\n  a: {{unit_templates: [job], {field}}}\n"));
+        symlink(outside.path("a.sh"), scratch.path("a.sh")).unwrap();
+        assert_mentions(&scratch.line("render").refusal(), &["outside the root", "units.yaml:4:"]);
+    }
+}
+
+#[test]
+fn a_link_inside_the_root_is_followed_on_disk_and_in_git() {
+    let scratch = Scratch::new(&[("flux.yaml", &unit("app", "")), ("real/map.yaml", &config_map("web", "a: one"))]);
+    symlink("real", scratch.path("app")).unwrap();
+    scratch.commit_all();
+    scratch.edit("real/map.yaml", "one", "two");
+    assert_mentions(&scratch.on_flux("diff").findings(), &["-     one\n+     two"]);
+    symlink("loop.yaml", scratch.path("real/loop.yaml")).unwrap();
+    assert_mentions(&scratch.on_flux("render").refusal(), &["loop"]);
+}
+
+#[test]
+fn a_fifo_or_device_is_read_only_as_an_argument() {
+    let scratch = one_unit(&config_map("'${NAME}'", ""), &substituting(""));
+    let piped = r#""$0" render -o name -f <(cat flux.yaml) --vars <(echo NAME=web)"#;
+    let outcome = run(scratch.command("bash").args(["-c", piped, env!("CARGO_BIN_EXE_unitize")]), "");
+    assert_eq!(outcome.success(), "configmap/web\n");
+    run(scratch.command("mkfifo").arg("app/pipe.yaml"), "").success();
+    assert_mentions(&scratch.on_flux("render").refusal(), &["app/pipe.yaml", "FIFO"]);
+    scratch.write("kustomization.yaml", "resources: [/dev/zero]\n");
+    assert_mentions(&scratch.line("build --load-restrictor LoadRestrictionsNone").refusal(), &["device"]);
+    assert_mentions(&scratch.line("render -f /dev/zero").refusal(), &["limit of 32 MiB"]);
+}
+
+#[test]
+fn runaway_text_is_refused_at_its_place() {
+    let aliases: String =
+        (0..12).map(|at| format!(", k{0}: &a{0} [{1}]", at + 1, format!("*a{at}, ").repeat(10))).collect();
+    for data in [
+        format!("a: {}{}", "[".repeat(300), "]".repeat(300)),
+        format!("a: &a0 x{aliases}"),
+        format!("a: '{}{}'", "${A:-".repeat(100), "}".repeat(100)),
+        format!("a: '{}${{A}}{}'", "${A//x/".repeat(9), "}".repeat(9)),
+    ] {
+        let scratch = one_unit(&config_map("web", &data), &substituting(&format!("A: {}", "x".repeat(100))));
+        assert_mentions(&scratch.on_flux("render").refusal(), &["limit", "app/objects.yaml:5:"]);
+    }
+}
+
+#[test]
+fn a_cycle_of_bases_is_refused() {
+    let scratch =
+        Scratch::new(&[("a/kustomization.yaml", "resources: [../b]"), ("b/kustomization.yaml", "resources: [../a]")]);
+    assert_mentions(&scratch.line("build a").refusal(), &["cycle", "b/kustomization.yaml:1:13"]);
+}

@@ -1,0 +1,58 @@
+# Each change is a base of objects.yaml, and JSON merge patches that make its old and its new side.
+# The server says which are refused; nothing here does.
+- [job, {}, {spec: {template: {spec: {containers: [{name: main, image: "app:2"}]}}}}]
+- [job, {}, {spec: {template: {metadata: {annotations: {a: b}}}}}]
+- - job
+  - {spec: {template: {spec: {containers: [{name: a, image: a, env: [name: A, name: B]}]}}}}
+  - {spec: {template: {spec: {containers: [{name: a, image: a, env: [name: B, name: A]}]}}}}
+- [job, {}, {spec: {completions: 2}}]
+- [job, {}, {spec: {completions: 1}}]
+- [job, {spec: {completions: 2}}, {spec: {completions: 2, completionMode: Indexed}}]
+- [job, {}, {spec: {podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [1]}}]}}}]
+- [job, {}, {spec: {parallelism: 2}}]
+- [job, {spec: {parallelism: 2}}, {spec: {parallelism: 3}}]
+- [job, {}, {spec: {backoffLimit: 1, activeDeadlineSeconds: 9, ttlSecondsAfterFinished: 9, suspend: true}}]
+- [job, {}, {metadata: {labels: {a: b}, annotations: {c: d}}}]
+- - job
+  - {spec: {completionMode: Indexed, completions: 2, parallelism: 2}}
+  - {spec: {completionMode: Indexed, completions: 3, parallelism: 3}}
+- [job, {spec: {suspend: true}}, {spec: {suspend: true, template: {spec: {nodeSelector: {a: b}}}}}]
+- [job, {spec: {suspend: true}}, {spec: {suspend: true, template: {spec: {containers: [{name: main, image: b}]}}}}]
+- [job, {}, {spec: {template: {spec: {nodeSelector: {}, securityContext: {}, dnsPolicy: ClusterFirst}}}}]
+- [job, {}, {spec: {template: {spec: {containers: [{name: main, image: "app:1", env: [], resources: {}}]}}}}]
+- [job, {}, {spec: {template: {spec: {containers: [{name: main, image: "app:1", securityContext: {}}]}}}}]
+- [job, {}, {spec: {template: {spec: {containers: [{name: main, image: "app:1", imagePullPolicy: IfNotPresent}]}}}}]
+- [job, {}, {spec: {template: {spec: {containers: [{name: main, image: "app:1", imagePullPolicy: Always}]}}}}]
+- [job, {}, {spec: {template: {spec: {affinity: {}}}}}]
+- - job
+  - {spec: {template: {spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 1000m}}}]}}}}
+  - {spec: {template: {spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 1}}}]}}}}
+- [cron, {}, {spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: main, image: b}]}}}}}}]
+- [deployment, {}, {spec: {selector: {matchLabels: {tier: front}}}}]
+- [deployment, {}, {spec: {replicas: 3, template: {spec: {containers: [{name: main, image: b}]}}}}]
+- [daemons, {}, {spec: {selector: {matchLabels: {tier: front}}}}]
+- [stateful, {spec: {serviceName: a}}, {spec: {serviceName: b}}]
+- [stateful, {}, {spec: {podManagementPolicy: Parallel}}]
+- [stateful, {}, {spec: {podManagementPolicy: OrderedReady, replicas: 2, minReadySeconds: 5}}]
+- - stateful
+  - {spec: {volumeClaimTemplates: [{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}
+  - {spec: {volumeClaimTemplates: [{metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}]}}
+- [service, {}, {spec: {clusterIP: None}}]
+- [service, {spec: {clusterIP: None}}, {}]
+- [service, {}, {spec: {type: NodePort, selector: {app: other}}}]
+- [binding, {}, {roleRef: {name: edit}}]
+- [binding, {}, {subjects: [{kind: ServiceAccount, name: a, namespace: default}]}]
+- [map, {}, {data: {a: c}, immutable: true}]
+- [map, {immutable: true}, {data: {a: c}, immutable: true}]
+- [map, {immutable: true}, {immutable: false}]
+- [map, {immutable: true}, {immutable: true, metadata: {labels: {a: b}}}]
+- [secret, {}, {type: example.com/own}]
+- [secret, {}, {type: Opaque, data: {a: Yw==}}]
+- [secret, {immutable: true}, {immutable: true, data: {a: Yw==}}]
+- [secret, {immutable: true}, {immutable: true, data: null, stringData: {a: b}}]
+- [claim, {}, {spec: {storageClassName: slow}}]
+- [claim, {}, {spec: {accessModes: [ReadWriteMany]}}]
+- [claim, {}, {spec: {resources: {requests: {storage: 1Gi}}}}]
+- [class, {}, {parameters: {a: b}}]
+- [class, {}, {allowVolumeExpansion: true}]
+- [priority, {}, {value: 2}]
