@@ -8,8 +8,8 @@ pub const NODES: usize = 3_000_000;
 /// Text in one file or one object, after aliases, copies or substitution.
 pub const EXPANDED_BYTES: usize = 32 * MIB;
 pub const DOCUMENTS: usize = 200_000;
-/// Printed YAML of one build or unit.
-pub const OUTPUT_BYTES: usize = 128 * MIB;
+/// Printed YAML of one run.
+pub const OUTPUT_BYTES: usize = 192 * MIB;
 pub const OUTPUT_LINES: usize = 5_000_000;
 /// The results of all templates of a run.
 pub const TEMPLATE_BYTES: usize = 128 * MIB;
@@ -18,6 +18,8 @@ pub const EXPRESSION_NESTING: usize = 64;
 pub const BASE_DEPTH: usize = 64;
 /// Kustomizations evaluated for one build or unit. A cached base counts once.
 pub const KUSTOMIZATIONS: usize = 20_000;
+/// YAML nodes that one build takes from bases that it has used before.
+pub const REPEATED_NODES: usize = 3_000_000;
 pub const OBJECTS: usize = 100_000;
 /// Units that produce units.
 pub const RECURSION_DEPTH: usize = 32;

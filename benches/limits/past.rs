@@ -52,10 +52,10 @@ pub const CASES: &[Case] = &[
         let unit = |name: &str| {
             format!(
                 "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: '{name}'}}\n\
-                 spec: {{path: ./a, postBuild: {{substitute: {{N: '{name}'}}}}}}\n"
+                 spec: {{path: ./a, postBuild: {{substitute: {{ID: '{name}'}}}}}}\n"
             )
         };
-        Tree::new("render -r -f f.yaml").file("f.yaml", unit("x")).file("a/a.yaml", unit("${N}a") + &unit("${N}b"))
+        Tree::new("render -r -f f.yaml").file("f.yaml", unit("x")).file("a/a.yaml", unit("${ID}a") + &unit("${ID}b"))
     }),
 ];
 

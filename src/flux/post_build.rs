@@ -44,11 +44,14 @@ pub fn is_disabled(node: &Node) -> Option<&Entry> {
 }
 
 /// Prints the objects, with substitution if there is one. Every failure is reported.
-pub fn post_build(objects: Vec<Object>, substitution: Option<&Substitution>) -> Result<Substituted, Vec<Diagnostic>> {
-    let budget = OutputBudget::default();
+pub fn post_build(
+    objects: Vec<Object>,
+    substitution: Option<&Substitution>,
+    budget: &OutputBudget,
+) -> Result<Substituted, Vec<Diagnostic>> {
     let process = |object: Object| -> Result<_, Vec<Diagnostic>> {
-        let mut manifest = Manifest::print(object, &budget)?;
-        let readings = substitution.map(|substitution| substitution.apply(&mut manifest, &budget)).transpose()?;
+        let mut manifest = Manifest::print(object, budget)?;
+        let readings = substitution.map(|substitution| substitution.apply(&mut manifest, budget)).transpose()?;
         Ok((manifest, readings.unwrap_or_default()))
     };
     let (mut result, mut errors) = (Substituted::default(), Vec::new());

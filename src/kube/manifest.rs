@@ -70,7 +70,7 @@ impl Manifest {
     }
 }
 
-/// How much one build has printed, across threads. Lines stand for nodes, which cost more memory than text.
+/// How much one run has printed, across threads. Lines stand for nodes, which cost more memory than text.
 #[derive(Default)]
 pub struct OutputBudget {
     bytes: AtomicUsize,

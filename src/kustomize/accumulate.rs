@@ -133,7 +133,7 @@ impl Accumulation {
             };
             let added = loaded.and_then(|loaded| match loaded {
                 Loaded::Objects(objects) => self.add_file(place, entry, &objects),
-                Loaded::Base(base) => self.add_base(Arc::unwrap_or_clone(base)),
+                Loaded::Base(base) => self.add_base(place, Arc::unwrap_or_clone(base)),
             });
             added.map_err(|error| error.with_related(entry.span, "loaded from here"))?;
         }
@@ -161,7 +161,10 @@ impl Accumulation {
         Ok(())
     }
 
-    fn add_base(&mut self, base: Accumulation) -> Result<()> {
+    fn add_base(&mut self, place: &Place, base: Accumulation) -> Result<()> {
+        if !self.folders.is_disjoint(&base.folders) {
+            place.effort.count_repeats(&base.objects)?;
+        }
         Tables::absorb(&mut self.tables, &base.tables())?;
         if base.schemas.is_chosen {
             self.schemas = base.schemas.clone();
@@ -195,7 +198,7 @@ impl Accumulation {
     }
 
     fn apply_folder(&mut self, mut place: Place, span: Span, is_component: bool) -> Result<()> {
-        place.count_visit(span)?;
+        place.effort.count_kustomization(span)?;
         let kustomization = place.read_kustomization(span)?;
         match (is_component, kustomization.is_component()) {
             (true, false) => {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::accumulate::{Accumulation, BaseKey};
+use super::effort::Effort;
 use super::file::{Kustomization, SortOptions};
 use super::helm::HelmOptions;
 use super::place::Place;
@@ -111,8 +111,8 @@ impl Builder {
 
     /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.
     pub fn build_target(&self, base: &Path, target: &str) -> Result<Built> {
-        let visits = AtomicUsize::new(0);
-        let outside = Place::top(self, &visits, base.to_owned(), "");
+        let effort = Effort::default();
+        let outside = Place::top(self, &effort, base.to_owned(), "");
         let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
         let kustomization = place.read_kustomization(Span::NONE)?;
         self.run(place, &kustomization)
@@ -120,7 +120,7 @@ impl Builder {
 
     /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
     pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
-        self.run(Place::top(self, &AtomicUsize::new(0), folder, file_name), kustomization)
+        self.run(Place::top(self, &Effort::default(), folder, file_name), kustomization)
     }
 
     /// Resolves a path of the tree, once.

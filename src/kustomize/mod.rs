@@ -5,6 +5,7 @@ mod builder;
 mod cache;
 mod crds;
 mod default_tables;
+mod effort;
 mod file;
 mod generate;
 mod hash;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::effort::Effort;
 use super::file::{FILE_NAMES, Kustomization};
 use super::origin::Origin;
 use super::{Builder, Environment};
@@ -17,8 +17,7 @@ use crate::yaml::{self, Dialect, Node};
 
 pub struct Place<'a> {
     pub builder: &'a Builder,
-    /// Kustomizations evaluated for this build so far.
-    visits: &'a AtomicUsize,
+    pub effort: &'a Effort,
     parent: Option<&'a Place<'a>>,
     pub depth: usize,
     /// The builder's tree, or the checkout of a remote base.
@@ -39,11 +38,11 @@ pub enum Resource<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn top(builder: &'a Builder, visits: &'a AtomicUsize, folder: PathBuf, file_name: &'static str) -> Self {
+    pub fn top(builder: &'a Builder, effort: &'a Effort, folder: PathBuf, file_name: &'static str) -> Self {
         let (tree, is_restricted) = (builder.tree.clone(), builder.options.restricts_loading);
         Self {
             builder,
-            visits,
+            effort,
             parent: None,
             depth: 0,
             tree,
@@ -61,13 +60,6 @@ impl<'a> Place<'a> {
 
     pub fn files(&self) -> &'a Files {
         &self.environment().files
-    }
-
-    pub fn count_visit(&self, span: Span) -> Result<()> {
-        if self.visits.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
-            bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
-        }
-        Ok(())
     }
 
     pub fn resolve(&self, path: &Path) -> Result<Arc<Resolved>, PathError> {
@@ -157,9 +149,10 @@ impl<'a> Place<'a> {
         if remote::is_http(entry) {
             return self.open_url(entry);
         }
-        let local = self.resolve_entry(entry);
-        let Some(file) = local.ok().filter(|file| !file.is_folder) else {
-            return self.enter(entry).map(Box::new).map(Resource::Folder);
+        let file = match self.resolve_entry(entry) {
+            Ok(file) if !file.is_folder => file,
+            Err(error) if RepoUrl::parse(entry).is_none() => return Err(error),
+            _ => return self.enter(entry).map(Box::new).map(Resource::Folder),
         };
         self.check_restriction(&file, entry)?;
         let objects = self.builder.manifests.get_or_try(file.path.clone().into(), || {
@@ -221,7 +214,7 @@ impl<'a> Place<'a> {
             is_restricted: self.is_restricted || repository.is_some(),
             origin: self.origin.as_ref().map(|origin| origin.descend(entry, repository.as_ref())),
             helm_namespace: self.helm_namespace.clone(),
-            ..Place::top(self.builder, self.visits, target.path.clone(), FILE_NAMES[0])
+            ..Place::top(self.builder, self.effort, target.path.clone(), FILE_NAMES[0])
         })
     }
 

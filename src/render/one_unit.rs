@@ -10,7 +10,7 @@ use super::project::Root;
 use super::walk::Key;
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::flux::{self, Layer, Patch, Setting, Spec, Substituted, Substitution, Variables, sops};
-use crate::kube::{Id, Manifest, Object};
+use crate::kube::{Id, Manifest, Object, OutputBudget};
 use crate::kustomize::{Built, Event};
 use crate::source::paths;
 use crate::units::Unit;
@@ -53,6 +53,7 @@ pub fn render(
     root: &Root,
     unit: Arc<Unit>,
     sources: &[Option<Node>],
+    budget: &OutputBudget,
 ) -> Result<Rendered, Vec<Diagnostic>> {
     let from_file = unit.from_file.as_deref();
     let (builder, folder) = match from_file {
@@ -79,10 +80,10 @@ pub fn render(
     let finisher = Finisher { project, unit: &unit };
     let mut variables = finisher.variables(sources, &objects);
     if let Some(span) = from_file.and_then(|from_file| from_file.hash_suffix) {
-        let (plain, _) = finisher.finish(objects.clone(), &variables)?;
+        let (plain, _) = finisher.finish(objects.clone(), &variables, &OutputBudget::default())?;
         variables = variables.and_then(|variables| with_hash_suffix(variables, &plain, span));
     }
-    let (Substituted { manifests, used, angle_use }, env_config_map) = finisher.finish(objects, &variables)?;
+    let (Substituted { manifests, used, angle_use }, env_config_map) = finisher.finish(objects, &variables, budget)?;
     let variables = variables.unwrap_or_default();
     let angle_warning = angle_use.filter(|_| from_file.is_none()).map(|span| {
         let warning =
@@ -151,6 +152,7 @@ impl Finisher<'_> {
         &self,
         objects: Vec<Object>,
         variables: &Result<Variables>,
+        budget: &OutputBudget,
     ) -> Result<(Substituted, Option<Id>), Vec<Diagnostic>> {
         let (unit, request) = (self.unit, &self.project.request);
         let substitution = Substitution {
@@ -161,7 +163,7 @@ impl Finisher<'_> {
             masks_encrypted: matches!(request.sops, Some(sops::Policy::Mask | sops::Policy::Compare)),
             files: self.project.files(),
         };
-        let mut result = flux::post_build(objects, unit.spec.post_build.as_ref().map(|_| &substitution))?;
+        let mut result = flux::post_build(objects, unit.spec.post_build.as_ref().map(|_| &substitution), budget)?;
         let env = unit
             .from_file
             .as_ref()

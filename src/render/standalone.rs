@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Request, overrides};
 use crate::diag::{Diagnostic, Result};
 use crate::flux::{self, Substitution, Variables};
-use crate::kube::Manifest;
+use crate::kube::{Manifest, OutputBudget};
 use crate::kustomize::{self, Builder, Environment};
 use crate::source::{Disk, Tree};
 
@@ -37,5 +37,5 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
         files,
     };
     let substitutes = !common.overrides.is_empty() || common.syntax.is_some();
-    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution))?.manifests)
+    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution), &OutputBudget::default())?.manifests)
 }

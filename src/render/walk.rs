@@ -12,6 +12,7 @@ use super::project::{Root, is_kustomization};
 use super::{Project, Rendered, Rendering, handover, one_unit, order};
 use crate::diag::{Diagnostic, Result, Span, Str, bail, did_you_mean};
 use crate::flux::{SourceRef, sops};
+use crate::kube::OutputBudget;
 use crate::limits;
 use crate::source::paths;
 use crate::units::Unit;
@@ -84,10 +85,11 @@ struct Walk<'a> {
     project: &'a Project,
     visit: &'a (dyn Fn(&mut Rendered) + Sync),
     attempts: HashMap<Key, Attempt>,
+    budget: OutputBudget,
 }
 
 pub fn render(project: &Project, names: &[String], visit: &(dyn Fn(&mut Rendered) + Sync)) -> Rendering {
-    let mut walk = Walk { project, visit, attempts: HashMap::default() };
+    let mut walk = Walk { project, visit, attempts: HashMap::default(), budget: OutputBudget::default() };
     match walk.run(names) {
         Ok(plan) => walk.finish(&plan, names),
         Err(error) => Rendering { errors: vec![error], ..Rendering::default() },
@@ -119,6 +121,8 @@ impl Walk<'_> {
             };
             let wanted = plan.par_iter().with_max_len(8).filter(|planned| needs_outputs || is_selected(planned));
             let fresh: Vec<_> = wanted.filter_map(|planned| self.attempt(planned, &sources, needs_outputs)).collect();
+            // Which units are refused for it depends on the threads.
+            self.budget.check()?;
             let is_stable = fresh.is_empty() || !needs_outputs;
             self.attempts.extend(fresh.into_iter().map(|attempt| (attempt.definition.key(), attempt)));
             if is_stable {
@@ -213,7 +217,7 @@ impl Walk<'_> {
             .unit
             .clone()
             .map_err(Vec::from)
-            .and_then(|unit| one_unit::render(self.project, root, unit, &sources));
+            .and_then(|unit| one_unit::render(self.project, root, unit, &sources, &self.budget));
         let (mut children, mut offers) =
             last.map(|last| (last.children.clone(), last.offers.clone())).unwrap_or_default();
         if let Ok(rendered) = &mut result {

@@ -11,6 +11,7 @@ pub const ITEM: usize = 32;
 /// The work of evaluating one expression, where touching one byte is 1.
 pub const STEP: usize = 128;
 const MAX_WORK: usize = 5 * MAX_BYTES;
+pub const RUNAWAY: &str = "the template does too much work; look for a runaway loop or recursion";
 
 #[derive(Clone, Copy, Default)]
 pub struct Weight {
@@ -55,7 +56,7 @@ impl Budget {
     pub fn spend(&self, work: usize) -> Result<(), String> {
         self.spent.set(self.spent.get().saturating_add(work));
         if self.spent.get() > MAX_WORK {
-            return Err("the template does too much work; look for a runaway loop or recursion".into());
+            return Err(RUNAWAY.into());
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ mod parse;
 mod tests;
 mod value;
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use value::{Entries, Value};
 
@@ -37,7 +37,7 @@ pub struct Release {
     pub revision: i64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TemplateError {
     /// The byte offset of what failed, in the template's text.
     pub offset: usize,
@@ -62,6 +62,8 @@ pub struct Engine {
     release: Value,
     hooks: Hooks,
     functions: functions::Table,
+    /// By text. Each took the whole budget, which is too much to spend again for every unit that shares it.
+    runaways: RwLock<foldhash::HashMap<String, TemplateError>>,
 }
 
 impl Engine {
@@ -78,10 +80,13 @@ impl Engine {
             ("IsUpgrade".into(), (release.revision > 1).into()),
             ("Service".into(), "Helm".into()),
         ]));
-        Self { values, release, hooks, functions: functions::table() }
+        Self { values, release, hooks, functions: functions::table(), runaways: RwLock::default() }
     }
 
     pub fn render(&self, text: &str, unit_name: &str, read_file: &ReadFile) -> Result<String, TemplateError> {
+        if let Some(error) = self.runaways.read().unwrap_or_else(PoisonError::into_inner).get(text) {
+            return Err(error.clone());
+        }
         // Only the top level is copied; all below it is shared.
         let mut values = Entries::clone(&self.values);
         values.insert("_unit_name_".into(), unit_name.into());
@@ -90,6 +95,10 @@ impl Engine {
             ("Release".into(), self.release.clone()),
             ("Files".into(), Value::Files),
         ]));
-        eval::Evaluator::new(self, read_file).render(text, root)
+        eval::Evaluator::new(self, read_file).render(text, root).inspect_err(|error| {
+            if error.message.contains(budget::RUNAWAY) {
+                self.runaways.write().unwrap_or_else(PoisonError::into_inner).insert(text.into(), error.clone());
+            }
+        })
     }
 }

@@ -134,8 +134,18 @@ impl Entry {
 }
 
 impl Map {
+    #[inline]
     pub fn position(&self, key: &str) -> Option<usize> {
-        self.iter().position(|entry| entry.key.as_bytes() == key.as_bytes())
+        const LARGE: usize = 256;
+        let guess = if self.len() > LARGE { self.position_if_sorted(key) } else { None };
+        guess.or_else(|| self.iter().position(|entry| entry.key.as_bytes() == key.as_bytes()))
+    }
+
+    /// A patched map is in printing order, but for what was added since. So a hit is certain, and a miss is not.
+    #[cold]
+    fn position_if_sorted(&self, key: &str) -> Option<usize> {
+        let at = self.partition_point(|entry| super::order::precedes(&entry.key, key));
+        self.items.get(at).filter(|entry| entry.key == key).map(|_| at)
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {

@@ -16,7 +16,7 @@ use crate::limits;
 /// libyaml looks this far for the `:` of a key.
 const LONGEST_KEY: usize = 1000;
 
-/// The only document of `text`, and its number of nodes.
+/// The only document of `text`, and its number of nodes. Past the limit on those, a null where it was reached.
 pub fn document(text: &str, start: Span, dialect: Dialect) -> Option<(Node, usize)> {
     let has_tab = check_characters(text)?;
     let (items, entries) = (Vec::new(), Vec::with_capacity(32));
@@ -34,7 +34,11 @@ pub fn document(text: &str, start: Span, dialect: Dialect) -> Option<(Node, usiz
     {
         return None;
     }
-    let node = reader.block_node(-1, 0)?;
+    let node = reader.block_node(-1, 0);
+    if reader.nodes > limits::NODES {
+        return Some((Node::null(reader.span()), reader.nodes));
+    }
+    let node = node?;
     (reader.at == text.len() && node.as_scalar().is_none()).then_some((node, reader.nodes))
 }
 
@@ -163,7 +167,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn count(&mut self, depth: usize) -> Option<()> {
         self.nodes += 1;
-        (depth < limits::NESTING && self.nodes < limits::NODES).then_some(())
+        (depth < limits::NESTING && self.nodes <= limits::NODES).then_some(())
     }
 
     /// A node that starts a line or follows a dash, inside a block at column `outer`.
