@@ -1,0 +1,166 @@
+//! Runs what the README, `docs/` and the examples show, page by page, in a copy of the shipped files.
+//!
+//! | Block | Test |
+//! |---|---|
+//! | `sh` | Exits with 0. A `cargo` line must be one that `.ci/` runs. `kubectl` lines wait for an API server |
+//! | `console` | Each `$ ` line prints what follows it |
+//! | `yaml file=PATH` | Is written there |
+//! | `yaml rule=RULE` | As the entries of `units`, raises that rule |
+//! | `yaml recipe=NAME` | Its `unitize` lines exit with 0 |
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::fixtures::rows;
+use crate::support::{Outcome, Scratch, kubectl, objects, project, run};
+
+fn pages() -> Vec<PathBuf> {
+    let inside = |folder| fs::read_dir(project().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let examples = inside("examples").map(|folder| folder.join("README.md")).filter(|page| page.exists());
+    inside("docs").chain(examples).chain([project().join("README.md")]).collect()
+}
+
+/// The info string and the body of each fenced block.
+fn blocks(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
+
+struct Reader {
+    scratch: Scratch,
+    /// Where a `cd` has led.
+    folder: String,
+    has_server: bool,
+}
+
+impl Reader {
+    fn new(has_server: bool) -> Self {
+        let scratch = crate::shipped::checkout();
+        scratch.commit_all();
+        scratch.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+        Self { scratch, folder: ".".into(), has_server }
+    }
+
+    fn shell(&self, script: &str) -> Outcome {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_unitize")).parent().unwrap();
+        let mut command = self.scratch.command("bash");
+        command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+        command.envs([("BASE", "main"), ("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD")]);
+        run(command.current_dir(self.scratch.path(&self.folder)).args(["-e", "-o", "pipefail", "-c", script]), "")
+    }
+
+    fn run_lines<'a>(&self, lines: impl Iterator<Item = &'a str>) {
+        let ci = [".ci/run", ".ci/install"].map(|script| fs::read_to_string(project().join(script)).unwrap()).concat();
+        let (cargo, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with("cargo "));
+        cargo.iter().for_each(|line| assert!(ci.contains(line), "`{line}` is not run by .ci/"));
+        let script = others.into_iter().filter(|line| self.has_server || !line.contains("kubectl "));
+        self.shell(&script.collect::<Vec<_>>().join("\n")).success();
+    }
+
+    /// The block as it should read.
+    fn transcript(&self, body: &str) -> String {
+        let commands = body.lines().filter_map(|line| line.strip_prefix("$ "));
+        let output = |command| self.shell(&format!("exec 2>&1; {command}")).stdout;
+        commands.map(|command| format!("$ {command}\n{}", output(command)).trim_end().to_owned() + "\n").collect()
+    }
+
+    fn assert_raises(&self, rule: &str, units: &str) {
+        self.scratch.line("init .").success();
+        let units: String = units.lines().map(|line| format!("  {line}\n")).collect();
+        let head = "unit_templates: {kube-job: {kustomization_spec: {path: ./kube-job}}}\nunits:\n";
+        self.scratch.write("rule.yaml", head.to_owned() + &units);
+        let found = rows(&self.scratch.line("check -f rule.yaml -o json").json(), &["rule"]);
+        assert!(!found.is_empty() && found.iter().all(|own| own == rule), "{rule}: {found:?}");
+    }
+
+    fn follow(&mut self, page: &Path) {
+        let text = fs::read_to_string(page).unwrap();
+        let mut current = text.clone();
+        for (info, body) in blocks(&text) {
+            match info.split_once('=').unwrap_or((info, "")) {
+                ("sh", _) => {
+                    self.run_lines(body.lines());
+                    let last_cd =
+                        body.lines().rev().find_map(|line| line.split_once("&& cd ")).map(|(_, folder)| folder);
+                    self.folder = last_cd.unwrap_or(&self.folder).to_owned();
+                }
+                ("console", _) => current = current.replacen(body, &self.transcript(body), 1),
+                ("yaml file", path) => self.scratch.write(&format!("{}/{path}", self.folder), body),
+                ("yaml rule", rule) => self.assert_raises(rule, body),
+                ("yaml recipe", _) => {
+                    let steps =
+                        body.lines().map(|line| line.trim_start_matches([' ', '-']).trim_start_matches("run: "));
+                    self.run_lines(steps.filter(|step| step.starts_with("unitize ")));
+                }
+                ("yaml", _) => assert_eq!(objects(body).len(), 1),
+                _ => panic!("{}: no test knows a block `{info}`", page.display()),
+            }
+        }
+        if std::env::var_os("UPDATE_GOLDEN").is_some() {
+            return fs::write(page, current).unwrap();
+        }
+        let diff = similar::TextDiff::from_lines(&text, &current);
+        assert!(text == current, "{} shows other output:\n{}", page.display(), diff.unified_diff());
+    }
+}
+
+#[test]
+fn every_command_does_what_its_page_says() {
+    pages().iter().for_each(|page| Reader::new(false).follow(page));
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn every_kubectl_command_works_on_an_apiserver() {
+    kubectl(&["version"], "").success();
+    let needs_server = |page: &&PathBuf| fs::read_to_string(page).unwrap().contains("kubectl ");
+    pages().iter().filter(needs_server).for_each(|page| Reader::new(true).follow(page));
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_github_recipe_is_a_valid_workflow() {
+    let page = fs::read_to_string(project().join("docs/ci.md")).unwrap();
+    let (_, recipe) = blocks(&page).find(|(info, _)| *info == "yaml recipe=github").unwrap();
+    let outcome = run(Scratch::new(&[]).command("actionlint").arg("-"), recipe);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (0, ""));
+}
+
+#[test]
+fn the_pre_commit_hooks_run() {
+    let hooks = objects(&fs::read_to_string(project().join(".pre-commit-hooks.yaml")).unwrap()).remove(0);
+    let reader = Reader::new(false);
+    for hook in hooks.as_array().unwrap() {
+        let words = std::iter::once(&hook["entry"]).chain(hook["args"].as_array().into_iter().flatten());
+        reader.shell(&words.map(|word| word.as_str().unwrap()).collect::<Vec<_>>().join(" ")).success();
+    }
+    assert!(reader.scratch.path("rendered/kustomization.yaml").exists());
+}
+
+#[test]
+fn every_rule_has_an_example() {
+    let page = fs::read_to_string(project().join("docs/checks.md")).unwrap();
+    let shown: Vec<_> = blocks(&page).filter_map(|(info, _)| info.strip_prefix("yaml rule=")).collect();
+    let report = crate::shipped::checkout().line("check -o sarif").json();
+    assert_eq!(shown, rows(&report["runs"][0]["tool"]["driver"]["rules"], &["id"]));
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        for link in text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)) {
+            let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
+            let is_heading = |line: &str| {
+                line.starts_with('#')
+                    && line.trim_start_matches(['#', ' ']).to_lowercase().replace('\'', "").replace(' ', "-") == anchor
+            };
+            let is_there = if anchor.is_empty() {
+                target.exists()
+            } else {
+                fs::read_to_string(target).unwrap().lines().any(is_heading)
+            };
+            assert!(is_there, "{}: {link}", page.display());
+        }
+    }
+}
