@@ -110,7 +110,7 @@ pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
     run(&Request::default(), |common, environment| {
         let options = kustomize::Options { restricts_loading: true, sorts: true, ..Default::default() };
         let manifests = render::build(&BuildRequest { target, options, common }, &environment)?;
-        Ok((manifests.iter().map(|manifest| Object::new(manifest, None)).collect(), environment.take_deprecations()))
+        Ok((manifests.iter().map(|manifest| Object::new(manifest, None)).collect(), environment.take_warnings()))
     })
 }
 

@@ -20,6 +20,7 @@ pub fn format_all(diagnostics: &[Diagnostic], files: &Files, has_color: bool) ->
     let by_place = grouped(diagnostics, |diagnostic| (files.locate(diagnostic.span), &diagnostic.message));
     let with_units = by_place.into_iter().map(|same| {
         let mut units: Vec<_> = same.iter().filter_map(|diagnostic| diagnostic.unit.as_deref()).collect();
+        units.retain(|unit| !unit.is_empty());
         units.dedup();
         Merged { diagnostic: same[0], units, other_places: Vec::new() }
     });
@@ -53,11 +54,12 @@ fn format(Merged { diagnostic, units, other_places }: Merged, files: &Files, has
     let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let title = level.primary_title(redact(&diagnostic.message));
     let mut main = Group::with_title(diagnostic.rule.into_iter().fold(title, |title, rule| title.id(rule)));
-    let mut column_fix = None;
+    let (mut column_fix, mut pasted) = (None, None);
     if let Some((location, snippet)) = files.locate(diagnostic.span).zip(files.snippet(diagnostic.span)) {
         let location = Location { file: printable(&location.file), ..location };
         let shown =
             Location { column: snippet.line[..snippet.highlight.start].chars().count() + 1, ..location.clone() };
+        pasted = snippet.line.contains('\u{A0}').then(|| "the line has a no-break space, which is text to YAML".into());
         let source = Snippet::source(redact(&snippet.line)).path(location.file.clone()).line_start(location.line);
         main = main.element(source.annotation(AnnotationKind::Primary.span(snippet.highlight)));
         // The renderer counts the column in the line as shown, which may be masked or cut.
@@ -67,6 +69,7 @@ fn format(Merged { diagnostic, units, other_places }: Merged, files: &Files, has
         (if units.len() > 1 { "units" } else { "unit" }, Some(units.join(", ")).filter(|_| !units.is_empty())),
         ("object", diagnostic.object.clone()),
         ("help", diagnostic.help.clone()),
+        ("note", pasted),
     ];
     for (name, text) in notes {
         main = main.elements(text.map(|text| Level::NOTE.with_name(name).message(printable(&text))));

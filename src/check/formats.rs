@@ -8,6 +8,7 @@ use super::Rule;
 use crate::diag::{Diagnostic, Files, Location, Severity, Span};
 use crate::remote::redact;
 use crate::report::printable;
+use crate::source::{Disk, paths, work_tree_around};
 
 #[derive(Serialize)]
 pub struct Row<'a> {
@@ -27,6 +28,13 @@ fn level(finding: &Diagnostic) -> &'static str {
 
 fn locate(span: Span, files: &Files) -> Option<Location> {
     files.locate(span).map(|location| Location { file: redact(&location.file).to_string(), ..location })
+}
+
+/// A code host knows a file by its path in the repository, whatever the current folder.
+fn locate_in_repository(span: Span, files: &Files) -> Option<Location> {
+    let (location, path) = (locate(span, files)?, files.path(span)?);
+    let inside = work_tree_around(&path, &Disk).filter(|_| path.is_absolute()).map(|top| paths::relative(top, &path));
+    Some(Location { file: inside.unwrap_or(location.file), ..location })
 }
 
 /// The message, the fix and the related places, a line each.
@@ -66,7 +74,7 @@ pub fn to_github(findings: &[Diagnostic], files: &Files) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = |finding: &Diagnostic| {
-        let place = locate(finding.span, files)
+        let place = locate_in_repository(finding.span, files)
             .map(|Location { file, line, column }| format!("file={},line={line},col={column},", property(&file)));
         let (title, text) = (finding.rule.unwrap_or_default(), data(&full_text(finding, files)));
         format!("::{} {}title={title}::{text}\n", level(finding), place.unwrap_or_default())
@@ -77,7 +85,7 @@ pub fn to_github(findings: &[Diagnostic], files: &Files) -> String {
 pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let physical = |span| {
-        let Location { file, line, column } = locate(span, files)?;
+        let Location { file, line, column } = locate_in_repository(span, files)?;
         let path = if cfg!(windows) { file.replace('\\', "/") } else { file };
         let scheme = if path.starts_with('/') { "file://" } else { "" };
         let uri = format!("{scheme}{}", utf8_percent_encode(&path, ESCAPED));

@@ -48,15 +48,11 @@ pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Di
     findings
 }
 
-/// Runs every rule on the `selected` units, in their order. `all` is every unit of the input, where references
-/// are looked up. The error is for a faulty `allow` or `external`.
-pub fn run(
-    project: &Project,
-    selected: &[Rendered],
-    all: &[Rendered],
-    policy: &Policy,
-) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    let mistakes: Vec<_> = selected.par_iter().flat_map_iter(policy::mistakes).collect();
+/// Runs every rule on the selected units, in their order. References are looked up in `all` of them.
+/// The error is for a faulty `allow` or `external`.
+pub fn run(project: &Project, all: &[Rendered], policy: &Policy) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let selected: Vec<_> = all.iter().filter(|unit| unit.is_selected).collect();
+    let mistakes: Vec<_> = selected.par_iter().copied().flat_map_iter(policy::mistakes).collect();
     if !mistakes.is_empty() {
         return Err(mistakes);
     }

@@ -83,12 +83,20 @@ impl<'a> Neighbours<'a> {
 /// Whether two names differ by a slip, or by one word such as a prefix or a discriminator.
 fn is_alike(one: &str, other: &str) -> bool {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
-    let allowed = (short.len() / 4).min(2);
     let words: Vec<_> = long.split('-').collect();
+    // Two slips in a short word make another word, as `db` and `mq` are.
+    let keeps_words = || {
+        let others: Vec<_> = short.split('-').collect();
+        let is_slip = |(one, other): (&&str, &&str)| strsim::osa_distance(one, other) <= one.len().min(other.len()) / 3;
+        others.len() == words.len() && others.iter().zip(&words).all(is_slip)
+    };
+    let has_slips = || match strsim::osa_distance(short, long) {
+        ..=1 => short.len() >= 3,
+        2 => keeps_words(),
+        _ => false,
+    };
     let lacks_word = |at: usize| words[..at].iter().chain(&words[at + 1..]).copied().eq(short.split('-'));
-    long.len() <= LONGEST_NAME
-        && (long.len() - short.len() <= allowed && strsim::osa_distance(short, long) <= allowed
-            || (0..words.len()).any(lacks_word))
+    long.len() <= LONGEST_NAME && (long.len() - short.len() <= 2 && has_slips() || (0..words.len()).any(lacks_word))
 }
 
 const LONGEST_NAME: usize = 253;
@@ -167,12 +175,22 @@ mod tests {
 
     #[test]
     fn names_are_alike_by_a_slip_or_one_word() {
-        for (one, other) in
-            [("settings", "setitngs"), ("job-cm", "job-3-cm"), ("prod-web", "web"), ("a-1-cm", "a-2-cm")]
-        {
+        for (one, other) in [
+            ("settings", "setitngs"),
+            ("job-cm", "job-3-cm"),
+            ("prod-web", "web"),
+            ("a-1-cm", "a-2-cm"),
+            ("cnf", "conf"),
+        ] {
             assert!(is_alike(one, other), "{one} {other}");
         }
-        for (one, other) in [("postgres-user", "postgres-pass"), ("db", "dc"), ("web", "web-tls-old")] {
+        for (one, other) in [
+            ("postgres-user", "postgres-pass"),
+            ("db", "dc"),
+            ("db-password", "mq-password"),
+            ("s3-creds", "ses-creds"),
+            ("web", "web-tls-old"),
+        ] {
             assert!(!is_alike(one, other), "{one} {other}");
         }
     }

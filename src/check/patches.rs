@@ -55,7 +55,7 @@ pub fn check(
     let (mut findings, mut searches) = (Vec::new(), 0..MOST_SEARCHES);
     for event in &unit.events {
         match event {
-            Event::PatchMatched(_) => {}
+            Event::PatchMatched(_) | Event::SecretCopied(_) => {}
             Event::PatchMatchedNothing { target, is_in_component: true } if matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } => {
                 let finding = Rule::PatchNoMatch

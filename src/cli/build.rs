@@ -102,7 +102,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let environment = common.new_environment();
     let built =
         render::build(&BuildRequest { target: flags.target.clone(), options: flags.options(), common }, &environment);
-    console.warn(&environment.take_deprecations(), &environment.files);
+    console.warn(&environment.take_warnings(), &environment.files);
     let manifests = built.map_err(|errors| console.fail(&errors, &environment.files))?;
     let stream = || yaml_stream(manifests.iter().map(|manifest| manifest.text.as_str()));
     let fail = |error: Diagnostic| console.fail(&[error], &environment.files);

@@ -11,7 +11,7 @@ use super::{Outcome, Status};
 use crate::check::{self, External, Policy, Rule};
 use crate::diag::{Diagnostic, Result, Severity, Span};
 use crate::flux::sops;
-use crate::render::{Input, Project, Rendering};
+use crate::render::{Input, Project, Rendering, Request};
 use crate::report;
 use crate::source::{Disk, Kind, SourceText, Tree, paths};
 use crate::yaml::{self, Node};
@@ -68,23 +68,24 @@ struct RuleFlags {
 pub struct RenderFlags {
     /// Run every rule of `unitize check`, and print no object if one finds an error
     #[arg(long)]
-    validate: bool,
+    pub validate: bool,
     #[command(flatten)]
     rules: RuleFlags,
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let project = input_flags::load(flags.input.request(console, Some(sops::Policy::Mask))?, console)?;
+    let request = Request { keeps_unselected: true, ..flags.input.request(console, Some(sops::Policy::Mask))? };
+    let project = input_flags::load(request, console)?;
     let policy = flags.rules.policy(&project, console)?;
     let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
-    let (findings, files) = (find(&project, &flags.units, &rendering, &policy, console)?, project.files());
+    let (findings, files) = (find(&project, &rendering, &policy, console)?, project.files());
     console.print(&match flags.output {
         Format::Text => report::format_all(&findings, files, console.has_color(&std::io::stdout())),
         Format::Json => json_text(&check::to_json(&findings, files)),
         Format::Github => check::to_github(&findings, files),
         Format::Sarif => json_text(&check::to_sarif(&findings, files)),
     })?;
-    console.say(&summary(&findings, rendering.units.len()));
+    console.say(&summary(&findings, rendering.selected().count()));
     // The process is about to end, and freeing every tree would take a good part of the run.
     std::mem::forget((rendering, project));
     Ok(if findings.iter().any(is_error) { Status::Findings } else { Status::Fine })
@@ -100,22 +101,18 @@ fn summary(findings: &[Diagnostic], units: usize) -> String {
     format!("{}, {} in {}", count(errors, "error"), count(findings.len() - errors, "warning"), count(units, "unit"))
 }
 
-/// `rendering` holds the units that `names` selects.
 fn find(
     project: &Project,
-    names: &[String],
     rendering: &Rendering,
     policy: &Policy,
     console: &Console,
 ) -> Result<Vec<Diagnostic>, Failed> {
-    let everything = (!names.is_empty()).then(|| project.render(&[]));
-    let all = everything.as_ref().unwrap_or(rendering);
-    if !all.failed.is_empty() {
-        let names: Vec<_> = all.failed.iter().map(|(_, name)| name.as_str()).collect();
+    if !rendering.failed_unselected.is_empty() {
+        let names: Vec<_> = rendering.failed_unselected.iter().map(|(_, name)| name.as_str()).collect();
         let message = format!("references are not looked up in units that do not render: {}", names.join(", "));
         console.warn(&[Diagnostic::warning(Span::NONE, message)], project.files());
     }
-    check::run(project, &rendering.units, &all.units, policy).map_err(|errors| console.fail(&errors, project.files()))
+    check::run(project, &rendering.units, policy).map_err(|errors| console.fail(&errors, project.files()))
 }
 
 impl RenderFlags {
@@ -137,7 +134,7 @@ impl RenderFlags {
         }
         let rendering = input_flags::require_success(project.render(names), project, console)?;
         let (errors, warnings): (Vec<_>, Vec<_>) =
-            find(project, names, &rendering, &policy, console)?.into_iter().partition(is_error);
+            find(project, &rendering, &policy, console)?.into_iter().partition(is_error);
         console.warn(&warnings, files);
         if errors.is_empty() {
             return Ok(Some(rendering));

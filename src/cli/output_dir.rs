@@ -4,18 +4,33 @@ use std::path::Path;
 
 use super::console::Console;
 use super::{Outcome, Status};
-use crate::diag::Files;
+use crate::diag::{Diagnostic, Files};
 use crate::output_dir::{self, Fault, Layout, Plan};
 use crate::render::Rendering;
 use crate::report::printable;
 
-pub fn run(folder: &Path, only_checks: bool, rendering: &Rendering, files: &Files, console: &Console) -> Outcome {
-    let layout = Layout::of(&rendering.units);
+pub struct Target<'a> {
+    pub folder: &'a Path,
+    pub only_checks: bool,
+    /// Units were named.
+    pub is_partial: bool,
+}
+
+pub fn run(target: &Target, rendering: &Rendering, files: &Files, console: &Console) -> Outcome {
+    let Target { folder, only_checks, is_partial } = *target;
+    let layout = Layout::of(&rendering.selected().collect::<Vec<_>>());
     console.warn(&layout.warnings, files);
     let lock = (!only_checks).then(|| output_dir::lock(folder)).transpose();
     let _lock = lock.map_err(|error| console.fail_with(error))?;
     let plan = Plan::new(folder, &layout).map_err(|errors| console.fail(&errors, files))?;
     let shown = printable(&folder.to_string_lossy());
+    // Once committed, the loss of a unit's files makes Flux prune its objects.
+    if let Some(unit) = plan.dropped_unit().filter(|_| is_partial) {
+        let error = Diagnostic::general(format!("`{shown}` also holds the unit `{unit}`, which this run would remove"));
+        return Err(
+            console.fail_with(error.with_help("name no unit, or render into another folder; nothing was changed"))
+        );
+    }
     if !only_checks {
         output_dir::apply(&plan).map_err(|error| console.fail_with(error))?;
     }

@@ -8,7 +8,7 @@ use super::console::{Console, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status, output_dir};
 use crate::kube::{Id, Manifest};
-use crate::render::{self, Order};
+use crate::render::{self, Order, Request};
 use crate::yaml::json;
 
 /// Print the objects of all units, or of those named
@@ -51,10 +51,12 @@ enum Format {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let project = input_flags::load(flags.input.request(console, None)?, console)?;
+    let request = Request { keeps_unselected: flags.checks.validate, ..flags.input.request(console, None)? };
+    let project = input_flags::load(request, console)?;
     let Some(rendering) = flags.checks.render(&project, &flags.units, console)? else { return Ok(Status::Findings) };
     if let Some(folder) = &flags.output_dir {
-        return output_dir::run(folder, flags.check, &rendering, project.files(), console);
+        let target = output_dir::Target { folder, only_checks: flags.check, is_partial: !flags.units.is_empty() };
+        return output_dir::run(&target, &rendering, project.files(), console);
     }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
     print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;

@@ -200,7 +200,7 @@ impl Files {
         let secrecy = if marked.contains(&id) || marked.contains(&span.file) {
             Secrecy::Everything
         } else {
-            file.documents.get_or_init(|| masking::Documents::new(&file.text)).secrecy_at(offset)
+            file.documents.get_or_init(|| masking::Documents::new(&file.text)).secrecy_at(&file.text, offset)
         };
         Some(masking::snippet(line, char_start(line, offset - start), secrecy))
     }

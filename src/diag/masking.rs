@@ -1,5 +1,7 @@
 //! Keeps secret values out of source snippets. It works on text, because the file may not parse.
 
+use std::sync::OnceLock;
+
 use super::files::{Snippet, char_start};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,23 +18,19 @@ const STRUCTURAL_KEYS: [&str; 9] =
 /// A longer line is cut around the highlight.
 const CONTEXT_BYTES: usize = 160;
 
-/// The secrecy of each document of a file.
-pub struct Documents(Vec<(usize, Secrecy)>);
+/// Where each document of a file ends, and its secrecy once that is asked for.
+pub struct Documents(Vec<(usize, OnceLock<Secrecy>)>);
 
 impl Documents {
     pub fn new(text: &str) -> Self {
-        let mut end = 0;
-        let with_end = |document: &str| {
-            end += document.len() + "\n---".len();
-            (end, secrecy_of(document))
-        };
-        Self(text.split("\n---").map(with_end).collect())
+        let ends = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + "\n---".len());
+        Self(ends.chain([text.len()]).map(|end| (end, OnceLock::new())).collect())
     }
 
-    pub fn secrecy_at(&self, offset: usize) -> Secrecy {
-        self.0
-            .get(self.0.partition_point(|(end, _)| *end <= offset))
-            .map_or(Secrecy::Everything, |(_, secrecy)| *secrecy)
+    pub fn secrecy_at(&self, text: &str, offset: usize) -> Secrecy {
+        let at = self.0.partition_point(|(end, _)| *end <= offset).min(self.0.len() - 1);
+        let (start, (end, secrecy)) = (at.checked_sub(1).map_or(0, |before| self.0[before].0), &self.0[at]);
+        *secrecy.get_or_init(|| secrecy_of(&text[start..*end]))
     }
 }
 
@@ -47,9 +45,26 @@ fn secrecy_of(document: &str) -> Secrecy {
         if before.is_empty() || before.ends_with(['\n', '"']) {
             return Secrecy::Everything;
         }
-        secrecy = Secrecy::Values;
+        if !["substituteFrom", "valuesFrom", "healthChecks"].contains(&enclosing_key(before)) {
+            secrecy = Secrecy::Values;
+        }
     }
     secrecy
+}
+
+/// The key that holds the map in which a key follows `before`, if it is near.
+fn enclosing_key(before: &str) -> &str {
+    const NEAR_LINES: usize = 40;
+    let content = |line: &'_ str| line.len() - line.trim_start_matches([' ', '-']).len();
+    let mut lines = before.rsplit('\n').take(NEAR_LINES);
+    let own = lines.next().unwrap_or_default();
+    let holder = match own.rsplit_once(": [") {
+        Some((holder, inside)) => Some(holder).filter(|_| !inside.contains(']')),
+        None => {
+            lines.find(|line| content(line) < content(own) && !line.is_empty()).and_then(|line| line.strip_suffix(':'))
+        }
+    };
+    holder.and_then(|holder| holder.rsplit([' ', '{']).next()).unwrap_or_default()
 }
 
 pub fn snippet(line: &str, offset: usize, secrecy: Secrecy) -> Snippet {
@@ -102,7 +117,8 @@ mod tests {
 
     fn shown(text: &str, needle: &str) -> String {
         let line = text.lines().find(|line| line.contains(needle)).unwrap();
-        snippet(line, line.find(needle).unwrap(), Documents::new(text).secrecy_at(text.find(needle).unwrap())).line
+        snippet(line, line.find(needle).unwrap(), Documents::new(text).secrecy_at(text, text.find(needle).unwrap()))
+            .line
     }
 
     #[test]
@@ -111,6 +127,15 @@ mod tests {
         assert_eq!(shown(text, "open"), "a: open");
         assert_eq!(shown(text, "hunter2"), "  name: ***");
         assert_eq!(shown(r#"{"kind":"Secret","data":{"a":"hunter2"}}"#, "hunter2"), "***");
+    }
+
+    #[test]
+    fn a_reference_to_a_secret_hides_nothing() {
+        for reference in ["substituteFrom:\n  - name: a\n    kind: Secret", "x: {substituteFrom: [{kind: Secret}]}"] {
+            assert_eq!(shown(&format!("spec:\n  {reference}\n  path: open\na: open\n"), "a: open"), "a: open");
+        }
+        let list = "items:\n- valuesFrom:\n  - kind: Secret\n- kind: Secret\n  data:\n    a: hunter2\n";
+        assert_eq!(shown(list, "hunter2"), "    a: ***");
     }
 
     #[test]

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use crate::diag::{Diagnostic, Result};
 use crate::render::{Input, Request};
-use crate::source::{Commit, Graft, Repository, Source, Tree, describe, paths};
+use crate::source::{
+    Commit, Disk, Graft, Repository, Source, Tree, describe, is_ignored_by_git, paths, work_tree_around,
+};
 
 const HEAD: &str = "HEAD";
 const DEFAULT_INPUTS: [&str; 2] = ["units.yaml", "units/units.yaml"];
@@ -21,7 +23,7 @@ impl Base {
     /// `name` is a folder or a revision. `disk` is what the other side is read from.
     pub fn open(name: Option<&str>, request: &Request, disk: &Arc<dyn Source>) -> Result<Self> {
         let anchor = anchor(request);
-        let work_tree = anchor.ancestors().find(|folder| folder.join(".git").exists());
+        let work_tree = work_tree_around(&anchor, &Disk);
         let open = |work_tree| Repository::open(work_tree, request.is_offline);
         let folder_named = |name| dunce::canonicalize(request.current_folder.join(name)).ok().filter(|at| at.is_dir());
         if let Some((name, from)) =
@@ -65,7 +67,14 @@ impl Base {
         let has_input = if request.inputs.is_empty() {
             DEFAULT_INPUTS.iter().any(|name| pin(&mut name.into()))
         } else {
-            request.inputs.retain_mut(|input| if let Input::Path(path) = input { pin(path) } else { true });
+            // A file that git ignores, such as a local Secret, is in no revision, and so serves both sides.
+            let mut is_local = |path: &PathBuf| {
+                let real = dunce::canonicalize(path).ok().filter(|real| is_ignored_by_git(real));
+                real.map(|real| graft.kept.push(real)).is_some()
+            };
+            request
+                .inputs
+                .retain_mut(|input| if let Input::Path(path) = input { pin(path) || is_local(path) } else { true });
             !request.inputs.is_empty()
         };
         if !has_input || !request.root.as_mut().is_none_or(pin) {

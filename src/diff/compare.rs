@@ -16,6 +16,8 @@ use crate::yaml::Node;
 
 const FORCING_KEY: &str = "kustomize.toolkit.fluxcd.io/force";
 
+const PRUNING_KEY: &str = "kustomize.toolkit.fluxcd.io/prune";
+
 pub struct Ignored<'a> {
     pub patterns: &'a [PathPattern],
     /// A JSON patch finds an item by its index, so none may be taken out.
@@ -101,9 +103,19 @@ fn has_encrypted_variable(object: Object) -> bool {
     object.manifest.unsubstituted.is_some() && object.manifest.text.contains(sops::MASK)
 }
 
-fn is_forced(Object { rendered, manifest }: Object) -> bool {
-    let opts_in = |field| manifest.node.text_at(&["metadata", field, FORCING_KEY]).eq_ignore_ascii_case("enabled");
-    rendered.unit.spec.is_forced || opts_in("annotations") || opts_in("labels")
+fn is_marked(object: Object, key: &str, value: &str) -> bool {
+    let marks = ["annotations", "labels"].map(|field| object.manifest.node.text_at(&["metadata", field, key]));
+    marks.iter().any(|mark| mark.eq_ignore_ascii_case(value))
+}
+
+fn is_forced(object: Object) -> bool {
+    object.rendered.unit.spec.is_forced || is_marked(object, FORCING_KEY, "enabled")
+}
+
+/// The setting for which Flux will leave the object in the cluster.
+fn keeps_from_pruning(object: Object) -> Option<String> {
+    let by_unit = (object.rendered.unit.spec.prunes == Some(false)).then(|| "prune: false".into());
+    by_unit.or_else(|| is_marked(object, PRUNING_KEY, "disabled").then(|| format!("{PRUNING_KEY}: disabled")))
 }
 
 impl<'a> Comparison<'a> {
@@ -117,6 +129,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn change(&self, pair: &Pair<'a>, trees: Option<Trees>) -> Option<Change> {
+        pair.sides().into_iter().flatten().find(|object| object.rendered.is_selected)?;
         let (effect, causes) = self.effect(pair, trees.as_ref());
         if trees.is_none() && effect == Effect::Update {
             return None;
@@ -150,7 +163,7 @@ impl<'a> Comparison<'a> {
     fn effect(&self, pair: &Pair, trees: Option<&Trees>) -> (Effect, Vec<String>) {
         let (old, new) = match *pair {
             Pair::Created(_) | Pair::Renamed(..) => return (Effect::Create, Vec::new()),
-            Pair::Deleted(_) => return (Effect::Delete, Vec::new()),
+            Pair::Deleted(old) => return (Effect::Delete, Vec::from_iter(keeps_from_pruning(old))),
             Pair::Kept(old, new) => (old, new),
         };
         if let Some([Some(before), Some(after)]) = trees {

@@ -51,10 +51,11 @@ impl Secrets {
     pub fn hide(&self, object: Object) -> Node {
         let Manifest { id, node: real, .. } = object.manifest;
         let mut node = self.substituted_again(object).unwrap_or_else(|| real.clone());
-        if self.finder.is_some() {
+        let known = &object.rendered.secret_texts;
+        if self.finder.is_some() || !known.is_empty() {
             let fields = node.ensure_map(&[]).items_mut().iter_mut();
             for field in fields.filter(|field| field.key != "apiVersion" && field.key != "kind") {
-                self.hide_known_values(&mut field.value);
+                self.hide_known_values(&mut field.value, known);
             }
         }
         if id.is_secret() {
@@ -63,9 +64,12 @@ impl Secrets {
         node
     }
 
-    fn hide_known_values(&self, node: &mut Node) {
+    /// `own` are known to have been put into this unit's objects, so they are sought however short they are.
+    fn hide_known_values(&self, node: &mut Node, own: &[Str]) {
         node.for_each_mut(&mut |node| {
-            if let Some(hidden) = self.in_text(node.text()) {
+            let whole =
+                || own.iter().any(|secret| node.text().contains(secret.as_str())).then(|| token::of(node.text()));
+            if let Some(hidden) = self.in_text(node.text()).or_else(whole) {
                 *node = string(hidden);
             }
         });

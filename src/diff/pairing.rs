@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use crate::diag::Str;
 use crate::kube::{Id, Manifest};
 use crate::render::{Rendered, Rendering};
 use crate::{flux, subst};
@@ -86,20 +87,22 @@ pub struct Pairing<'a> {
 }
 
 pub fn pair_up<'a>(old: &'a Rendering, new: &'a Rendering) -> Pairing<'a> {
-    let mut uncompared: Vec<UnitKey> = old.failed.iter().map(|(namespace, name)| (&**namespace, &**name)).collect();
-    let failed: HashSet<_> = uncompared.iter().copied().collect();
+    let keys = |list: &'a [(Str, Str)]| list.iter().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
+    let mut uncompared: Vec<UnitKey> = keys(&old.failed).collect();
+    let [failed, newly_failed] =
+        [old, new].map(|side| keys(&side.failed).chain(keys(&side.failed_unselected)).collect::<HashSet<_>>());
     let (old, new) = (Side::new(old), Side::new(new));
     let mut units = Vec::new();
     for unit in &new.rendering.units {
         match old.units.get(&key(unit)) {
             None if failed.contains(&key(unit)) => {}
-            None if old.may_have(unit, &new, &failed) => uncompared.push(key(unit)),
+            None if old.may_have(unit, &new, &failed) => uncompared.extend(unit.is_selected.then(|| key(unit))),
             found => units.push((found.copied(), Some(unit))),
         }
     }
     for unit in old.rendering.units.iter().filter(|unit| !new.units.contains_key(&key(unit))) {
-        if new.may_have(unit, &old, &HashSet::default()) {
-            uncompared.push(key(unit));
+        if new.may_have(unit, &old, &newly_failed) {
+            uncompared.extend(unit.is_selected.then(|| key(unit)));
         } else {
             units.push((Some(unit), None));
         }

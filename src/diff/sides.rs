@@ -30,7 +30,7 @@ pub struct Sides {
 impl Sides {
     pub fn render(request: &Request, disk: Arc<dyn Source>, base: &Base, names: &[String]) -> Self {
         let sops = request.sops.filter(|policy| *policy == sops::Policy::Skip).or(Some(sops::Policy::Compare));
-        let request = Request { sops, allows_unknown_units: true, ..request.clone() };
+        let request = Request { sops, allows_unknown_units: true, keeps_unselected: true, ..request.clone() };
         let old = || {
             let side = base.adapt(&request).map(|(request, source)| Side::render(request, source, names));
             let is_empty = |side: &Side| matches!(&side.rendering.errors[..], [only] if only.message == NO_UNITS);
@@ -62,8 +62,9 @@ impl Side {
         let secret_values = Mutex::new(BTreeSet::new());
         let note_secrets = |rendered: &mut Rendered| {
             let used = rendered.used.iter().filter_map(|name| rendered.variables.get(name));
-            for secret in used.filter(|variable| variable.setting.is_secret && !variable.setting.is_encrypted) {
-                secret_values.lock().unwrap_or_else(PoisonError::into_inner).insert(secret.value.clone());
+            let secrets = used.filter(|variable| variable.setting.is_secret && !variable.setting.is_encrypted);
+            for secret in secrets.map(|variable| &variable.value).chain(&rendered.secret_texts) {
+                secret_values.lock().unwrap_or_else(PoisonError::into_inner).insert(secret.clone());
             }
         };
         match Project::load(request, source, side.environment.clone()) {

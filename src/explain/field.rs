@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::Place;
-use super::variables::Source;
+use super::variables::{Hidden, Source};
 use crate::diag::{Diagnostic, Files, Result, Span, Str, did_you_mean};
 use crate::kube::{Manifest, Revision};
 use crate::render::{Rendered, Trace};
@@ -62,7 +62,7 @@ pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files)
         // A value that a patch brought is at its line of the patch. A transformer's is where it is asked for.
         let earlier = at.checked_sub(1).and_then(|at| nodes[at]);
         let own = node.map_or(Span::NONE, |node| node.span);
-        let is_new = earlier.is_none_or(|earlier| earlier.span != own);
+        let is_new = step.name != "replacements" && earlier.is_none_or(|earlier| earlier.span != own);
         steps.push(Change {
             step: step.name,
             place: Place::of(if is_new { own.or(step.span) } else { step.span.or(own) }, files),
@@ -94,9 +94,10 @@ fn readings(trace: &Trace, node: &Node, files: &Files) -> Vec<Reading> {
     let changes = trace.changes().iter().filter(|change| is_within(change.node, node) || is_within(node, change.node));
     let read: std::collections::BTreeMap<_, _> =
         changes.flat_map(|change| trace.unit.read_by(&change.written)).collect();
+    let hidden = Hidden::of(trace.unit);
     let reading = |(name, variable): (&str, Option<_>)| Reading {
         name: name.to_owned(),
-        source: variable.map(|variable| Source::winner(variable, files)),
+        source: variable.map(|variable| Source::winner(variable, &hidden, files)),
     };
     read.into_iter().map(reading).collect()
 }

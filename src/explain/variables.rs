@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::Place;
@@ -49,14 +50,31 @@ pub struct Use {
 
 impl Source {
     /// What a secret overrode is masked too: it may be the same password.
-    fn new(variable: &Variable, setting: &Setting, value: &str, files: &Files) -> Self {
-        let secret = variable.setting.is_secret || setting.is_encrypted;
+    fn new(variable: &Variable, setting: &Setting, value: &str, hidden: &Hidden, files: &Files) -> Self {
+        let is_secret_now = variable.setting.is_secret || hidden.0.contains(setting.name.as_str());
+        let secret = is_secret_now || setting.is_secret || setting.is_encrypted;
         let value = if secret { MASK } else { value }.to_owned();
         Self { value, secret, layer: setting.layer.to_string(), place: Place::of(setting.span, files) }
     }
 
-    pub(super) fn winner(variable: &Variable, files: &Files) -> Self {
-        Self::new(variable, &variable.setting, &variable.value, files)
+    pub(super) fn winner(variable: &Variable, hidden: &Hidden, files: &Files) -> Self {
+        Self::new(variable, &variable.setting, &variable.value, hidden, files)
+    }
+}
+
+/// The variables that go only into Secrets' values, and so are secret wherever they were set.
+pub(super) struct Hidden(HashSet<Str>);
+
+impl Hidden {
+    pub fn of(unit: &Rendered) -> Self {
+        let (mut in_secrets, mut elsewhere) = (HashSet::default(), HashSet::default());
+        for trace in unit.manifests.iter().map(|manifest| Trace::new(unit, manifest)) {
+            for change in trace.changes() {
+                let names = if trace.is_secret_data(change.node) { &mut in_secrets } else { &mut elsewhere };
+                names.extend(unit.read_by(&change.written).into_iter().map(|(name, _)| Str::from(name)));
+            }
+        }
+        Self(&in_secrets - &elsewhere)
     }
 }
 
@@ -83,12 +101,17 @@ pub fn overview(unit: &Rendered, files: &Files) -> Overview {
         }
         objects.push(object);
     }
+    let hidden = &Hidden::of(unit);
     let account = |(name, uses): (Str, Vec<Use>)| {
         let variable = unit.variables.get(&name);
         let overrides = variable.into_iter().flat_map(|variable| {
-            variable.overridden.iter().rev().map(|setting| Source::new(variable, setting, &setting.given, files))
+            variable
+                .overridden
+                .iter()
+                .rev()
+                .map(|setting| Source::new(variable, setting, &setting.given, hidden, files))
         });
-        let winner = variable.map(|variable| Source::winner(variable, files));
+        let winner = variable.map(|variable| Source::winner(variable, hidden, files));
         Account { name: name.into(), winner, overrides: overrides.collect(), uses }
     };
     Overview {

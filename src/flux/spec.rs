@@ -16,6 +16,7 @@ record! {
         "sourceRef" source: Spanned<SourceRef>,
         "dependsOn" depends_on: Vec<Dependency>,
         "force" is_forced: bool,
+        "prune" prunes: Option<bool>,
         "targetNamespace" target_namespace: Option<Text>,
         "namePrefix" name_prefix: Option<Text>,
         "nameSuffix" name_suffix: Option<Text>,
@@ -31,7 +32,7 @@ record! {
         "kubeConfig" kube_config: Raw,
         // These steer the controller, and change no object.
         ignore [
-            "decryption", "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval", "prune",
+            "decryption", "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval",
             "retryInterval", "serviceAccountName", "suspend", "timeout", "validation", "wait",
         ]
     }

@@ -78,7 +78,7 @@ pub struct Variable {
 pub struct Variables(BTreeMap<Str, Variable>);
 
 impl Variables {
-    /// Overrides any earlier setting. An override of a Secret's value is as secret as that value.
+    /// Overrides any earlier setting. A flag that overrides a Secret's value is as secret as that value.
     pub fn set(&mut self, mut setting: Setting) {
         let value = match () {
             () if setting.is_encrypted => sops::STAND_IN.into(),
@@ -87,7 +87,8 @@ impl Variables {
         };
         let mut overridden = Vec::new();
         if let Some(old) = self.0.remove(&setting.name) {
-            setting.is_secret |= old.setting.is_secret;
+            let is_flag = matches!(setting.layer, Layer::VarsFile | Layer::Environment | Layer::Set);
+            setting.is_secret |= is_flag && old.overridden.iter().chain([&old.setting]).any(|own| own.is_secret);
             overridden = old.overridden;
             overridden.push(old.setting);
         }

@@ -1,6 +1,6 @@
 //! Slash-separated paths that say which fields of which kinds a transformer touches.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Gvk;
 use super::field_path::split_escaped;
@@ -14,7 +14,8 @@ pub struct FieldSpec {
     pub path: Str,
     pub creates: bool,
     pub span: Span,
-    segments: Arc<[Segment]>,
+    /// A build uses few of the hundreds of default specs, and splitting them all was half of a small build.
+    segments: OnceLock<Arc<[Segment]>>,
 }
 
 #[derive(Debug)]
@@ -53,29 +54,26 @@ pub type Change<'a> = dyn FnMut(&Node) -> Result<Option<Node>> + 'a;
 
 impl FieldSpec {
     pub fn new(gvk: Gvk, path: &str, creates: bool) -> Self {
+        Self { gvk, path: path.into(), creates, span: Span::NONE, segments: OnceLock::new() }
+    }
+
+    fn is_copy_of(&self, other: &Self) -> bool {
+        self.span == other.span && self.creates == other.creates && self.path == other.path && self.gvk == other.gvk
+    }
+
+    fn segments(&self) -> &[Segment] {
         let segment = |part: Str| match part.strip_suffix("[]") {
             Some(key) => Segment { key: key.into(), is_list: true },
             None => Segment { key: part, is_list: false },
         };
-        Self {
-            gvk,
-            path: path.into(),
-            creates,
-            span: Span::NONE,
-            segments: split_escaped(path, '/').into_iter().map(segment).collect(),
-        }
-    }
-
-    /// The same path for other kinds.
-    pub fn for_kinds(&self, gvk: Gvk) -> Self {
-        Self { gvk, ..self.clone() }
+        self.segments.get_or_init(|| split_escaped(&self.path, '/').into_iter().map(segment).collect())
     }
 
     /// Applies `change` to each field on the path, through any lists on the way. `None` if nothing changed.
     /// What is created is attributed to `span`.
     pub fn update(&self, root: &Node, leaf: Leaf, span: Span, change: &mut Change) -> Result<Option<Node>> {
         let leaf = if self.creates { leaf } else { Leaf::Existing };
-        Walk { spec: self, leaf, span, change }.visit(root, &self.segments)
+        Walk { spec: self, leaf, span, change }.visit(root, self.segments())
     }
 
     /// Like [`Self::update`], for each of `specs` in turn.
@@ -160,8 +158,7 @@ pub fn overwritten(field: &Node, new: Node) -> Result<Option<Node>> {
 /// Adds the specs that `specs` has no equal or narrower one for.
 pub fn merge_specs(specs: &mut Vec<FieldSpec>, incoming: &[FieldSpec]) -> Result<()> {
     // Most lists start with the same defaults, which need no search.
-    let shared =
-        specs.iter().zip(incoming).take_while(|(a, b)| Arc::ptr_eq(&a.segments, &b.segments) && a.gvk == b.gvk).count();
+    let shared = specs.iter().zip(incoming).take_while(|(a, b)| a.is_copy_of(b)).count();
     for new in &incoming[shared..] {
         match specs.iter().find(|old| old.path == new.path && new.gvk.covers(&old.gvk)) {
             None => specs.push(new.clone()),

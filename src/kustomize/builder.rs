@@ -12,11 +12,13 @@ use super::helm::HelmOptions;
 use super::place::Place;
 use super::{Cache, hash, name_references, origin, transform, vars};
 use crate::diag::{Diagnostic, Files, Location, Result, Span, Spanned, Str, bail};
+use crate::kube::field_path::FieldPath;
 use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
 use crate::patch::AddedKey;
 use crate::remote::Remotes;
 use crate::source::{PathError, Resolved, SourceText, Tree};
 use crate::yaml::decode::{Rules, Text};
+use crate::yaml::{self, Node};
 
 /// The version that `managedByLabel` names.
 const KUSTOMIZE_VERSION: &str = "v5.8.1";
@@ -26,24 +28,31 @@ pub struct Environment {
     pub files: Files,
     pub remotes: Remotes,
     /// Each message once, at its first place by name.
-    deprecations: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
+    warnings: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
 }
 
 impl Environment {
     pub fn new(files: Files, remotes: Remotes) -> Self {
-        Self { files, remotes, deprecations: Mutex::default() }
+        Self { files, remotes, warnings: Mutex::default() }
     }
 
-    pub(super) fn note_deprecation(&self, message: String, span: Span) {
+    pub(super) fn note_warning(&self, message: String, span: Span) {
         let location = self.files.locate(span);
-        let mut known = self.deprecations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
         if known.get(&message).is_none_or(|(first, _)| location < *first) {
             known.insert(message, (location, span));
         }
     }
 
-    pub fn take_deprecations(&self) -> Vec<Diagnostic> {
-        let known = std::mem::take(&mut *self.deprecations.lock().unwrap_or_else(PoisonError::into_inner));
+    /// For a file of which kustomize reads only the first document.
+    pub(super) fn note_unread_document(&self, source: &SourceText) {
+        if let Some(span) = yaml::unread_document(&source.text, source.start) {
+            self.note_warning("this is never read: it follows a `---` that ends the first document".into(), span);
+        }
+    }
+
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
+        let known = std::mem::take(&mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
         known.into_iter().map(|(message, (_, span))| Diagnostic::warning(span, message)).collect()
     }
 }
@@ -72,14 +81,25 @@ pub enum Event {
         is_in_component: bool,
     },
     ReplaceAddedKey(AddedKey, kube::Id),
+    /// A replacement or a var took this value from a Secret.
+    SecretCopied(Text),
 }
 
 impl Event {
+    /// The events for copying `value` from the field `path` of `source`: none unless that is a Secret's data.
+    pub(super) fn of_copy(source: &Object, path: &FieldPath, value: &Node) -> Vec<Self> {
+        let is_secret =
+            source.id().is_secret() && path.parts.first().is_some_and(|key| key == "data" || key == "stringData");
+        let values = std::iter::once(value).chain(value.children()).filter(|_| is_secret);
+        values.map(|value| Self::SecretCopied(Text::new(value.value_text(), value.span))).collect()
+    }
+
     pub fn span(&self) -> Span {
         match self {
             Self::PatchMatched(span) => *span,
             Self::PatchMatchedNothing { target, .. } => target.span,
             Self::ReplaceAddedKey(added, _) => added.span,
+            Self::SecretCopied(text) => text.span,
         }
     }
 }
@@ -139,8 +159,9 @@ impl Builder {
 
     /// Reads a kustomization file, and notes its deprecated fields.
     pub fn parse_kustomization(&self, source: &SourceText, rules: Rules) -> Result<(Kustomization, bool)> {
+        self.environment.note_unread_document(source);
         let parsed = Kustomization::parse(source, rules)?;
-        parsed.deprecations.into_iter().for_each(|(message, span)| self.environment.note_deprecation(message, span));
+        parsed.deprecations.into_iter().for_each(|(message, span)| self.environment.note_warning(message, span));
         Ok((parsed.kustomization, parsed.is_empty))
     }
 
@@ -149,13 +170,13 @@ impl Builder {
         let schemas = Schemas { keeps_builtin: self.options.keeps_builtin_schema, ..Schemas::default() };
         let mut gathered = Accumulation::new(schemas);
         gathered.apply(&place, kustomization)?;
-        let (tables, Accumulation { mut objects, vars, events, .. }) = (gathered.tables(), gathered);
+        let (tables, Accumulation { mut objects, vars, mut events, .. }) = (gathered.tables(), gathered);
 
         objects.edit_all(hash::add_suffix)?;
         self.record(&mut objects, "name hash", Span::NONE)?;
         name_references::update(&mut objects, &tables)?;
         self.record(&mut objects, "name reference", Span::NONE)?;
-        vars::resolve(&mut objects, &vars, &tables.var_reference)?;
+        vars::resolve(&mut objects, &vars, &tables.var_reference, &mut events)?;
         self.record(&mut objects, "vars", vars.first().map_or(Span::NONE, |var| var.name.span))?;
         if self.options.adds_managed_by || kustomization.wants("managedByLabel") {
             transform::add_managed_by(&mut objects, &format!("kustomize-{KUSTOMIZE_VERSION}"))?;
@@ -201,7 +222,7 @@ fn finish(object: &mut Object, kustomization: &Kustomization) -> Result<()> {
     ];
     kube::check_identity(object.node())?;
     if object.annotation("config.kubernetes.io/local-config").is_some_and(|value| value != "false") {
-        return object.update(|node| Ok(Some(crate::yaml::Node::null(node.span))));
+        return object.update(|node| Ok(Some(Node::null(node.span))));
     }
     let is_stripped = |key: &str| match key {
         "config.kubernetes.io/path" | "config.kubernetes.io/index" | "config.k8s.io/id" => true,

@@ -9,41 +9,40 @@ const ADMISSION: &str = "admissionregistration.k8s.io";
 
 /// `Kind`, or `group/version/Kind` with any part left empty.
 fn gvk(text: &str) -> Gvk {
-    let mut parts = text.rsplitn(3, '/');
-    let mut next = || parts.next().unwrap_or_default();
-    let (kind, version, group) = (next(), next(), next());
+    let (rest, kind) = text.rsplit_once('/').unwrap_or(("", text));
+    let (group, version) = rest.rsplit_once('/').unwrap_or(("", rest));
     Gvk::new(group, version, kind)
 }
 
 /// Every path for every kind. Both lists are separated by spaces; `*` is any kind.
-fn specs(kinds: &str, paths: &str, creates: bool) -> Vec<FieldSpec> {
-    let paths: Vec<_> = paths.split_whitespace().map(|path| FieldSpec::new(Gvk::default(), path, creates)).collect();
-    kinds
-        .split(' ')
-        .flat_map(|kind| paths.iter().map(move |spec| spec.for_kinds(gvk(kind.trim_matches('*')))))
-        .collect()
+fn specs(kinds: &str, paths: &str, creates: bool, prefix_of: fn(&str) -> &'static str) -> Vec<FieldSpec> {
+    let (paths, mut specs, mut whole) = (Vec::from_iter(paths.split_ascii_whitespace()), Vec::new(), String::new());
+    for gvk in kinds.split(' ').map(|kind| gvk(kind.trim_matches('*'))) {
+        specs.extend(paths.iter().map(|path| {
+            whole.clear();
+            whole.extend([prefix_of(&gvk.kind), path]);
+            FieldSpec::new(gvk.clone(), &whole, creates)
+        }));
+    }
+    specs
 }
 
 fn created(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    specs(kinds, paths, true)
+    specs(kinds, paths, true, |_| "")
 }
 
 fn existing(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    specs(kinds, paths, false)
+    specs(kinds, paths, false, |_| "")
 }
 
 /// Paths inside the pod spec of each kind.
 fn in_pods(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    let below = |kind: &str| {
-        let pod = match kind.rsplit('/').next() {
-            Some("Pod") => "spec",
-            Some("PodTemplate") => "template/spec",
-            Some("CronJob") => "spec/jobTemplate/spec/template/spec",
-            _ => "spec/template/spec",
-        };
-        existing(kind, &paths.split_whitespace().map(|path| format!("{pod}/{path} ")).collect::<String>())
-    };
-    kinds.split(' ').flat_map(below).collect()
+    specs(kinds, paths, false, |kind| match kind {
+        "Pod" => "spec/",
+        "PodTemplate" => "template/spec/",
+        "CronJob" => "spec/jobTemplate/spec/template/spec/",
+        _ => "spec/template/spec/",
+    })
 }
 
 fn in_containers(paths: &str) -> String {

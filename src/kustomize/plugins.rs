@@ -196,7 +196,7 @@ fn run(place: &Place, plugin: &Plugin, gathered: &mut Accumulation) -> Result<()
             transform::set_namespace(objects, &settings.metadata.namespace, &settings.namespace, specs)
         }
         "ReplicaCountTransformer" => transform::set_replicas(objects, &settings.replicas, specs),
-        "ReplacementTransformer" => transform::apply_replacements(place, &settings.replacements, objects),
+        "ReplacementTransformer" => transform::apply_replacements(place, &settings.replacements, gathered),
         "ValueAddTransformer" => transform::add_value(place, &plugin.settings()?, plugin.span, objects),
         "PrefixTransformer" | "SuffixTransformer" | "PrefixSuffixTransformer" if settings.specs.is_none() => {
             bail!(plugin.span, "the transformer needs `fieldSpecs`")

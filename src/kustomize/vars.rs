@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::Event;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::field_path::FieldPath;
 use crate::kube::field_spec::{FieldSpec, Leaf};
-use crate::kube::{Gvk, Id, ObjectSet};
+use crate::kube::{Gvk, Id, Object, ObjectSet};
 use crate::limits;
 use crate::yaml::decode::{Text, record};
 use crate::yaml::{self, Data, Node, Quote, Scalar, Tag};
@@ -75,14 +76,14 @@ pub fn add(known: &mut Vec<Var>, new: &[Var]) -> Result<()> {
     Ok(())
 }
 
-pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec]) -> Result<()> {
+pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec], events: &mut Vec<Event>) -> Result<()> {
     if vars.is_empty() {
         return Ok(());
     }
     let mut sources = HashMap::default();
     for object in objects.iter() {
         for name in &object.var_names {
-            sources.entry(name).or_insert(object.node());
+            sources.entry(name).or_insert(object);
         }
     }
     let mut values = Values::default();
@@ -90,7 +91,7 @@ pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec]) -> Re
         let Some(source) = sources.get(&var.name.value) else {
             bail!(var.name.span, "the `objref` of `{}` matches no object", var.name)
         };
-        values.0.extend(read_value(var, source)?.map(|value| (var.name.value.clone(), value)));
+        values.0.extend(read_value(var, source, events)?.map(|value| (var.name.value.clone(), value)));
     }
     objects.edit_all(|object| {
         let id = object.id().clone();
@@ -102,7 +103,7 @@ pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec]) -> Re
 }
 
 /// `None` for a map or list, which kustomize leaves unexpanded.
-fn read_value(var: &Var, source: &Node) -> Result<Option<Scalar>> {
+fn read_value(var: &Var, source: &Object, events: &mut Vec<Event>) -> Result<Option<Scalar>> {
     let written =
         if var.field.path.is_empty() { Text::new("metadata.name", var.name.span) } else { var.field.path.clone() };
     let mut path = FieldPath::parse(&written)?;
@@ -117,7 +118,9 @@ fn read_value(var: &Var, source: &Node) -> Result<Option<Scalar>> {
     path.parts = path.parts.iter().flat_map(split_index).collect();
     let unusable =
         || Diagnostic::error(written.span, format!("the object of var `{}` has no usable field `{written}`", var.name));
-    let Some(scalar) = path.lookup(source)?.ok_or_else(unusable)?.as_scalar() else { return Ok(None) };
+    let field = path.lookup(source.node())?.ok_or_else(unusable)?;
+    events.extend(Event::of_copy(source, &path, field));
+    let Some(scalar) = field.as_scalar() else { return Ok(None) };
     let (text, tag) = match scalar.tag {
         Tag::Int => (scalar.text.parse::<i64>().map_err(|_| unusable())?.to_string().into(), Tag::Int),
         Tag::Float => (scalar.text.parse::<f64>().map_err(|_| unusable())?.to_string().into(), Tag::Float),

@@ -12,7 +12,7 @@ use crate::render::Rendered;
 use crate::yaml;
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
-const SHARED: &str = "_shared";
+pub const SHARED: &str = "_shared";
 
 #[derive(Default)]
 pub struct Layout<'a> {
@@ -22,7 +22,7 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn of(units: &'a [Rendered]) -> Self {
+    pub fn of(units: &[&'a Rendered]) -> Self {
         let (mut makers, mut namesakes) = (HashMap::<&str, usize>::default(), HashMap::<&str, usize>::default());
         for rendered in units {
             *namesakes.entry(&rendered.unit.name).or_default() += 1;
@@ -31,7 +31,7 @@ impl<'a> Layout<'a> {
         let wish = |Rendered { unit, .. }: &Rendered| {
             Wish::for_unit(&unit.namespace, &unit.name, namesakes[unit.name.as_str()] > 1)
         };
-        let mut folders = names::grant(&units.iter().map(wish).collect::<Vec<_>>());
+        let mut folders = names::grant(&units.iter().copied().map(wish).collect::<Vec<_>>());
         let (mut layout, mut shared) = (Self { warnings: collisions(units), ..Self::default() }, BTreeMap::new());
         for (rendered, folder) in units.iter().zip(&folders) {
             let (own, common): (Vec<_>, Vec<_>) =
@@ -79,7 +79,7 @@ fn kustomization(mut resources: Vec<String>) -> String {
     )
 }
 
-fn collisions(units: &[Rendered]) -> Vec<Diagnostic> {
+fn collisions(units: &[&Rendered]) -> Vec<Diagnostic> {
     let (mut first_makers, mut reported, mut warnings) = (HashMap::default(), HashSet::default(), Vec::new());
     for rendered in units {
         for manifest in &rendered.manifests {

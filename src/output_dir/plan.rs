@@ -7,6 +7,7 @@ use std::{fs, io};
 use rayon::prelude::*;
 
 use super::index::{self, Index};
+use super::layout::{KUSTOMIZATION, SHARED};
 use super::{Layout, failure};
 use crate::diag::{Diagnostic, Result};
 
@@ -104,6 +105,13 @@ impl<'a> Plan<'a> {
 
     pub(super) fn final_index(&self) -> Index {
         Index::new(self.layout.files.keys().cloned().collect(), BTreeMap::new())
+    }
+
+    /// The folder of a unit that the run would remove.
+    pub fn dropped_unit(&self) -> Option<&str> {
+        let obsolete = self.faults.iter().filter(|(_, fault)| **fault == Fault::Obsolete);
+        let lists = obsolete.filter_map(|(path, _)| path.split_once('/')).filter(|(_, file)| *file == KUSTOMIZATION);
+        lists.map(|(folder, _)| folder).find(|folder| *folder != SHARED)
     }
 
     /// Each file that a run would touch, the index included.

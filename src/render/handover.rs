@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::walk::Definition;
+use super::definition::Definition;
 use super::{Rendered, Trace};
 use crate::flux::SECRET_KEYS;
 use crate::kube::Manifest;
 use crate::yaml::{Entry, Node};
 
 fn has_secrets(unit: &Rendered) -> bool {
-    !unit.unit.inherited_secrets.is_empty() || unit.variables.iter().any(|variable| variable.setting.is_secret)
+    !unit.secret_texts.is_empty() || unit.variables.iter().any(|variable| variable.setting.is_secret)
 }
 
 /// The entries of the map at `keys` whose values are secret.
@@ -40,7 +40,7 @@ pub fn child(parent: &Rendered, manifest: &Manifest, mut child: Definition) -> D
         trace.changes().iter().filter(|change| trace.entry_of(change.node).is_none_or(|own| !keys.contains(&own.key)));
     let read = elsewhere.flat_map(|change| parent.read_by(&change.written)).filter_map(|(_, variable)| variable);
     let values = read.filter(|variable| variable.setting.is_secret).map(|variable| variable.value.trim().into());
-    unit.inherited_secrets = values.chain(parent.unit.inherited_secrets.iter().cloned()).collect();
+    unit.inherited_secrets = values.chain(parent.secret_texts.iter().cloned()).collect();
     unit.inherited_secrets.retain(|value| !value.is_empty());
     child
 }

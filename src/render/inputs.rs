@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Input, Request};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::flux;
-use crate::source::{Kind, Resolved, Source, SourceText, Tree, paths};
+use crate::source::{Kind, Resolved, Source, SourceText, Tree, paths, work_tree_around};
 use crate::units;
 use crate::yaml::{self, Node};
 
@@ -67,6 +67,7 @@ impl Inputs {
     fn add_file(&mut self, source: &SourceText) -> Result<()> {
         let documents = yaml::parse_all(&source.text, source.start)?;
         if documents.iter().all(units::is_units_file) {
+            self.warnings.extend(yaml::repeated_keys(&source.text, source.start));
             self.units_documents.extend(documents);
         } else if let Some(stray) =
             documents.iter().find(|document| document.get("units").is_some() && document.get("kind").is_none())
@@ -143,6 +144,7 @@ fn default_root(inputs: &[Located], current_folder: &Path, source: &dyn Source) 
         Some(Located::OnDisk(file)) => file.path.parent().unwrap_or(current_folder),
         _ => current_folder,
     };
-    let work_tree = folder.ancestors().find(|folder| source.kind(&folder.join(".git")).is_ok());
-    work_tree.unwrap_or(if folder.starts_with(current_folder) { current_folder } else { folder }).to_owned()
+    work_tree_around(folder, source)
+        .unwrap_or(if folder.starts_with(current_folder) { current_folder } else { folder })
+        .to_owned()
 }

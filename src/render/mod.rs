@@ -1,5 +1,6 @@
 //! From inputs to rendered units: selection, variable sources, recursion, threads and order.
 
+mod definition;
 mod handover;
 mod inputs;
 mod one_unit;
@@ -7,6 +8,7 @@ mod order;
 mod overrides;
 mod project;
 mod request;
+mod selection;
 mod standalone;
 mod trace;
 mod walk;

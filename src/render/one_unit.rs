@@ -6,13 +6,14 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::Project;
+use super::definition::Key;
 use super::project::Root;
-use super::walk::Key;
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::flux::{self, Layer, Patch, Setting, Spec, Substituted, Substitution, Variables, sops};
 use crate::kube::{Id, Manifest, Object, OutputBudget};
 use crate::kustomize::{Built, Event};
 use crate::source::paths;
+use crate::subst;
 use crate::units::Unit;
 use crate::yaml::Node;
 
@@ -24,6 +25,10 @@ pub struct Rendered {
     pub path: String,
     /// The unit whose output defines this one.
     pub parent: Option<Key>,
+    /// It, or a unit above it, was asked for.
+    pub is_selected: bool,
+    /// Secret values that came by another way than this unit's variables, and that only their text tells.
+    pub secret_texts: Vec<Str>,
     /// In the order they were gathered.
     pub manifests: Vec<Manifest>,
     /// Whether placeholders were expanded at all. Flux does not without `postBuild`, or without any variable.
@@ -93,6 +98,8 @@ pub fn render(
     Ok(Rendered {
         path: paths::relative(&root.path, &folder),
         parent: None,
+        is_selected: true,
+        secret_texts: secret_texts(&unit, &events, &variables),
         is_substituted: unit.spec.post_build.is_some() && (!variables.is_empty() || unit.spec.always_substitutes()),
         warnings: angle_warning
             .into_iter()
@@ -107,6 +114,16 @@ pub fn render(
         shortcut_patches,
         env_config_map,
     })
+}
+
+fn secret_texts(unit: &Unit, events: &[Event], variables: &Variables) -> Vec<Str> {
+    let copied =
+        events.iter().filter_map(|event| if let Event::SecretCopied(text) = event { Some(text) } else { None });
+    let both_forms = copied.flat_map(|text| {
+        let expanded = subst::expand(text, unit.syntax, &|name| variables.value(name));
+        expanded.map(|result| result.text.as_ref().into()).into_iter().chain([text.value.clone()])
+    });
+    both_forms.chain(unit.inherited_secrets.iter().cloned()).filter(|text| !text.is_empty()).collect()
 }
 
 struct Finisher<'a> {

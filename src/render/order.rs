@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::walk::Definition;
+use super::definition::Definition;
 use super::{Rendered, Rendering};
 use crate::diag::{Diagnostic, Result};
 use crate::kube::{KindOrder, Manifest};
@@ -24,7 +24,7 @@ pub fn arrange(rendering: &Rendering, order: Order) -> Result<Vec<(&Rendered, &M
         unit.manifests.iter().map(move |manifest| (unit, manifest))
     }
     let Some(dependency_order) = rendering.dependency_order.as_ref().filter(|_| order == Order::Apply) else {
-        return Ok(rendering.units.iter().flat_map(objects_of).collect());
+        return Ok(rendering.selected().flat_map(objects_of).collect());
     };
     let by_kind = |at: &usize| {
         let mut objects: Vec<_> = objects_of(&rendering.units[*at]).collect();

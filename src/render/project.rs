@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::definition::Definition;
 use super::inputs::{Inputs, resolve_folder};
-use super::walk::{self, Definition};
-use super::{Rendered, Request, overrides};
+use super::{Rendered, Request, overrides, walk};
 use crate::diag::{Diagnostic, Files, Result, Str};
 use crate::flux::{self, Setting, SourceRef};
 use crate::kustomize::{self, Builder, Environment};
@@ -37,21 +37,32 @@ pub struct Project {
     mapped_roots: Vec<Arc<Root>>,
     pub(super) given: Vec<Arc<Definition>>,
     pub(super) overrides: Vec<Setting>,
+    /// That of the input objects that have none.
+    release_namespace: Str,
     warnings: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
 pub struct Rendering {
-    /// The selected units that rendered, in the order given; children follow the given ones.
+    /// The units that rendered, in the order given; children follow the given ones. Only the selected ones,
+    /// unless the request keeps the others.
     pub units: Vec<Rendered>,
     /// The namespace and name of each selected unit that did not.
     pub failed: Vec<(Str, Str)>,
+    /// Those of the other units that were tried and did not render, which is no error.
+    pub failed_unselected: Vec<(Str, Str)>,
     /// Each name that no unit has, with the error that it would be.
     pub unknown: Vec<(String, Diagnostic)>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// Indexes into `units` in dependency order, or the cycle that prevents one.
     pub(super) dependency_order: Option<Result<Vec<usize>>>,
+}
+
+impl Rendering {
+    pub fn selected(&self) -> impl Iterator<Item = &Rendered> {
+        self.units.iter().filter(|unit| unit.is_selected)
+    }
 }
 
 impl Project {
@@ -74,7 +85,11 @@ impl Project {
             .sources
             .iter()
             .map(|mapping| resolve_folder(&anywhere, &request, &mapping.folder, files).map(new_root));
+        let file =
+            (!units_documents.is_empty()).then(|| UnitsFile::new(&units_documents, &request.release)).transpose()?;
+        let namespace = file.as_ref().map(|file| &file.release.namespace).or(request.release.namespace.as_ref());
         let mut project = Self {
+            release_namespace: namespace.map_or("default", String::as_str).into(),
             main_root: new_root(root),
             mapped_roots: mapped_roots.collect::<Result<_>>()?,
             overrides: overrides::read(&request.overrides, &request.current_folder, &anywhere, files)?,
@@ -84,15 +99,15 @@ impl Project {
             objects,
             warnings,
         };
-        project.given = project.definitions(&units_documents)?;
+        project.warnings.extend(project.objects.iter().filter_map(near_kustomization));
+        project.given = project.definitions(file)?;
         Ok(project)
     }
 
-    fn definitions(&self, units_documents: &[Node]) -> Result<Vec<Arc<Definition>>> {
+    fn definitions(&self, file: Option<UnitsFile>) -> Result<Vec<Arc<Definition>>> {
         let kustomizations: Vec<_> = self.objects.iter().filter(|object| is_kustomization(object)).collect();
         let mut definitions = Vec::new();
-        if !units_documents.is_empty() {
-            let file = UnitsFile::new(units_documents, &self.request.release)?;
+        if let Some(file) = file {
             file.missing_units().filter(|_| kustomizations.is_empty()).map_or(Ok(()), Err)?;
             let context = units::Context {
                 environment: self.environment.clone(),
@@ -102,7 +117,7 @@ impl Project {
                 fallback_folder: self.request.current_folder.clone(),
                 syntax: self.request.syntax.or(file.syntax).unwrap_or_default(),
             };
-            let namespace: Str = file.release.namespace.as_str().into();
+            let namespace = &self.release_namespace;
             let lowered = units::lower(&file, &context).into_iter();
             definitions
                 .extend(lowered.map(|(name, unit)| Arc::new(Definition::new(name, namespace.clone(), None, unit))));
@@ -126,7 +141,7 @@ impl Project {
     /// `helm template` leaves the release's namespace out.
     pub fn namespace_of(&self, object: &Node) -> Str {
         match object.text_at(&["metadata", "namespace"]) {
-            "" => self.request.release.namespace.as_deref().unwrap_or("default").into(),
+            "" => self.release_namespace.clone(),
             namespace => namespace.into(),
         }
     }
@@ -153,7 +168,7 @@ impl Project {
         if !self.request.allows_unknown_units {
             rendering.errors.splice(..0, rendering.unknown.drain(..).map(|(_, error)| error));
         }
-        rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_deprecations()));
+        rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_warnings()));
         rendering
     }
 }
@@ -161,6 +176,17 @@ impl Project {
 pub(super) fn is_kustomization(object: &Node) -> bool {
     object.text_at(&["kind"]) == "Kustomization"
         && object.text_at(&["apiVersion"]).split('/').next() == Some(flux::API_GROUP)
+}
+
+/// Other objects of the input are ignored, so a slip in the type would drop a unit without a word.
+fn near_kustomization(object: &Node) -> Option<Diagnostic> {
+    let group = object.text_at(&["apiVersion"]).split('/').next().unwrap_or_default();
+    let is_near = group == flux::API_GROUP
+        || object.text_at(&["kind"]) == "Kustomization" && object.at(&["spec", "path"]).is_some();
+    (is_near && !is_kustomization(object)).then(|| {
+        let warning = Diagnostic::warning(object.span, "this is left out: it is no Flux Kustomization");
+        warning.with_help(format!("one has `apiVersion: {}/v1` and `kind: Kustomization`", flux::API_GROUP))
+    })
 }
 
 /// The same Kustomization may be given twice, but not two of one name.

@@ -54,6 +54,8 @@ pub struct Request {
     pub is_recursive: bool,
     /// A name that no unit has goes to `Rendering::unknown`, and is no error.
     pub allows_unknown_units: bool,
+    /// Render the units that are not named too, since they bear on those that are.
+    pub keeps_unselected: bool,
     pub release: ReleaseOverrides,
     pub sources: Vec<SourceMapping>,
     pub sops: Option<sops::Policy>,

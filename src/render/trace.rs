@@ -64,9 +64,9 @@ impl Rendered {
         names.map(|name| (name, self.variables.get(name))).collect()
     }
 
-    /// `text`, unless it holds a secret that the unit's definition brought along. Only the text tells those.
+    /// `text`, unless it holds one of the `secret_texts`.
     pub fn screen(&self, text: &str) -> Str {
-        if self.unit.inherited_secrets.iter().any(|secret| text.contains(secret.as_str())) { MASK } else { text }.into()
+        if self.secret_texts.iter().any(|secret| text.contains(secret.as_str())) { MASK } else { text }.into()
     }
 
     fn reads_secret(&self, text: &str) -> bool {
@@ -202,7 +202,8 @@ impl<'a> Trace<'a> {
         !self.changes().is_empty() && self.way_up(node).any(|place| self.secret_change(place.parent, false).is_some())
     }
 
-    fn is_secret_data(&self, node: &Node) -> bool {
+    /// Whether `node` is among the values of a Secret.
+    pub fn is_secret_data(&self, node: &Node) -> bool {
         const APPLIED: [&str; 3] = ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
         let holders = || [&["data"][..], &["stringData"], &APPLIED].into_iter().filter_map(|keys| self.root.at(keys));
         let is_holder = |node: &Node| holders().any(|holder| std::ptr::eq(holder, node));

@@ -8,71 +8,31 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::definition::{Definition, Key};
 use super::project::{Root, is_kustomization};
-use super::{Project, Rendered, Rendering, handover, one_unit, order};
-use crate::diag::{Diagnostic, Result, Span, Str, bail, did_you_mean};
-use crate::flux::{SourceRef, sops};
+use super::{Project, Rendered, Rendering, handover, one_unit, selection};
+use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::flux::sops;
 use crate::kube::OutputBudget;
 use crate::limits;
-use crate::source::paths;
-use crate::units::Unit;
-use crate::yaml::decode::Text;
-use crate::yaml::{Node, json};
-
-/// Namespace and name.
-pub type Key = (Str, Str);
-
-pub struct Definition {
-    pub name: Text,
-    pub namespace: Str,
-    /// The Flux Kustomization, unless it comes from a units file.
-    object: Option<Node>,
-    pub unit: Result<Arc<Unit>>,
-}
-
-impl Definition {
-    pub fn new(name: Text, namespace: Str, object: Option<Node>, unit: Result<Unit>) -> Self {
-        Self { name, namespace, object, unit: unit.map(Arc::new) }
-    }
-
-    pub fn key(&self) -> Key {
-        (self.namespace.clone(), self.name.value.clone())
-    }
-
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.object
-            .as_ref()
-            .zip(other.object.as_ref())
-            .is_some_and(|(a, b)| a == b || json::to_json(a) == json::to_json(b))
-    }
-
-    fn is_named(&self, wanted: &str) -> bool {
-        self.name.value == wanted || wanted.split_once('/') == Some((&self.namespace, &self.name))
-    }
-
-    fn source(&self) -> Option<SourceRef> {
-        let source = self.unit.as_ref().ok()?.spec.source.value.clone();
-        Some(if source.namespace.is_empty() {
-            SourceRef { namespace: self.namespace.clone(), ..source }
-        } else {
-            source
-        })
-    }
-}
+use crate::yaml::Node;
 
 /// A unit of this round.
-struct Planned {
-    definition: Arc<Definition>,
+pub struct Planned {
+    pub definition: Arc<Definition>,
     /// `None` for a child whose source is not on disk.
-    root: Option<Arc<Root>>,
-    parent: Option<usize>,
-    depth: usize,
+    pub root: Option<Arc<Root>>,
+    pub parent: Option<usize>,
+    /// 0 for a given unit that no output replaces.
+    pub depth: usize,
 }
 
-struct Attempt {
+pub struct Attempt {
     definition: Arc<Definition>,
-    sources: Vec<Option<Node>>,
-    result: Result<Rendered, Vec<Diagnostic>>,
+    pub sources: Vec<Option<Node>>,
+    pub result: Result<Rendered, Vec<Diagnostic>>,
+    /// It rendered, although it may not be fit to print.
+    pub has_output: bool,
     /// From the last attempt that succeeded, so that a failure cannot undo what led to it.
     children: Vec<Arc<Definition>>,
     offers: Vec<Node>,
@@ -91,7 +51,7 @@ struct Walk<'a> {
 pub fn render(project: &Project, names: &[String], visit: &(dyn Fn(&mut Rendered) + Sync)) -> Rendering {
     let mut walk = Walk { project, visit, attempts: HashMap::default(), budget: OutputBudget::default() };
     match walk.run(names) {
-        Ok(plan) => walk.finish(&plan, names),
+        Ok(plan) => selection::gather(project, &plan, walk.attempts, names),
         Err(error) => Rendering { errors: vec![error], ..Rendering::default() },
     }
 }
@@ -107,6 +67,7 @@ impl Walk<'_> {
             |planned: &Planned| find_sources(&planned.definition, &given_sources).iter().any(Option::is_none);
         // Other units matter only if they may produce units or missing sources.
         let needs_outputs = is_recursive || plan.iter().filter(|planned| is_selected(planned)).any(lacks_source);
+        let renders_all = needs_outputs || project.request.keeps_unselected;
         for _ in 0..limits::ROUNDS {
             let offers = plan
                 .iter()
@@ -119,7 +80,7 @@ impl Walk<'_> {
             } else {
                 offered.into_iter().chain(given).collect()
             };
-            let wanted = plan.par_iter().with_max_len(8).filter(|planned| needs_outputs || is_selected(planned));
+            let wanted = plan.par_iter().with_max_len(8).filter(|planned| renders_all || is_selected(planned));
             let fresh: Vec<_> = wanted.filter_map(|planned| self.attempt(planned, &sources, needs_outputs)).collect();
             // Which units are refused for it depends on the threads.
             self.budget.check()?;
@@ -220,6 +181,7 @@ impl Walk<'_> {
             .and_then(|unit| one_unit::render(self.project, root, unit, &sources, &self.budget));
         let (mut children, mut offers) =
             last.map(|last| (last.children.clone(), last.offers.clone())).unwrap_or_default();
+        let has_output = result.is_ok();
         if let Ok(rendered) = &mut result {
             let outputs = || rendered.manifests.iter().filter(|_| keeps_outputs);
             let sources = outputs().filter(|output| is_variable_source(&output.node));
@@ -232,65 +194,7 @@ impl Walk<'_> {
                 Err(errors) => result = Err(errors),
             }
         }
-        Some(Attempt { definition, sources, result, children, offers })
-    }
-
-    /// Whether `planned` failed, and its folder has the raw definition or a variable source of a selected unit.
-    /// That unit would otherwise be printed without the patches and variables that a cluster gives it.
-    fn failed_to_shape(&self, planned: &Planned, selected: &[&Planned]) -> bool {
-        let attempt = |planned: &Planned| self.attempts.get(&planned.definition.key());
-        let has_failed = self.project.request.is_recursive && attempt(planned).is_some_and(|own| own.result.is_err());
-        let (true, Some(root), Ok(unit)) = (has_failed, &planned.root, &planned.definition.unit) else { return false };
-        let folder = paths::join_clamped(&root.path, &unit.spec.path);
-        let is_inside = |node: &Node| self.project.files().path(node.span).is_some_and(|own| own.starts_with(&folder));
-        selected.iter().any(|other| {
-            let raw = other.definition.object.iter().filter(|_| other.depth == 0);
-            raw.chain(attempt(other).into_iter().flat_map(|own| own.sources.iter().flatten())).any(is_inside)
-        })
-    }
-
-    fn finish(mut self, plan: &[Planned], names: &[String]) -> Rendering {
-        let mut rendering = Rendering::default();
-        let is_selected = select(plan, names, &mut rendering);
-        // A unit that was not found may be the child of one that failed.
-        let reports_all = !rendering.unknown.is_empty() && self.project.request.is_recursive;
-        let selected: Vec<_> = plan.iter().zip(&is_selected).filter_map(|(own, is_on)| is_on.then_some(own)).collect();
-        let matters = |(at, planned)| is_selected[at] || reports_all || self.failed_to_shape(planned, &selected);
-        let is_reported: Vec<bool> = plan.iter().enumerate().map(matters).collect();
-        let mut places = vec![None; plan.len()];
-        for (at, planned) in plan.iter().enumerate().filter(|(at, _)| is_reported[*at]) {
-            let name = &planned.definition.name.value;
-            match self
-                .attempts
-                .remove(&planned.definition.key())
-                .filter(|_| planned.root.is_some())
-                .map(|attempt| attempt.result)
-            {
-                None => rendering.warnings.push(not_rendered(&planned.definition).in_unit(name)),
-                Some(Err(errors)) => {
-                    rendering.errors.extend(errors.into_iter().map(|error| error.in_unit(name)));
-                    rendering.failed.push(planned.definition.key());
-                }
-                Some(Ok(mut rendered)) if is_selected[at] => {
-                    rendering.warnings.extend(rendered.warnings.drain(..).map(|warning| warning.in_unit(name)));
-                    rendered.parent = planned.parent.map(|parent| plan[parent].definition.key());
-                    places[at] = Some(rendering.units.len());
-                    rendering.units.push(rendered);
-                }
-                Some(Ok(_)) => {}
-            }
-        }
-        let definitions: Vec<_> = plan.iter().map(|planned| planned.definition.as_ref()).collect();
-        let order =
-            order::by_dependencies(&definitions).map(|order| order.into_iter().filter_map(|at| places[at]).collect());
-        match order {
-            // Flux would wait for ever on a cycle, but could still build each unit.
-            Err(cycle) if definitions.iter().any(|definition| definition.object.is_none()) => {
-                rendering.errors.push(cycle)
-            }
-            order => rendering.dependency_order = Some(order),
-        }
-        rendering
+        Some(Attempt { definition, sources, result, has_output, children, offers })
     }
 }
 
@@ -307,39 +211,4 @@ fn find_sources(definition: &Definition, sources: &Sources) -> Vec<Option<Node>>
             sources.get(&(source.kind.as_str(), definition.namespace.clone(), source.name.as_str())).copied().cloned()
         })
         .collect()
-}
-
-/// The named units and all below them.
-fn select(plan: &[Planned], names: &[String], Rendering { unknown, errors, .. }: &mut Rendering) -> Vec<bool> {
-    let mut is_named = vec![names.is_empty(); plan.len()];
-    for name in names {
-        let named: Vec<_> = (0..plan.len()).filter(|at| plan[*at].definition.is_named(name)).collect();
-        match named[..] {
-            [at] => is_named[at] = true,
-            [] => {
-                let help = did_you_mean(name, plan.iter().map(|planned| planned.definition.name.as_str()));
-                let help = help.unwrap_or("`unitize list` shows the enabled units".into());
-                unknown.push((name.clone(), Diagnostic::general(format!("there is no unit `{name}`")).with_help(help)));
-            }
-            _ => {
-                let full: Vec<_> =
-                    named.iter().map(|at| format!("{}/{name}", plan[*at].definition.namespace)).collect();
-                errors.push(
-                    Diagnostic::general(format!("several units are called `{name}`"))
-                        .with_help(format!("name one of {}", full.join(", "))),
-                );
-            }
-        }
-    }
-    let ancestry = |at: usize| std::iter::successors(Some(at), |at| plan[*at].parent).take(limits::RECURSION_DEPTH + 1);
-    (0..plan.len()).map(|at| ancestry(at).any(|at| is_named[at])).collect()
-}
-
-fn not_rendered(definition: &Definition) -> Diagnostic {
-    let source = definition.source().unwrap_or_default();
-    let warning = Diagnostic::warning(
-        definition.name.span,
-        format!("`{}` is not rendered: its source is {source}, which is not its parent's", definition.name),
-    );
-    warning.with_help(format!("say where that is on disk: --source {source}=DIR"))
 }

@@ -62,6 +62,11 @@ impl Repository {
     }
 }
 
+pub fn is_ignored_by_git(path: &Path) -> bool {
+    let mut command = git(path.parent().unwrap_or(path), true);
+    command.args(["check-ignore", "--quiet", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
+}
+
 fn git(work_tree: &Path, is_offline: bool) -> Command {
     let mut command = Command::new("git");
     command.arg("-C").arg(work_tree).stdin(Stdio::null());

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub use disk::{Disk, read_limited};
 pub use git::Commit;
-pub use git_objects::Repository;
+pub use git_objects::{Repository, is_ignored_by_git};
 pub use graft::Graft;
 pub use text::{SourceText, describe};
 pub use tree::{PathError, Resolved, Tree};
@@ -38,4 +38,9 @@ pub trait Source: Send + Sync {
     fn read_link(&self, path: &Path) -> io::Result<PathBuf>;
     /// A folder's entries, in any order.
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>>;
+}
+
+/// The top folder of the git work tree that `path` is in.
+pub fn work_tree_around<'a>(path: &'a Path, source: &dyn Source) -> Option<&'a Path> {
+    path.ancestors().find(|folder| source.kind(&folder.join(".git")).is_ok())
 }

@@ -115,3 +115,13 @@ fn no_finding_shows_a_secret() {
         assert!(!text.to_lowercase().contains("hunter2") && !text.contains("987654"), "{text}");
     }
 }
+
+#[test]
+fn code_hosts_get_paths_in_the_repository() {
+    let scratch = needing_a_secret();
+    scratch.write("below/keep", "");
+    scratch.commit_all();
+    let mut command = scratch.command(env!("CARGO_BIN_EXE_unitize"));
+    command.current_dir(scratch.path("below")).args(["check", "-f", "../flux.yaml", "-o", "github"]);
+    assert_mentions(&crate::support::run(&mut command, "").success(), &["file=app/objects.yaml,"]);
+}

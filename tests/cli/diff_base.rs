@@ -101,3 +101,13 @@ fn watch_draws_again_on_save() {
     child.wait().unwrap();
     assert!(first && second);
 }
+
+#[test]
+fn an_input_that_git_ignores_serves_both_sides() {
+    let scratch =
+        one_unit(&config_map("'${NAME}'", ""), "postBuild: {substituteFrom: [{kind: ConfigMap, name: local}]}");
+    scratch.write(".gitignore", "local.yaml\n");
+    scratch.write("local.yaml", config_map("local, namespace: flux", "NAME: web"));
+    scratch.commit_all();
+    assert_eq!(scratch.line("diff -f flux.yaml -f local.yaml").success(), "");
+}

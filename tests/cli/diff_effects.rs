@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{config_map, job, object, on_kube_job, one_unit, rows};
+use crate::fixtures::{config_map, job, object, on_kube_job, one_unit, rows, unit};
 use crate::support::Scratch;
 
 /// The JSON diff between two versions of one unit's objects.
@@ -93,4 +93,29 @@ fn a_new_discriminator_renames_every_object_of_the_unit() {
     let changes = scratch.line("diff -o json").json();
     assert_eq!(changes.as_array().unwrap().len(), 6);
     assert!(changes.as_array().unwrap().iter().all(|change| change["old_name"].is_string()), "{changes:#}");
+}
+
+#[test]
+fn naming_a_unit_does_not_change_its_effects() {
+    let namespace = object("v1", "Namespace", "shared", "");
+    let scratch = one_unit(&(job("web", "envFrom: [configMapRef: {name: used}]") + &namespace), "");
+    scratch.write("flux.yaml", ["app", "data", "gone", "broken"].map(|name| unit(name, "")).concat());
+    scratch.write("data/map.yaml", config_map("used", "a: one"));
+    scratch.write("gone/objects.yaml", job("moves", "args: [a]") + &namespace);
+    scratch.commit_all();
+    scratch.edit("flux.yaml", &unit("gone", ""), "");
+    scratch.edit("data/map.yaml", "one", "two");
+    scratch.write("app/moved.yaml", job("moves", "args: [b]"));
+    let changes = |name| rows(&scratch.on_flux(&format!("diff {name} -o json")).json(), &["effect", "name"]);
+    assert_eq!(changes("app"), ["refused moves", "not-rerun web"]);
+    assert_eq!(changes("gone"), ["refused moves"]);
+}
+
+#[test]
+fn a_deletion_says_if_flux_will_not_prune() {
+    let marked = config_map("web, labels: {kustomize.toolkit.fluxcd.io/prune: disabled}", "");
+    let causes = |old: &str, spec| rows(&between(old, "", spec, ""), &["effect", "causes"]).concat();
+    assert_eq!(causes(&config_map("web", ""), "prune: true"), "delete null");
+    assert_eq!(causes(&config_map("web", ""), "prune: false"), r#"delete ["prune: false"]"#);
+    assert_eq!(causes(&marked, "prune: true"), r#"delete ["kustomize.toolkit.fluxcd.io/prune: disabled"]"#);
 }

@@ -95,3 +95,22 @@ fn no_format_shows_a_secret() {
         assert!(!text.contains("hunter2") && !text.contains("opensesame") && !text.contains("unitizesecret"), "{text}");
     }
 }
+
+#[test]
+fn a_value_copied_out_of_a_secret_stays_masked() {
+    let replacement = "replacements:\n- source: {kind: Secret, fieldPath: stringData.key}\n  \
+                       targets: [{select: {kind: Job}, fieldPaths: [spec.template.spec.containers.0.args.0]}]";
+    let var =
+        "vars: [{name: KEY, objref: {apiVersion: v1, kind: Secret, name: own}, fieldref: {fieldPath: stringData.key}}]";
+    for (copying, [old, new]) in [(replacement, ["hunter2", "hunter3"]), (var, ["hun2", "hun3"])] {
+        let scratch = one_unit(&(job("web", "args: ['-p=$(KEY)']") + &secret("own", &format!("key: {old}"))), "");
+        scratch.write("app/kustomization.yaml", format!("resources: [objects.yaml]\n{copying}"));
+        scratch.commit_all();
+        scratch.edit("app/objects.yaml", old, new);
+        assert_mentions(&scratch.on_flux("render").success().replace("key: ", ""), &[new]);
+        for command in ["diff", "explain app Job/web", "explain app Job/web spec.template"] {
+            let text = scratch.on_flux(command).stdout;
+            assert!(text.contains("***") && !text.contains("hun"), "{text}");
+        }
+    }
+}

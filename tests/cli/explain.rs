@@ -86,3 +86,12 @@ fn secrets_are_masked() {
         }
     }
 }
+
+#[test]
+fn a_variable_that_goes_only_into_secrets_is_masked() {
+    let scratch = one_unit(&secret("'${NAME}'", "url: '${PASSWORD}@${NAME}'"), "postBuild: {substitute: {NAME: web}}");
+    for subject in ["", "Secret/web stringData.url"] {
+        let text = scratch.on_flux(&format!("explain app {subject} --set PASSWORD=hunter2")).success();
+        assert_mentions(&text, &["PASSWORD = ***", "NAME = \"web\""]);
+    }
+}

@@ -68,6 +68,7 @@ fn what_cannot_be_read_is_named() {
         (latin1, ["UTF-8", "app/objects.yaml:2:21"]),
         (unmarked, ["byte order mark", "app/objects.yaml:1:1"]),
         (b"metadata:\n\tname: web\n".to_vec(), ["tab", "app/objects.yaml:2:1"]),
+        ("kind: Pod\nmetadata:\n  name:\u{A0}web\n".into(), ["no-break space", "app/objects.yaml:3:3"]),
     ] {
         scratch.write("app/objects.yaml", bytes);
         assert_mentions(&scratch.on_flux("render").refusal(), &parts);
@@ -99,4 +100,18 @@ fn a_script_with_crlf_is_kept_and_warned_of() {
     let outcome = scratch.line("render");
     assert_mentions(&outcome.stderr, &["CRLF", "a.sh:1:7"]);
     assert_eq!(crate::shipped::only(&outcome.objects(), "ConfigMap")["data"]["kube-job.sh"], "set -e\r\ndate\r\n");
+}
+
+#[test]
+fn what_a_doubled_separator_hides_from_kustomize_is_pointed_out() {
+    let scratch = one_unit(&config_map("web", ""), "");
+    let operations = "- {op: add, path: /data/a, value: b}\n";
+    let kustomization = "resources: [objects.yaml]\npatches: [{path: patch.yaml, target: {name: web}}]\n";
+    for (path, text) in [("app/patch.yaml", operations), ("app/kustomization.yaml", kustomization)] {
+        scratch.write("app/patch.yaml", format!("# note\n---\n{operations}---\n"));
+        scratch.write("app/kustomization.yaml", kustomization);
+        assert_eq!(scratch.on_flux("render").stderr, "");
+        scratch.write(path, format!("---\n---\n{text}"));
+        assert_mentions(&scratch.on_flux("render").stderr, &["never read", &format!("{path}:3:1")]);
+    }
 }

@@ -156,3 +156,13 @@ fn a_write_that_fails_halfway_changes_nothing() {
     assert_mentions(&outcome.refusal(), &["cannot write"]);
     assert_eq!(written(&scratch), before);
 }
+
+#[test]
+fn naming_a_unit_never_removes_another() {
+    let scratch = two_units();
+    scratch.on_flux(&format!("{RENDER} app")).success();
+    scratch.on_flux(RENDER).success();
+    let before = written(&scratch);
+    assert_mentions(&scratch.on_flux(&format!("{RENDER} app")).refusal(), &["the unit `data`"]);
+    assert_eq!(written(&scratch), before);
+}

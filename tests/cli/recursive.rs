@@ -49,6 +49,7 @@ fn a_child_of_another_source_needs_a_folder() {
     let outcome = scratch.line("render -f cluster -r -o name");
     assert_mentions(&outcome.stderr, &["`far` is not rendered", "--source OCIRepository/vendor=DIR"]);
     assert!(!outcome.success().contains("configmap/far"));
+    assert_mentions(&scratch.line("render -f cluster -r far").refusal(), &["--source OCIRepository/vendor=DIR"]);
     assert_eq!(
         config_maps(&scratch, "--source OCIRepository/vendor=checkouts/vendor"),
         ["prod-red", "settings", "far"]
@@ -123,4 +124,11 @@ fn diff_follows_a_variable_into_another_unit() {
     scratch.edit("settings/map.yaml", "red", "blue");
     let changes = rows(&scratch.line("diff -f cluster -r -o json").json(), &["unit", "effect", "name"]);
     assert_eq!(changes, ["apps create prod-blue", "apps delete prod-red", "settings update settings"]);
+}
+
+#[test]
+fn an_encrypted_secret_that_is_not_printed_stops_nothing() {
+    let scratch = repository();
+    scratch.write("settings/login.yaml", encrypted("abc"));
+    assert_eq!(config_maps(&scratch, "apps"), ["prod-red"]);
 }

@@ -141,6 +141,15 @@ fn what_is_unsupported_or_missing_is_named() {
 }
 
 #[test]
+fn a_mistyped_kustomization_is_not_dropped_in_silence() {
+    for (right, wrong) in [("kind: Kustomization", "kind: kustomization"), ("fluxcd.io", "flux.io")] {
+        let scratch = two_units();
+        scratch.write("flux.yaml", unit("web", "").replace(right, wrong) + &unit("data", ""));
+        assert_mentions(&scratch.on_flux("render").stderr, &["no Flux Kustomization", "flux.yaml:2:1"]);
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let scratch = one_unit(&config_map("web", &format!("a: {}", "x".repeat(500_000))), "");
     let mut command = scratch.command(env!("CARGO_BIN_EXE_unitize"));

@@ -123,3 +123,17 @@ fn a_disabled_dependency_and_an_unknown_version_are_refused() {
         &["version` 2", "units.yaml:3:20"],
     );
 }
+
+#[test]
+fn a_repeated_key_is_warned_of() {
+    let scratch = on_kube_job("units:\n  a: {unit_templates: [job], image: one}\n  a: {unit_templates: [job]}\n");
+    assert_mentions(&scratch.line("render").stderr, &["`a` appears twice", "units.yaml:5:3", "units.yaml:4:3"]);
+}
+
+#[test]
+fn a_source_without_a_namespace_is_in_the_releases() {
+    let scratch = with_unit("kustomization_spec: {postBuild: {substituteFrom: [{kind: ConfigMap, name: own}]}}");
+    scratch.write("prod.yaml", "release: {namespace: prod}\n");
+    scratch.write("map.yaml", config_map("own", "JOB_IMAGE: app"));
+    assert_eq!(container(&scratch.line("render -f units.yaml -f prod.yaml -f map.yaml").objects())["image"], "app");
+}

@@ -1,6 +1,7 @@
 //! `schema`
 
 mod catalog;
+mod required;
 mod types;
 mod walk;
 mod workloads;
@@ -19,7 +20,10 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> 
     let version = kind.and_then(|kind| kind.versions.iter().find(|version| version.name == id.version()));
     let is_builtin = kind.is_some_and(|kind| kind.crd.is_none());
     match (version, kind.and_then(|kind| kind.crd)) {
-        (Some(_), None) => workloads::check(subject),
+        (Some(_), None) => {
+            workloads::check(subject);
+            required::check(subject);
+        }
         (Some(_), Some(_)) => {}
         (None, Some(crd)) => {
             let span = subject.root.get("apiVersion").map_or(Span::NONE, |node| node.span);

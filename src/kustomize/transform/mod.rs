@@ -101,7 +101,7 @@ pub fn run_builtin(place: &Place, kustomization: &Kustomization, gathered: &mut 
     }
     if !replacements.is_empty() {
         run("ReplacementTransformer", "replacements", replacements.span, &|gathered| {
-            apply_replacements(place, replacements, &mut gathered.objects)
+            apply_replacements(place, replacements, gathered)
         })?;
     }
     Ok(())

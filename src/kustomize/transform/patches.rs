@@ -31,6 +31,11 @@ fn read(place: &Place, entry: &Spanned<PatchEntry>, text: &str) -> Result<Source
     Ok(source)
 }
 
+fn parse_operations(place: &Place, source: &SourceText) -> Result<JsonPatch> {
+    place.environment().note_unread_document(source);
+    JsonPatch::parse(&source.text, source.start)
+}
+
 pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
     if let Some(operations) = &entry.operations {
         let events = gathered.events.len();
@@ -58,7 +63,7 @@ pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Ac
             }
         }
     }
-    let patch = JsonPatch::parse(&source.text, source.start)?;
+    let patch = parse_operations(place, &source)?;
     if patch.is_empty() { Ok(()) } else { run_json_patch(place, &patch, entry, true, gathered) }
 }
 
@@ -67,8 +72,7 @@ pub fn apply_json_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &m
     if entry.target.as_ref().is_none_or(|target| target.name.is_empty()) {
         bail!(entry.span, "this kind of patch needs a `target` with a `name`");
     }
-    let source = read(place, entry, &entry.patch)?;
-    let patch = JsonPatch::parse(&source.text, source.start)?;
+    let patch = parse_operations(place, &read(place, entry, &entry.patch)?)?;
     if patch.is_empty() {
         bail!(entry.span, "the patch is empty");
     }

@@ -3,6 +3,8 @@
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::kube::field_path::FieldPath;
 use crate::kube::{Gvk, Id, Matcher, Object, ObjectSet, Selector};
+use crate::kustomize::Event;
+use crate::kustomize::accumulate::Accumulation;
 use crate::kustomize::place::Place;
 use crate::yaml::decode::{Decode, Rules, Text, record};
 use crate::yaml::{self, Data, Dialect, Link, Node, Trip, json};
@@ -39,10 +41,14 @@ record! {
     }
 }
 
-pub fn apply_replacements(place: &Place, entries: &[Spanned<ReplacementEntry>], objects: &mut ObjectSet) -> Result<()> {
+pub fn apply_replacements(
+    place: &Place,
+    entries: &[Spanned<ReplacementEntry>],
+    gathered: &mut Accumulation,
+) -> Result<()> {
     for entry in entries {
         if entry.path.is_empty() {
-            replace(entry, objects)?;
+            replace(entry, gathered)?;
             continue;
         }
         if entry.source.is_some() || entry.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
@@ -50,7 +56,7 @@ pub fn apply_replacements(place: &Place, entries: &[Spanned<ReplacementEntry>], 
         }
         let file = place.read_config(&entry.path)?;
         for node in file.as_list().map_or(std::slice::from_ref(&file), |list| list) {
-            replace(&Decode::from_node(node, Rules::LENIENT)?, objects)?;
+            replace(&Decode::from_node(node, Rules::LENIENT)?, gathered)?;
         }
     }
     Ok(())
@@ -60,9 +66,9 @@ fn path_or_name(path: Option<&Text>, span: Span) -> Result<FieldPath> {
     FieldPath::parse(path.unwrap_or(&Text::new("metadata.name", span)))
 }
 
-fn replace(entry: &Spanned<ReplacementEntry>, objects: &mut ObjectSet) -> Result<()> {
+fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, .. }: &mut Accumulation) -> Result<()> {
     let mut value = match (&entry.source, &entry.source_value) {
-        (Some(source), None) => read_source(source, objects)?,
+        (Some(source), None) => read_source(source, objects, events)?,
         (None, Some(text)) => Copied { node: Node::untyped(text.value.clone(), text.span), from: None },
         _ => bail!(entry.span, "a replacement needs either `source` or `sourceValue`"),
     };
@@ -107,7 +113,7 @@ fn link_field(object: &mut Object, path: &FieldPath) -> Result<Option<Link>> {
     })
 }
 
-fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Copied> {
+fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet, events: &mut Vec<Event>) -> Result<Copied> {
     let fits = |id: &Id, is_current: bool| {
         // Here kustomize forgets that the current id may be cluster-scoped.
         let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() {
@@ -141,6 +147,7 @@ fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet) -> Result<Copi
         scalar.text =
             part.ok_or_else(|| Diagnostic::error(source.span, format!("the value has no part {index}")))?.into();
     }
+    events.extend(Event::of_copy(object, &path, &value));
     // A copy is not tied to the labels that it was copied from.
     value
         .for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));

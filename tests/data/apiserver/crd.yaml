@@ -22,6 +22,3 @@ spec:
               port: {x-kubernetes-int-or-string: true}
               tags: {type: object, additionalProperties: {type: string}}
               free: {type: object, x-kubernetes-preserve-unknown-fields: true}
-              count: {type: integer, minimum: 1, maximum: 9}
-              code: {type: string, minLength: 2, maxLength: 4, pattern: '^[a-z]+$'}
-              items: {type: array, minItems: 1, maxItems: 2, items: {type: string}}
