@@ -317,7 +317,7 @@ mod tests {
     use super::*;
 
     const SAMPLE: &str = "---\n# c\na: 1 # c\n\"b\": 'x''y\n\n  z'\nlist:\n- a: \"q\\n\\\n   \\ r\\u00e9\"\n  b:\n-\n- - é\n  - [1, {k: v, \"j\":2}, 'a',]\n\
-                          text: |+\n\n  one\n   \ttwo\n\nfold: >-\n  a\n  b\n\n   c\n  d\nlong:\n    first\n\n    - second # c\n<<: {m: no}\nz:";
+                          text: |+\n\n  one\n   \ttwo\n\nfold: >-\n  a\n  b\n\n   c\n  d\nlong:\n    first\n\n    - second # c\nstep: |2-\n\n    x\n  y\n<<: {m: no}\nz:";
 
     #[test]
     fn reads_ordinary_yaml_itself() {
@@ -328,7 +328,7 @@ mod tests {
     fn agrees_with_libyaml_on_whatever_it_accepts() {
         let pieces = [
             "\n", "\n", " ", "  ", ":", ": ", "-", "- ", "#", " #", "'", "\"", "\\", "|", ">", "[", "]", "{", "}", ",",
-            "?", "\t", "a", "...", "%",
+            "?", "\t", "a", "...", "%", "1",
         ];
         let mut random = fastrand::Rng::with_seed(4);
         let mut accepted = 0;

@@ -158,22 +158,38 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    /// `|` or `>`, without an indentation indicator.
-    pub(super) fn block_scalar(&mut self, outer: isize) -> Option<Node> {
-        let (span, is_folded) = (self.span(), self.byte(self.at) == b'>');
-        let chomping = self.byte(self.at + 1);
-        self.at += 1 + usize::from(matches!(chomping, b'-' | b'+'));
-        self.is_line_over().then(|| self.at = self.line_end())?;
-        self.take_break().then_some(())?;
+    /// Skips line breaks and up to `indent` spaces after each, and counts the breaks.
+    #[inline]
+    fn skip_block_breaks(&mut self, indent: isize) -> usize {
         let mut breaks = 0;
         while self.take_break() {
             breaks += 1;
+            self.skip_spaces();
+            self.at = self.at.min(self.line_start + indent as usize);
+        }
+        breaks
+    }
+
+    /// Moves to a block's first text. Gives its column, and the number of empty lines before it.
+    fn find_block_start(&mut self, outer: isize, step: Option<u8>) -> Option<(isize, usize)> {
+        let given = step.map(|step| outer.max(0) + isize::from(step));
+        let breaks = self.skip_block_breaks(given.unwrap_or(0)).checked_sub(1)?;
+        if let Some(indent) = given {
+            return (self.column() == indent).then_some((indent, breaks));
         }
         self.skip_spaces();
-        let indent = self.column();
-        if indent <= outer.max(0) || matches!(self.byte(self.at), b'\n' | b'\t') {
-            return None;
-        }
+        (self.column() > outer.max(0) && !matches!(self.byte(self.at), b'\n' | b'\t')).then(|| (self.column(), breaks))
+    }
+
+    /// `|` or `>`, with its indicators in the order that go-yaml prints them.
+    pub(super) fn block_scalar(&mut self, outer: isize) -> Option<Node> {
+        let (span, is_folded) = (self.span(), self.byte(self.at) == b'>');
+        let step = self.byte(self.at + 1).checked_sub(b'0').filter(|step| (1..=9).contains(step));
+        self.at += 1 + usize::from(step.is_some());
+        let chomping = self.byte(self.at);
+        self.at += usize::from(matches!(chomping, b'-' | b'+'));
+        self.is_line_over().then(|| self.at = self.line_end())?;
+        let (indent, mut breaks) = self.find_block_start(outer, step)?;
         self.buffer.clear();
         let (mut was_foldable, mut has_final_break) = (false, false);
         while self.column() == indent {
@@ -186,12 +202,7 @@ impl<'a> Reader<'a> {
             }
             self.buffer.push_str(line);
             self.at += line.len();
-            (was_foldable, breaks) = (is_foldable, 0);
-            while self.take_break() {
-                breaks += 1;
-                self.skip_spaces();
-                self.at = self.at.min(self.line_start + indent as usize);
-            }
+            (was_foldable, breaks) = (is_foldable, self.skip_block_breaks(indent));
             has_final_break = breaks > 0;
         }
         let kept = match chomping {
