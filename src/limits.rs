@@ -27,8 +27,8 @@ pub const UNITS: usize = 100_000;
 /// Times that units are rendered again because another's output changed their definition or variables.
 pub const ROUNDS: usize = 200;
 pub const SYMLINKS: usize = 40;
-/// Enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug build. Only touched pages cost memory.
-pub const STACK_BYTES: usize = 16 * MIB;
+/// As a main thread has on Unix. Enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug build.
+pub const STACK_BYTES: usize = 8 * MIB;
 
 pub fn in_mib(bytes: usize) -> usize {
     bytes / MIB

@@ -117,7 +117,13 @@ fn find(
 
 impl RenderFlags {
     /// Renders with the cheap warnings or, for `--validate`, with every rule. `None` if a rule found an error.
-    pub fn render(&self, project: &Project, names: &[String], console: &Console) -> Result<Option<Rendering>, Failed> {
+    pub fn render(
+        &self,
+        project: &Project,
+        names: &[String],
+        needs_trees: bool,
+        console: &Console,
+    ) -> Result<Option<Rendering>, Failed> {
         let RuleFlags { deny, external, crds, .. } = &self.rules;
         if !(self.validate || deny.is_empty() && external.is_empty() && crds.is_empty()) {
             return Err(console.fail_with(Diagnostic::general("--deny, --external and --crds need --validate")));
@@ -128,6 +134,9 @@ impl RenderFlags {
                 if !console.is_quiet {
                     let warnings = check::cheap_warnings(unit, files, &policy);
                     unit.warnings.extend(warnings);
+                }
+                if !needs_trees {
+                    unit.forget_trees();
                 }
             });
             return input_flags::require_success(rendering, project, console).map(Some);

@@ -86,7 +86,7 @@ pub fn main() -> ExitCode {
         Command::Completions(flags) => manual::completions(flags, &console),
         Command::Man(_) => manual::man(&console),
     };
-    let outcome = crate::render::with_threads(cli.jobs.map(NonZeroUsize::get), run);
+    let outcome = crate::render::with_threads_from_main(cli.jobs.map(NonZeroUsize::get), run);
     match outcome.unwrap_or_else(|error| Err(console.fail_with(error))) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),

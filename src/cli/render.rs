@@ -53,7 +53,10 @@ enum Format {
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let request = Request { keeps_unselected: flags.checks.validate, ..flags.input.request(console, None)? };
     let project = input_flags::load(request, console)?;
-    let Some(rendering) = flags.checks.render(&project, &flags.units, console)? else { return Ok(Status::Findings) };
+    let needs_trees = flags.output == Format::Json;
+    let Some(rendering) = flags.checks.render(&project, &flags.units, needs_trees, console)? else {
+        return Ok(Status::Findings);
+    };
     if let Some(folder) = &flags.output_dir {
         let target = output_dir::Target { folder, only_checks: flags.check, is_partial: !flags.units.is_empty() };
         return output_dir::run(&target, &rendering, project.files(), console);

@@ -10,6 +10,7 @@ mod project;
 mod request;
 mod selection;
 mod standalone;
+mod threads;
 mod trace;
 mod walk;
 
@@ -18,14 +19,5 @@ pub use order::{Order, arrange};
 pub use project::{NO_UNITS, Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
+pub use threads::{with_threads, with_threads_from_main};
 pub use trace::{Change, MASK, Trace};
-
-/// Runs `work` on a pool of its own, whose stacks are large enough for the nesting limits.
-pub fn with_threads<T: Send>(threads: Option<usize>, work: impl FnOnce() -> T + Send) -> crate::diag::Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.unwrap_or(0))
-        .stack_size(crate::limits::STACK_BYTES)
-        .build();
-    pool.map(|pool| pool.install(work))
-        .map_err(|error| crate::diag::Diagnostic::general(format!("cannot start threads: {error}")))
-}

@@ -46,6 +46,13 @@ pub struct Rendered {
 }
 
 impl Rendered {
+    /// For a caller that needs only each object's id and text. The trees are most of a unit's memory.
+    pub fn forget_trees(&mut self) {
+        for manifest in &mut self.manifests {
+            (manifest.node, manifest.unsubstituted) = (Node::null(manifest.span()), None);
+        }
+    }
+
     /// The folder as `spec.path` spells it.
     pub fn flux_path(&self) -> String {
         format!("./{}", if self.path == "." { "" } else { &self.path })

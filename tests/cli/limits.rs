@@ -77,6 +77,22 @@ fn runaway_text_is_refused_at_its_place() {
 }
 
 #[test]
+fn the_deepest_input_that_is_allowed_fits_the_stack() {
+    let deep = |leaf: &str| config_map("web", &format!("a: {}'{leaf}'{}", "{a: ".repeat(250), "}".repeat(250)));
+    let scratch = one_unit("", &substituting("A: a"));
+    scratch.write("app/kustomization.yaml", "resources: [../b1]");
+    (1..62).for_each(|at| scratch.write(&format!("b{at}/kustomization.yaml"), format!("resources: [../b{}]", at + 1)));
+    scratch.write("b62/kustomization.yaml", "resources: [map.yaml]\npatches: [path: patch.yaml]");
+    scratch.write("b62/map.yaml", deep("x"));
+    scratch.write("b62/patch.yaml", deep(&("${B:-".repeat(60) + "${A}" + &"}".repeat(60))));
+    scratch.commit_all();
+    scratch.edit("flux.yaml", "A: a", "A: b");
+    for command in ["render -o json", "check", "diff", "explain app ConfigMap/web"] {
+        assert!(matches!(scratch.on_flux(command).status, 0 | 1), "{command}");
+    }
+}
+
+#[test]
 fn a_cycle_of_bases_is_refused() {
     let scratch =
         Scratch::new(&[("a/kustomization.yaml", "resources: [../b]"), ("b/kustomization.yaml", "resources: [../a]")]);
