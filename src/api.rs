@@ -109,7 +109,7 @@ pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
     let target = folder.as_ref().to_string_lossy().into_owned();
     run(&Request::default(), |common, environment| {
         let options = kustomize::Options { restricts_loading: true, sorts: true, ..Default::default() };
-        let manifests = render::build(&BuildRequest { target, options, common }, &environment)?;
+        let manifests = render::build(&BuildRequest { target, options, is_for_folder: false, common }, &environment)?;
         Ok((manifests.iter().map(|manifest| Object::new(manifest, None)).collect(), environment.take_warnings()))
     })
 }

@@ -16,13 +16,16 @@ use crate::render::{self, BuildRequest};
 
 /// Build a kustomization, as `kustomize build` does
 #[derive(Args)]
-#[command(after_help = "\
+#[command(
+    args_override_self = true,
+    after_help = "\
 With --set, --vars, --env or --syntax, the result is also substituted, as Flux would.
 
 Examples:
   unitize build overlays/prod
   unitize build units/kube-job --set JOB_NAME=backup
-  unitize build --enable-helm -o manifests.yaml")]
+  unitize build --enable-helm -o manifests.yaml"
+)]
 pub struct Flags {
     /// A folder with a kustomization, or a git URL
     #[arg(value_name = "DIR", default_value = ".")]
@@ -37,13 +40,13 @@ pub struct Flags {
     #[arg(long, value_name = "ORDER", default_value = "legacy")]
     reorder: Reorder,
     /// Add the label app.kubernetes.io/managed-by
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
-    enable_managedby_label: Option<bool>,
+    #[arg(long, go_switch = ())]
+    enable_managedby_label: bool,
     #[command(flatten)]
     common: CommonFlags,
     /// Inflate helmCharts by running helm
-    #[arg(long, help_heading = "Helm", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
-    enable_helm: Option<bool>,
+    #[arg(long, help_heading = "Helm", go_switch = ())]
+    enable_helm: bool,
     /// The helm program
     #[arg(long, help_heading = "Helm", value_name = "PATH", default_value = "helm")]
     helm_command: OsString,
@@ -54,13 +57,30 @@ pub struct Flags {
     #[arg(long, help_heading = "Helm", value_name = "VERSION")]
     helm_api_versions: Vec<String>,
     /// Run helm with --debug
-    #[arg(long, help_heading = "Helm")]
+    #[arg(long, help_heading = "Helm", go_switch = ())]
     helm_debug: bool,
     /// In kustomize this enables Helm too. A plugin is refused where a tree names one.
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, go_switch = ())]
     enable_alpha_plugins: bool,
-    #[arg(long = "enable-exec", hide = true)]
-    _enable_exec: bool,
+    /// These change no output.
+    #[arg(long = "enable-exec", alias = "stack-trace", hide = true, go_switch = ())]
+    _without_effect: bool,
+}
+
+/// A switch that also takes `=true` or `=false`, as Go's do.
+trait GoSwitch {
+    fn go_switch(self, _: ()) -> Self;
+}
+
+impl GoSwitch for clap::Arg {
+    fn go_switch(self, (): ()) -> Self {
+        let optional = self.action(clap::ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
+        optional
+            .default_missing_value("true")
+            .default_value("false")
+            .hide_default_value(true)
+            .hide_possible_values(true)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -90,8 +110,8 @@ impl Flags {
         Options {
             restricts_loading: self.load_restrictor == LoadRestrictor::RootOnly,
             sorts: self.reorder == Reorder::Legacy,
-            adds_managed_by: self.enable_managedby_label == Some(true) || is_asked_by_environment,
-            helm: (self.enable_helm == Some(true) || self.enable_alpha_plugins).then_some(helm),
+            adds_managed_by: self.enable_managedby_label || is_asked_by_environment,
+            helm: (self.enable_helm || self.enable_alpha_plugins).then_some(helm),
             ..Options::default()
         }
     }
@@ -100,15 +120,16 @@ impl Flags {
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let common = flags.common.request(console).map_err(|error| console.fail_with(error))?;
     let environment = common.new_environment();
-    let built =
-        render::build(&BuildRequest { target: flags.target.clone(), options: flags.options(), common }, &environment);
+    let is_for_folder = flags.output.as_ref().is_some_and(|path| path.is_dir());
+    let request = BuildRequest { target: flags.target.clone(), options: flags.options(), is_for_folder, common };
+    let built = render::build(&request, &environment);
     console.warn(&environment.take_warnings(), &environment.files);
     let manifests = built.map_err(|errors| console.fail(&errors, &environment.files))?;
     let stream = || yaml_stream(manifests.iter().map(|manifest| manifest.text.as_str()));
     let fail = |error: Diagnostic| console.fail(&[error], &environment.files);
     match &flags.output {
         None => console.print_all(stream())?,
-        Some(folder) if folder.is_dir() => write_each(folder, &manifests).map_err(fail)?,
+        Some(folder) if is_for_folder => write_each(folder, &manifests).map_err(fail)?,
         Some(file) => console::write_file(file, stream()).map_err(fail)?,
     }
     // The process is about to end, and freeing every tree would take a good part of the run.

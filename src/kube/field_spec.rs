@@ -23,6 +23,17 @@ struct Segment {
     key: Str,
     /// Written `key[]`. A list is never created, but a null there becomes one.
     is_list: bool,
+    /// An index, a filter or `*`, which kustomize takes for one and then refuses, since lists are walked whole.
+    selects_items: bool,
+}
+
+impl Segment {
+    fn new(part: Str) -> Self {
+        let key = part.strip_suffix("[]").unwrap_or(&part).trim();
+        let selects_items =
+            matches!(key, "*" | "-") || key.parse::<i64>().is_ok() || key.starts_with('[') && key.ends_with(']');
+        Self { key: key.into(), is_list: part.ends_with("[]"), selects_items }
+    }
 }
 
 /// What to put at the end of a path that is created.
@@ -62,11 +73,7 @@ impl FieldSpec {
     }
 
     fn segments(&self) -> &[Segment] {
-        let segment = |part: Str| match part.strip_suffix("[]") {
-            Some(key) => Segment { key: key.into(), is_list: true },
-            None => Segment { key: part, is_list: false },
-        };
-        self.segments.get_or_init(|| split_escaped(&self.path, '/').into_iter().map(segment).collect())
+        self.segments.get_or_init(|| split_escaped(&self.path, '/').into_iter().map(Segment::new).collect())
     }
 
     /// Applies `change` to each field on the path, through any lists on the way. `None` if nothing changed.
@@ -112,6 +119,9 @@ impl Walk<'_, '_> {
         };
         if segment.key.is_empty() {
             bail!(self.spec.span.or(self.span), "the path `{}` has an empty part", self.spec.path);
+        }
+        if segment.selects_items {
+            bail!(self.spec.span.or(self.span), "in the path `{}`, `{}` cannot be a key", self.spec.path, segment.key);
         }
         let position = map.position(&segment.key);
         let existing = position.map(|at| &map[at].value);

@@ -24,7 +24,7 @@ pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
         }
         check_identity(&node)?;
         match node.get("items").filter(|_| node.text_at(&["kind"]).ends_with("List")) {
-            None => objects.push(Object::new(node)),
+            None => objects.push(Object::new(with_one_annotations_map(node))),
             Some(items) if items.is_null() || items.as_list().is_some() => {
                 for item in items.items() {
                     queue.push_back(as_json_text(item.clone())?);
@@ -34,6 +34,17 @@ pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
         }
     }
     Ok(objects)
+}
+
+/// kustomize removes the first `annotations` and writes its entries back, which puts them into a second one.
+fn with_one_annotations_map(mut node: Node) -> Node {
+    let metadata = node.get("metadata").map_or(&[][..], Node::entries);
+    if metadata.iter().filter(|entry| entry.key == "annotations").nth(1).is_some() {
+        let first = node.ensure_map(&["metadata"]).remove("annotations");
+        let second = node.ensure_map(&["metadata", "annotations"]);
+        first.iter().flat_map(Node::entries).for_each(|entry| second.put(entry.clone()));
+    }
+    node
 }
 
 pub fn check_identity(node: &Node) -> Result<()> {

@@ -146,7 +146,7 @@ impl Object {
         };
         let mut entries: Vec<Entry> = old.map_or(&[][..], Node::entries).iter().map(as_string).collect();
         change(&mut entries);
-        if old.is_none() && entries.is_empty() {
+        if old.is_none() && entries.is_empty() && self.node.get("metadata").is_some() {
             return;
         }
         // Of two equal keys the later one stays.

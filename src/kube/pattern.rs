@@ -88,6 +88,12 @@ fn from_go_syntax(pattern: &str) -> String {
                 continue;
             }
             ('\\', _) if after.starts_with("x{") => taken += after.find('}').map_or(0, |end| end + 1),
+            // A class such as `\w` cannot start a range, so the dash is text.
+            ('\\', Some(_)) if after.starts_with(['d', 'D', 's', 'S', 'w', 'W']) && after[1..].starts_with('-') => {
+                translated.extend([&rest[..2], r"\-"]);
+                rest = &rest[3..];
+                continue;
+            }
             ('\\', _) => taken += after.chars().next().map_or(0, char::len_utf8),
             ('[', None) => {
                 taken += usize::from(after.starts_with('^'));
@@ -128,6 +134,7 @@ mod tests {
             (r"\${X}", "${X}", true),
             ("a{2}[[&]", "aa&", true),
             (r"\Qa.b\E", "axb", false),
+            (r"[\w-.]+", "a-b.c", true),
         ] {
             assert_eq!(
                 Pattern::anchored(&pattern.into(), Span::NONE).unwrap().matches_whole(text),

@@ -12,7 +12,7 @@ use crate::patch::strategic_merge;
 use crate::remote;
 use crate::source::{SourceText, describe, paths};
 use crate::yaml::decode::{Raw, Text, record};
-use crate::yaml::{self, Dialect, Trip};
+use crate::yaml::{self, Dialect, Node, Trip};
 
 #[derive(Clone, Debug, Default)]
 pub struct HelmOptions {
@@ -224,19 +224,40 @@ impl Helm<'_> {
                 if mode != "replace" {
                     let source = self.read_values(home, actual_home)?;
                     let mut other = yaml::parse_first(&source.text, source.start, Dialect::Resource)?;
+                    if other.is_null() {
+                        bail!(
+                            source.start,
+                            "kustomize cannot merge `valuesInline` into an empty file; write `{{}}` there"
+                        );
+                    }
+                    self.drop_aliases(&mut other);
                     if mode != "merge" {
                         std::mem::swap(&mut values, &mut other);
                     }
-                    if !other.is_null() {
-                        strategic_merge(&mut values, &other, &Schemas::default())?;
-                    }
+                    strategic_merge(&mut values, &other, &Schemas::default())?;
                 }
+                yaml::forget_styles(&mut values);
                 yaml::settle(&mut values, Trip::Output)?;
                 yaml::emit(&values).into_bytes()
             }
         };
         let path = self.scratch.join("values.yaml");
         std::fs::write(&path, bytes).map(|()| path).map_err(|error| io_error(&error, chart.span))
+    }
+
+    /// kustomize's merge loses each field that is an alias. Such a value was written before its key, or its map.
+    fn drop_aliases(&self, node: &mut Node) {
+        let start = node.span.offset;
+        let Some(map) = node.as_map_mut() else { return };
+        map.vec_mut().retain(|entry| {
+            let is_alias = entry.value.span.offset < entry.key_span.offset || entry.key_span.offset < start;
+            if is_alias {
+                let message = "with `valuesInline`, kustomize drops this value, which an alias brings";
+                self.place.environment().note_warning(message.into(), entry.key_span);
+            }
+            !is_alias
+        });
+        map.items_mut().iter_mut().for_each(|entry| self.drop_aliases(&mut entry.value));
     }
 
     fn read_values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {

@@ -135,7 +135,7 @@ impl Run<'_> {
                 } else {
                     path.parent(self.root)?.get()?.cloned()
                 };
-                if operation.get("value").is_none() || !self.equal(&found.unwrap_or_else(|| Node::null(span)), &value) {
+                if !self.equal(&found.unwrap_or_else(|| Node::null(span)), &value) {
                     bail!(span, "the test of `{path_text}` fails: the field has another value");
                 }
                 Ok(())

@@ -8,11 +8,14 @@ use crate::flux::{self, Substitution, Variables};
 use crate::kube::{Manifest, OutputBudget};
 use crate::kustomize::{self, Builder, Environment};
 use crate::source::{Disk, Tree};
+use crate::yaml;
 
 pub struct BuildRequest {
     /// A folder or a repository URL.
     pub target: String,
     pub options: kustomize::Options,
+    /// For a file of its own, kustomize prints an object without its usual trip through text.
+    pub is_for_folder: bool,
     /// Only its folder, variables, syntax and strictness count here.
     pub common: Request,
 }
@@ -25,7 +28,13 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
         .into_iter()
         .for_each(|setting| variables.set(setting));
     variables.check_names()?;
-    let built = builder.build_target(&common.current_folder, &request.target)?;
+    let mut built = builder.build_target(&common.current_folder, &request.target)?;
+    for object in built.objects.iter_mut().filter(|_| request.is_for_folder) {
+        object.edit(|node| {
+            yaml::forget_styles(node);
+            Ok(())
+        })?;
+    }
     // With the caches gone the trees are no longer shared, and are finished in place.
     drop(builder);
     let substitution = Substitution {

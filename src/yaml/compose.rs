@@ -44,6 +44,7 @@ pub struct Composer<'a> {
     dialect: Dialect,
     budget: &'a Budget,
     uncharged: usize,
+    is_in_flow: bool,
     anchors: HashMap<Str, (Node, Size)>,
     /// The children of all open collections, so that each is allocated once, at its final size.
     items: Vec<Node>,
@@ -62,6 +63,7 @@ impl<'a> Composer<'a> {
             dialect,
             budget,
             uncharged: 0,
+            is_in_flow: false,
             anchors,
             items,
             entries,
@@ -91,6 +93,7 @@ impl<'a> Composer<'a> {
             Event::Other => return self.node(depth),
             Event::CollectionEnd | Event::DocumentEnd | Event::StreamEnd => return Ok(None),
             Event::Scalar { text, quote, anchor, tag } => {
+                check_as_go_yaml(text, quote, self.is_in_flow, &self.text[offset..], span)?;
                 (anchor.map(Str::from), Node::scalar(typed(text, quote, tag, self.dialect), span))
             }
             Event::ListStart { is_flow, anchor } => (anchor.map(Str::from), self.list(is_flow, span, depth + 1)?),
@@ -117,10 +120,11 @@ impl<'a> Composer<'a> {
 
     fn list(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
         Size { depth, ..Size::default() }.check(span)?;
-        let first = self.items.len();
+        let (first, was_in_flow) = (self.items.len(), std::mem::replace(&mut self.is_in_flow, is_flow));
         while let Some(item) = self.node(depth)? {
             self.items.push(item);
         }
+        self.is_in_flow = was_in_flow;
         let mut list = Node::list(self.items.drain(first..), span);
         list.set_flow(is_flow && self.dialect == Dialect::Resource);
         Ok(list)
@@ -128,16 +132,34 @@ impl<'a> Composer<'a> {
 
     fn map(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
         Size { depth, ..Size::default() }.check(span)?;
-        let first = self.entries.len();
+        let (first, was_in_flow) = (self.entries.len(), std::mem::replace(&mut self.is_in_flow, is_flow));
         while let Some(key) = self.node(depth)? {
             let value = self.node(depth)?.unwrap_or_else(|| Node::null(key.span));
             self.entries.push(entry(key, value, self.dialect)?);
         }
+        self.is_in_flow = was_in_flow;
         finish_entries(&mut self.entries, first, self.dialect)?;
         let mut map = Node::map(self.entries.drain(first..), span);
         map.set_flow(is_flow && self.dialect == Dialect::Resource);
         Ok(map)
     }
+}
+
+/// Refuses the two things that libyaml reads and go-yaml does not. `source` starts with the scalar.
+fn check_as_go_yaml(text: &str, quote: Quote, is_in_flow: bool, source: &str, span: Span) -> Result<()> {
+    if quote == Quote::Plain && is_in_flow && text.contains('?') {
+        let error = Diagnostic::error(span, "invalid YAML: inside `[...]` or `{...}`, a `?` ends a value");
+        return Err(error.with_help("put the value in quotes"));
+    }
+    if quote == Quote::Double && text.contains('/') {
+        let mut inside = source.char_indices().skip_while(|(_, c)| *c != '"').skip(1);
+        while let Some((at, c)) = inside.next().filter(|(_, c)| *c != '"') {
+            if c == '\\' && inside.next().is_some_and(|(_, escaped)| escaped == '/') {
+                return Err(Diagnostic::error(span.plus(at), "invalid YAML: `\\/` is no escape").with_help("write `/`"));
+            }
+        }
+    }
+    Ok(())
 }
 
 #[inline]
@@ -172,8 +194,9 @@ pub fn typed(text: &str, quote: Quote, tag: Option<&str>, dialect: Dialect) -> S
 pub fn entry(key: Node, value: Node, dialect: Dialect) -> Result<Entry> {
     let key_span = key.span;
     let super::Data::Scalar(key) = key.data else {
-        let error = Diagnostic::error(key_span, "a map or list cannot be a key");
-        return Err(error.with_help("quote a value that starts with `{{`"));
+        // In a resource, kustomize objects only if it comes to print the key.
+        let unprintable = Entry { key: Str::new(), key_span, key_is_string: false, value };
+        return if dialect == Dialect::Resource { Ok(unprintable) } else { Err(unusable_key(key_span)) };
     };
     let is_plain = key.style.quote == Quote::Plain && !key.style.is_tagged;
     if key.tag == Tag::Str {
@@ -184,6 +207,10 @@ pub fn entry(key: Node, value: Node, dialect: Dialect) -> Result<Entry> {
         Dialect::Config if key.tag == Tag::Null => bail!(key_span, "a key is empty or null"),
         Dialect::Config => Ok(Entry { key: scalar::coerced_text(&key), key_span, key_is_string: true, value }),
     }
+}
+
+pub fn unusable_key(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "a key is empty, a map or a list").with_help("quote a value that starts with `{{`")
 }
 
 /// Applies merge keys, and the dialect's rule for duplicates, to the entries from `first` on.

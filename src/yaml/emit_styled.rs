@@ -17,6 +17,14 @@ pub fn emit_styled(node: &Node, source: &str) -> String {
     styled.printer.finish()
 }
 
+/// Whether `source` has no anchor, custom tag or complex key, none of which the tree keeps.
+pub fn can_emit_styled(node: &Node, source: &str) -> bool {
+    let written = source.get(node.span.offset as usize..).unwrap_or_default();
+    (written.starts_with("!!") || !written.starts_with(['&', '!']))
+        && node.entries().iter().all(|entry| entry.key_is_string || !entry.key.is_empty())
+        && node.children().all(|child| can_emit_styled(child, source))
+}
+
 struct Styled<'a> {
     printer: Printer,
     source: &'a str,

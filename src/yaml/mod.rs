@@ -23,12 +23,12 @@ mod timestamp;
 
 pub use compose::Dialect;
 pub use emit::emit;
-pub use emit_styled::emit_styled;
+pub use emit_styled::{can_emit_styled, emit_styled};
 pub use node::{Data, Entry, List, Map, Node, Size};
 pub use oversights::{repeated_keys, unread_document};
 pub use quoting::{looks_typed, reads_as_non_string};
 pub use scalar::{Link, Quote, Scalar, Style, Tag, Value, format_float};
-pub use settle::{Trip, is_lost_in_output, settle};
+pub use settle::{Trip, forget_styles, is_lost_in_output, settle};
 pub use stream::{parse_all, parse_first, parse_resources};
 
 #[cfg(test)]

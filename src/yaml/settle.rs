@@ -24,9 +24,19 @@ pub fn settle(node: &mut Node, trip: Trip) -> Result<()> {
         && map.iter().any(|entry| !entry.key_is_string)
     {
         // Only the outermost map is read into one that is known to have string keys.
-        map.items_mut().iter_mut().for_each(|entry| entry.key_is_string = true);
+        map.items_mut().iter_mut().for_each(|entry| entry.key_is_string |= !entry.key.is_empty());
     }
     visit(node, trip, false).map(drop)
+}
+
+/// For a tree that kustomize decodes without printing it first: only tags decide types, and styles lose nothing.
+pub fn forget_styles(node: &mut Node) {
+    node.for_each_mut(&mut |node| {
+        node.set_flow(false);
+        if let Some(scalar) = node.as_scalar_mut().filter(|scalar| scalar.tag != Tag::None) {
+            scalar.style.quote = if scalar.tag == Tag::Str { Quote::Double } else { Quote::Plain };
+        }
+    });
 }
 
 /// Returns whether either trip would now leave the node as it is.
@@ -64,6 +74,9 @@ fn visit(node: &mut Node, trip: Trip, in_flow: bool) -> Result<bool> {
 #[inline]
 fn settle_key(entry: &mut Entry, trip: Trip) -> Result<bool> {
     if !entry.key_is_string {
+        if entry.key.is_empty() {
+            return Err(super::compose::unusable_key(entry.key_span));
+        }
         if Value::of(&entry.key) != Value::Str {
             let error = Diagnostic::error(entry.key_span, format!("the key `{}` is not a string", entry.key));
             return Err(error.with_help(

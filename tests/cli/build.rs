@@ -77,3 +77,12 @@ fn plugins_and_charts_run_nothing_and_are_named() {
     scratch.write("kustomization.yaml", "helmCharts: [{name: web}]\n");
     assert_mentions(&scratch.line("build").refusal(), &["--enable-helm", "kustomization.yaml:1:"]);
 }
+
+#[test]
+fn a_replacement_never_drops_the_tags_of_embedded_yaml() {
+    let scratch = base();
+    scratch.write("base/objects.yaml", config_map("web", r#"file: "a: old\nb: !Ref c\n""#));
+    let replacement = "replacements: [{sourceValue: new, targets: [{select: {name: web}, fieldPaths: [data.file.a]}]}]";
+    scratch.write("kustomization.yaml", format!("resources: [base]\n{replacement}"));
+    assert_mentions(&scratch.line("build").refusal(), &["custom tags", "kustomization.yaml:2:"]);
+}

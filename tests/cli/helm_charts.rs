@@ -32,6 +32,10 @@ fn charts_inflate_as_in_kustomize() {
         ("charts/web/crds/box.yaml", crd),
         ("own.yaml", "size: 2\ninner: {a: own}\n"),
         ("more.yaml", "size: 3\n"),
+        (
+            "typed.yaml",
+            "size: ''\ninner: &inner {b: 1}\ncopy: *inner\nmerged:\n  <<: *inner\n  own: >\n    a\n     b\n",
+        ),
     ]);
     let inline = "valuesInline: {size: 9, list: [z], inner: {b: inline, c: 0.5}}";
     for (fields, top, flags) in [
@@ -40,6 +44,8 @@ fn charts_inflate_as_in_kustomize() {
         ("skipHooks: true", "namespace: outer", ""),
         ("valuesFile: own.yaml, additionalValuesFiles: [more.yaml]", "buildMetadata: [originAnnotations]", ""),
         (inline, "", ""),
+        (&format!("{inline}, valuesFile: typed.yaml"), "", ""),
+        (&format!("{inline}, valuesFile: typed.yaml, valuesMerge: merge"), "", ""),
         (&format!("{inline}, valuesFile: own.yaml, valuesMerge: merge"), "", ""),
         (&format!("{inline}, valuesFile: own.yaml, valuesMerge: replace"), "", ""),
         ("kubeVersion: '1.30.0', apiVersions: [example.com/v1]", "", ""),

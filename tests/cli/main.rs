@@ -21,6 +21,7 @@ mod helm_functions;
 mod limits;
 mod manual;
 mod output_dir;
+mod quirks;
 mod recursive;
 mod remote;
 mod render;

@@ -219,8 +219,10 @@ fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas
     if options.allows_name_change || options.allows_kind_change {
         object.remember_id();
     }
+    // At the top, kustomize throws the result of a `replace` away.
+    let has_effect = patch.text_at(&["$patch"]) != "replace";
     // kustomize's bookkeeping goes with the annotations.
-    if is_discarded(&[]) || is_discarded(&["metadata"]) || is_discarded(&["metadata", "annotations"]) {
+    if has_effect && (is_discarded(&[]) || is_discarded(&["metadata"]) || is_discarded(&["metadata", "annotations"])) {
         object.lineage = Lineage::default();
     }
     object.edit(|node| {
@@ -234,7 +236,7 @@ fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas
         );
         let original =
             Node::record(kept(node, ["apiVersion", "kind"]).into_iter().chain([("metadata", names)]), node.span);
-        if !strategic_merge(node, patch, schemas)? {
+        if has_effect && !strategic_merge(node, patch, schemas)? {
             *node = Node::null(original.span);
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::kube::field_path::FieldPath;
-use crate::kube::{Gvk, Id, Matcher, Object, ObjectSet, Selector};
+use crate::kube::{Gvk, Id, Lineage, Matcher, Object, ObjectSet, Selector};
 use crate::kustomize::Event;
 use crate::kustomize::accumulate::Accumulation;
 use crate::kustomize::place::Place;
@@ -69,7 +69,9 @@ fn path_or_name(path: Option<&Text>, span: Span) -> Result<FieldPath> {
 fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, .. }: &mut Accumulation) -> Result<()> {
     let mut value = match (&entry.source, &entry.source_value) {
         (Some(source), None) => read_source(source, objects, events)?,
-        (None, Some(text)) => Copied { node: Node::untyped(text.value.clone(), text.span), from: None },
+        (None, Some(text)) => {
+            Copied { node: Node::untyped(text.value.clone(), text.span), from: None, lineage: Lineage::default() }
+        }
         _ => bail!(entry.span, "a replacement needs either `source` or `sourceValue`"),
     };
     let Some(targets) = &entry.targets else {
@@ -84,9 +86,12 @@ fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, ..
             objects.edit(at, |object| {
                 let own = value.from.as_ref().filter(|(from, _)| *from == at).map(|(_, path)| link_field(object, path));
                 let own = own.transpose()?.flatten();
-                paths
-                    .iter()
-                    .try_for_each(|path| object.edit(|node| write(node, path, &mut value.node, own, &target.options)))
+                paths.iter().try_for_each(|path| {
+                    if is_annotations(path) && value.node.as_map().is_some() {
+                        object.lineage = value.lineage.clone();
+                    }
+                    object.edit(|node| write(node, path, &mut value.node, own, &target.options))
+                })
             })?;
         }
     }
@@ -98,6 +103,12 @@ struct Copied {
     /// kustomize holds the source field itself unless it splits it, so writing to that field changes what
     /// later targets get. This is the field's object and path.
     from: Option<(usize, FieldPath)>,
+    /// kustomize keeps this in the annotations, so it travels with a copy of them all.
+    lineage: Lineage,
+}
+
+fn is_annotations(path: &FieldPath) -> bool {
+    path.parts == ["metadata", "annotations"]
 }
 
 /// Gives a scalar field a link, by which it is known again.
@@ -151,7 +162,8 @@ fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet, events: &mut V
     // A copy is not tied to the labels that it was copied from.
     value
         .for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
-    Ok(Copied { node: value, from: found.first().filter(|_| delimiter.is_empty()).map(|at| (*at, path)) })
+    let lineage = if is_annotations(&path) { object.lineage.clone() } else { Lineage::default() };
+    Ok(Copied { node: value, lineage, from: found.first().filter(|_| delimiter.is_empty()).map(|at| (*at, path)) })
 }
 
 fn needs_scalar(span: Span) -> Diagnostic {
@@ -190,7 +202,7 @@ fn write(
         Data::List(_) => Node::list([], value.span),
         Data::Map(_) => Node::map([], value.span),
     });
-    let is_written = write_inside_string(root, path, value, seed.as_ref()).is_some();
+    let is_written = write_inside_string(root, path, value, seed.as_ref()).transpose()?.is_some();
     let mut set_field = |field: &mut Node| {
         set(field, value, options, path.span)?;
         let written = field.as_scalar().filter(|scalar| Some(scalar.link.group()) == source);
@@ -229,8 +241,8 @@ fn set(field: &mut Node, value: &Node, options: &FieldOptions, span: Span) -> Re
     field.size().check(span)
 }
 
-/// Follows the path on into JSON or YAML that a string holds. Any failure means: try the ordinary way.
-fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Option<&Node>) -> Option<()> {
+/// Follows the path on into JSON or YAML that a string holds. `None` means: try the ordinary way.
+fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Option<&Node>) -> Option<Result<()>> {
     let holds_scalar = |length: &usize| {
         path.slice(..*length).lookup(root).ok().flatten().is_some_and(|node| node.as_scalar().is_some())
     };
@@ -239,6 +251,7 @@ fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Op
     let holder = route.into_iter().try_fold(root, |node, index| node.child_mut(index))?.as_scalar_mut()?;
     let mut inner =
         yaml::parse_first(&holder.text, Span::NONE, Dialect::Resource).ok().filter(|inner| !inner.is_null())?;
+    let is_printable = yaml::can_emit_styled(&inner, &holder.text);
     let mut set_text = |field: &mut Node| {
         let span = field.span;
         set(field, value, &FieldOptions::default(), path.span)?;
@@ -250,8 +263,11 @@ fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Op
     holder.text = if holder.text.trim_start().starts_with(['{', '[']) {
         yaml::settle(&mut inner, Trip::Output).ok()?;
         json::go_text(&json::to_json(&inner), holder.text.contains('\n') && holder.text.contains("  ")).into()
-    } else {
+    } else if is_printable {
         yaml::emit_styled(&inner, &holder.text).trim().into()
+    } else {
+        let message = "a replacement into YAML in a string is not supported if that has anchors, custom tags or `{{`";
+        return Some(Err(Diagnostic::error(path.span, message)));
     };
-    Some(())
+    Some(Ok(()))
 }

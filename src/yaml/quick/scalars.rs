@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
                 self.buffer.extend(std::iter::repeat_n('\n', breaks - 1));
                 return Some(());
             }
-            b'"' | b'\\' | b'/' | b' ' => (char::from(letter), 2),
+            b'"' | b'\\' | b' ' => (char::from(letter), 2),
             b'n' => ('\n', 2),
             b't' => ('\t', 2),
             b'r' => ('\r', 2),

@@ -1,0 +1,73 @@
+# `rest` continues the object Box/box after its name, and `settings` the kustomization that lists it.
+replace at the top of a patch does nothing:
+  rest: |
+    data: {a: old}
+  settings: |
+    patches:
+    - patch: '{apiVersion: v1, kind: Box, metadata: {name: box}, $patch: replace, data: {b: new}}'
+two annotations maps are joined:
+  rest: |2
+      annotations: {a: first, b: first}
+      annotations: {b: second, c: second}
+braces in an annotation give an empty value:
+  rest: |2
+      annotations:
+        a: {{ X }}
+braces elsewhere fail:
+  rest: |
+    a: {{ X }}
+braces in what is never printed pass:
+  rest: |
+    a: {{ X }}
+  settings: |
+    patches:
+    - patch: '{apiVersion: v1, kind: Box, metadata: {name: box}, $patch: delete}'
+a question mark ends a value in a flow list:
+  rest: |
+    args: [/search?q]
+a question mark is text elsewhere:
+  rest: |
+    args: ["/search?q"]
+    path: /search?q
+a slash cannot be escaped:
+  rest: |
+    path: "a\/b"
+a backslash may precede a slash:
+  rest: |
+    path: "a\\/b\t"
+    tab: "\x09/"
+a test without a value looks for null:
+  rest: |
+    a: null
+  settings: |
+    patches:
+    - {target: {name: box}, patch: '- {op: test, path: /a}'}
+a test without a value fails on a value:
+  rest: |
+    a: 1
+  settings: |
+    patches:
+    - {target: {name: box}, patch: '- {op: test, path: /a}'}
+a field spec cannot index:
+  rest: |
+    items: [a: {}]
+  settings: |
+    labels:
+    - {pairs: {k: v}, fields: [{path: items/0/a}]}
+overwriting the annotations loses the hash:
+  rest: |2
+      annotations: {a: b}
+  settings: |
+    configMapGenerator: [{name: made, literals: [a=b]}]
+    replacements:
+    - source: {kind: Box, fieldPath: metadata.annotations}
+      targets: [{select: {kind: ConfigMap}, fieldPaths: [metadata.annotations], options: {create: true}}]
+a file of its own makes no trip through text:
+  flags: -o out
+  rest: |
+    folded: >
+      a
+       b
+    flow: {blank: , time: 2020-01-01T10:00:00+00:00}
+switches take values and may be repeated:
+  flags: --enable-helm --enable-helm=false --helm-debug=true --stack-trace --reorder none --reorder legacy
