@@ -5,7 +5,7 @@ use std::hash::Hash;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use foldhash::HashMap;
 
-use crate::diag::{Diagnostic, Files, Location, Severity};
+use crate::diag::{Diagnostic, Files, Location, Severity, Span, inert};
 use crate::remote::redact;
 
 /// A diagnostic, with the units that share it and the other places that have the same fault.
@@ -84,8 +84,12 @@ fn format(Merged { diagnostic, units, other_places }: Merged, files: &Files, has
     column_fix.into_iter().fold(text, |text, (shown, real)| text.replacen(&shown, &real, 1))
 }
 
-/// Users' text must not reach a terminal as control codes.
+/// Without control codes, and without the credentials of a URL.
 pub fn printable(text: &str) -> String {
-    let escaped = |c: char| if c.is_control() { c.escape_default().collect() } else { vec![c] };
-    redact(text).chars().flat_map(escaped).collect()
+    inert(&redact(text))
+}
+
+/// A span's place, without the credentials of a remote file's URL.
+pub fn locate(span: Span, files: &Files) -> Option<Location> {
+    files.locate(span).map(|location| Location { file: redact(&location.file).to_string(), ..location })
 }

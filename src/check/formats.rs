@@ -6,8 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::Rule;
 use crate::diag::{Diagnostic, Files, Location, Severity, Span};
-use crate::remote::redact;
-use crate::report::printable;
+use crate::report::{locate, printable};
 use crate::source::{Disk, paths, work_tree_around};
 
 #[derive(Serialize)]
@@ -24,10 +23,6 @@ pub struct Row<'a> {
 
 fn level(finding: &Diagnostic) -> &'static str {
     if finding.severity == Severity::Error { "error" } else { "warning" }
-}
-
-fn locate(span: Span, files: &Files) -> Option<Location> {
-    files.locate(span).map(|location| Location { file: redact(&location.file).to_string(), ..location })
 }
 
 /// A code host knows a file by its path in the repository, whatever the current folder.

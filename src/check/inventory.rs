@@ -43,9 +43,8 @@ impl<'a> Producers<'a> {
     /// The keys of a ConfigMap or Secret.
     pub fn keys(&self) -> &HashSet<&'a str> {
         self.keys.get_or_init(|| {
-            let nodes = std::iter::once(self.first).chain(self.rival).map(|product| &product.manifest.node);
-            let maps = nodes.flat_map(|node| ["data", "binaryData", "stringData"].map(|field| node.get(field)));
-            maps.flatten().flat_map(Node::entries).map(|entry| entry.key.as_str()).collect()
+            let entries = std::iter::once(self.first).chain(self.rival).flat_map(|product| product.manifest.data());
+            entries.map(|entry| entry.key.as_str()).collect()
         })
     }
 }

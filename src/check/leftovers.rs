@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::Rule;
 use super::subject::Subject;
-use super::{Rule, pods};
 use crate::diag::{Diagnostic, Span};
 use crate::flux::{self, DISABLING_KEY};
-use crate::kube::Manifest;
+use crate::kube::{Manifest, pods};
 use crate::render::Rendered;
 use crate::subst::{self, Syntax};
 use crate::yaml::Node;

@@ -7,7 +7,6 @@ mod leftovers;
 mod names;
 mod near_miss;
 mod patches;
-mod pods;
 mod policy;
 mod references;
 mod rule;

@@ -1,13 +1,13 @@
 //! `invalid-name`
 
 use super::inventory::RBAC;
-use super::pods::{self, list};
 use super::schema::Schemas;
 use super::subject::{Subject, quote};
-use super::{Rule, leftovers, references};
+use super::{Rule, leftovers};
 use crate::diag::{Diagnostic, Span};
 use crate::flux::Variable;
 use crate::kube::names;
+use crate::kube::pods::{self, list};
 use crate::render::Change;
 use crate::yaml::{Entry, Node};
 
@@ -96,8 +96,7 @@ pub fn check(subject: &Subject, schemas: &Schemas) {
     checker.metadata(root);
     match (id.group(), id.kind.as_str()) {
         ("", "ConfigMap" | "Secret") => {
-            let maps = ["data", "binaryData", "stringData"].into_iter().filter_map(|field| root.get(field));
-            maps.flat_map(Node::entries).for_each(|entry| checker.key("the key", entry, Form::DataKey));
+            subject.manifest.data().for_each(|entry| checker.key("the key", entry, Form::DataKey));
         }
         ("", "Service") => {
             checker.labels(root.at(&["spec", "selector"]));
@@ -184,7 +183,7 @@ impl Checker<'_, '_> {
             }
             for variable in list(container, "env") {
                 self.optional("the variable name", variable.get("name"), Form::EnvName);
-                for source in references::KEY_SOURCES.iter().filter_map(|(_, key)| variable.at(&["valueFrom", key])) {
+                for source in pods::KEY_SOURCES.iter().filter_map(|(_, key)| variable.at(&["valueFrom", key])) {
                     self.value("the name", source.get("name"), SUBDOMAIN);
                     self.optional("the key", source.get("key"), Form::DataKey);
                 }

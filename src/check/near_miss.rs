@@ -7,7 +7,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::inventory::{Identity, Inventory, Product};
-use super::references::{is_target_kind, required_by};
+use super::references::{is_target_kind, required_by, target_of};
 use crate::render::Rendered;
 
 /// The most telling first.
@@ -47,7 +47,8 @@ impl<'a> Neighbours<'a> {
         const MOST_COMPARED: usize = 100;
         let unit = self.unit;
         let orphans = self.orphans.get_or_init(|| {
-            let targets = |manifest| required_by(manifest).into_iter().map(move |needed| needed.target(unit, manifest));
+            let targets =
+                |manifest| required_by(manifest).into_iter().map(move |needed| target_of(&needed, unit, manifest));
             let used: HashSet<_> = unit.manifests.iter().flat_map(targets).collect();
             let candidates = unit.manifests.iter().filter(|manifest| is_target_kind(&manifest.id.kind));
             let identified =

@@ -4,32 +4,20 @@ use foldhash::HashSet;
 
 use super::inventory::{Identity, Inventory, Producers, RBAC, cluster_of, namespace_of};
 use super::near_miss::{Miss, NearMiss, Neighbours};
-use super::pods::{self, list};
 use super::subject::{Subject, quote};
 use super::{Rule, leftovers};
 use crate::diag::{Diagnostic, closest};
 use crate::kube::Manifest;
+use crate::kube::pods::{self, Reference};
 use crate::render::{Rendered, Trace};
-use crate::yaml::Node;
 
-/// The fields of `valueFrom` that name a key, with the kind that holds it.
-pub const KEY_SOURCES: [(&str, &str); 2] = [("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")];
-
-pub struct Reference<'a> {
-    pub kind: &'static str,
-    pub name: &'a Node,
-    keys: Vec<&'a Node>,
-}
-
-impl<'a> Reference<'a> {
-    pub fn target(&self, unit: &'a Rendered, referrer: &'a Manifest) -> Identity<'a> {
-        Identity {
-            cluster: cluster_of(unit),
-            group: if self.kind.ends_with("Role") { RBAC } else { "" },
-            kind: self.kind,
-            namespace: if self.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) },
-            name: self.name.text(),
-        }
+pub fn target_of<'a>(reference: &Reference<'a>, unit: &'a Rendered, referrer: &'a Manifest) -> Identity<'a> {
+    Identity {
+        cluster: cluster_of(unit),
+        group: if reference.kind.ends_with("Role") { RBAC } else { "" },
+        kind: reference.kind,
+        namespace: if reference.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) },
+        name: reference.name.text(),
     }
 }
 
@@ -37,44 +25,14 @@ pub fn is_target_kind(kind: &str) -> bool {
     matches!(kind, "ConfigMap" | "Secret" | "ServiceAccount" | "Role" | "ClusterRole")
 }
 
-/// What the object cannot work without. A missing pull secret does not stop a pod.
-pub fn required_by<'a>(manifest: &'a Manifest) -> Vec<Reference<'a>> {
-    let mut found = Vec::new();
-    let mut add = |kind, source: Option<&'a Node>, name_key: &str| {
-        let Some(source) = source.filter(|source| source.text_at(&["optional"]) != "true") else { return };
-        let name = source.get(name_key).filter(|name| name.as_str().is_some_and(|name| !name.is_empty()));
-        let keys = std::iter::once(source).chain(list(source, "items")).filter_map(|holder| holder.get("key"));
-        found.extend(name.map(|name| Reference { kind, name, keys: keys.collect() }));
-    };
-    if manifest.id.group() == RBAC {
-        let role = manifest.node.get("roleRef");
-        match role.map(|role| role.text_at(&["kind"])) {
-            Some("Role") => add("Role", role, "name"),
-            Some("ClusterRole") => add("ClusterRole", role, "name"),
-            _ => {}
-        }
-    }
-    if let Some(pod) = pods::spec(manifest) {
-        let is_old = pod.text_at(&["serviceAccountName"]).is_empty();
-        add("ServiceAccount", Some(pod), if is_old { "serviceAccount" } else { "serviceAccountName" });
-        for container in pods::containers(pod) {
-            for source in list(container, "envFrom") {
-                add("ConfigMap", source.get("configMapRef"), "name");
-                add("Secret", source.get("secretRef"), "name");
-            }
-            for variable in list(container, "env") {
-                KEY_SOURCES.into_iter().for_each(|(kind, key)| add(kind, variable.at(&["valueFrom", key]), "name"));
-            }
-        }
-        for volume in list(pod, "volumes") {
-            add("ConfigMap", volume.get("configMap"), "name");
-            add("Secret", volume.get("secret"), "secretName");
-            for source in volume.get("projected").map_or(&[][..], |projected| list(projected, "sources")) {
-                add("ConfigMap", source.get("configMap"), "name");
-                add("Secret", source.get("secret"), "name");
-            }
-        }
-    }
+/// What the object cannot work without.
+pub fn required_by(manifest: &Manifest) -> Vec<Reference<'_>> {
+    let mut found = pods::references(manifest);
+    found.retain(|reference| !reference.is_optional);
+    let role = manifest.node.get("roleRef").filter(|_| manifest.id.group() == RBAC);
+    let kind =
+        ["Role", "ClusterRole"].into_iter().find(|kind| role.is_some_and(|role| role.text_at(&["kind"]) == *kind));
+    found.extend(kind.and_then(|kind| Reference::new(kind, role?, "name")));
     found
 }
 
@@ -93,7 +51,7 @@ fn is_built_in(Identity { kind, namespace, name, .. }: Identity) -> bool {
 pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &Neighbours<'a>) {
     let mut reported = HashSet::default();
     for reference in required_by(subject.manifest) {
-        let target = reference.target(subject.unit, subject.manifest);
+        let target = target_of(&reference, subject.unit, subject.manifest);
         let producers = inventory.get(target);
         let has_all = |found: &Producers| reference.keys.iter().all(|key| found.keys().contains(key.text()));
         if producers.is_some_and(has_all)
@@ -125,8 +83,7 @@ fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
         return;
     }
     let trace = Trace::new(holder.unit, holder.manifest);
-    let maps = ["data", "binaryData", "stringData"].into_iter().filter_map(|field| holder.manifest.node.get(field));
-    let open = maps.flat_map(Node::entries).take(MOST_COMPARED).filter(|entry| trace.show_key(entry) == entry.key);
+    let open = holder.manifest.data().take(MOST_COMPARED).filter(|entry| trace.show_key(entry) == entry.key);
     let open: Vec<_> = open.map(|entry| entry.key.as_str()).collect();
     for key in reference.keys.iter().filter(|key| !keys.contains(key.text())) {
         let message =

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::Rule;
-use super::pods::{self, list};
 use super::references::required_by;
 use super::subject::Subject;
 use crate::diag::Span;
+use crate::kube::pods::{self, list};
 use crate::render::{Change, Rendered};
 use crate::subst::{Expansion, Spelling};
 use crate::yaml::Node;

@@ -2,12 +2,12 @@
 
 use super::Rule;
 use super::subject::Subject;
+use crate::kube::LAST_APPLIED;
 use crate::yaml::{Node, json};
 
 const MOST_DATA: usize = 1 << 20;
 /// Client-side apply keeps the whole object, as JSON, in one annotation.
 const MOST_ANNOTATIONS: usize = 256 << 10;
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// JSON spells `<` in six bytes, and nothing in more.
 const MOST_GROWTH: usize = 6;
 

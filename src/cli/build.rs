@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::console::{self, Console, yaml_stream};
 use super::input_flags::CommonFlags;
-use super::{Outcome, Status};
+use super::{Outcome, Status, leave_to_exit};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::kube::Manifest;
 use crate::kustomize::{HelmOptions, Options};
@@ -132,8 +132,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         Some(folder) if is_for_folder => write_each(folder, &manifests).map_err(fail)?,
         Some(file) => console::write_file(file, stream()).map_err(fail)?,
     }
-    // The process is about to end, and freeing every tree would take a good part of the run.
-    std::mem::forget((manifests, environment));
+    leave_to_exit((manifests, environment));
     Ok(Status::Fine)
 }
 

@@ -7,13 +7,13 @@ use clap::{Args, ValueEnum};
 
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags};
-use super::{Outcome, Status};
+use super::{Outcome, Status, leave_to_exit};
 use crate::check::{self, External, Policy, Rule};
-use crate::diag::{Diagnostic, Result, Severity, Span};
+use crate::diag::{Diagnostic, Result, Severity, Span, counted, listed};
 use crate::flux::sops;
 use crate::render::{Input, Project, Rendering, Request};
 use crate::report;
-use crate::source::{Disk, Kind, SourceText, Tree, paths};
+use crate::source::{Disk, SourceText, Tree};
 use crate::yaml::{self, Node};
 
 /// Find what a cluster would refuse, or accept and then not run
@@ -86,8 +86,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         Format::Sarif => json_text(&check::to_sarif(&findings, files)),
     })?;
     console.say(&summary(&findings, rendering.selected().count()));
-    // The process is about to end, and freeing every tree would take a good part of the run.
-    std::mem::forget((rendering, project));
+    leave_to_exit((rendering, project));
     Ok(if findings.iter().any(is_error) { Status::Findings } else { Status::Fine })
 }
 
@@ -96,9 +95,13 @@ fn is_error(finding: &Diagnostic) -> bool {
 }
 
 fn summary(findings: &[Diagnostic], units: usize) -> String {
-    let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let errors = findings.iter().filter(|finding| is_error(finding)).count();
-    format!("{}, {} in {}", count(errors, "error"), count(findings.len() - errors, "warning"), count(units, "unit"))
+    format!(
+        "{}, {} in {}",
+        counted(errors, "error"),
+        counted(findings.len() - errors, "warning"),
+        counted(units, "unit")
+    )
 }
 
 fn find(
@@ -108,8 +111,8 @@ fn find(
     console: &Console,
 ) -> Result<Vec<Diagnostic>, Failed> {
     if !rendering.failed_unselected.is_empty() {
-        let names: Vec<_> = rendering.failed_unselected.iter().map(|(_, name)| name.as_str()).collect();
-        let message = format!("references are not looked up in units that do not render: {}", names.join(", "));
+        let names = listed(rendering.failed_unselected.iter().map(|(_, name)| name.as_str()));
+        let message = format!("references are not looked up in units that do not render: {names}");
         console.warn(&[Diagnostic::warning(Span::NONE, message)], project.files());
     }
     check::run(project, &rendering.units, policy).map_err(|errors| console.fail(&errors, project.files()))
@@ -178,15 +181,8 @@ fn read_crds(given: &Path, project: &Project) -> Result<Vec<Node>> {
         Input::Path(path) => {
             let path = project.request.current_folder.join(path);
             let top = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
-            let mut pending = vec![(top.path, top.is_folder)];
-            while let Some((path, is_folder)) = pending.pop() {
-                if !is_folder {
-                    sources.push(tree.read_text(&path, Span::NONE, files)?);
-                    continue;
-                }
-                let entries = tree.list(&path).map_err(|error| error.at(Span::NONE, &path, files))?.into_iter().rev();
-                let entries = entries.map(|(path, kind)| (path, kind == Kind::Folder));
-                pending.extend(entries.filter(|(path, is_folder)| *is_folder || paths::is_yaml(path)));
+            for path in if top.is_folder { tree.yaml_files(&top.path, files)? } else { vec![top.path] } {
+                sources.push(tree.read_text(&path, Span::NONE, files)?);
             }
         }
     }

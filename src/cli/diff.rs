@@ -8,9 +8,10 @@ use clap::Args;
 
 use super::console::{Console, Failed};
 use super::input_flags::InputFlags;
-use super::{Outcome, Status};
+use super::{Outcome, Status, leave_to_exit};
 use crate::diff::format::{self, Format};
-use crate::diff::{self, Base, Ignored, PathPattern, Report, Sides};
+use crate::diff::{self, Base, Ignored, Report, Sides};
+use crate::kube::dotted_path::PathPattern;
 use crate::render::Request;
 use crate::source::{Disk, Source, Watched};
 
@@ -57,8 +58,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let sides = Sides::render(&request, disk, &base, &flags.units);
     let report = show(flags, &sides, console)?;
     let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
-    // The process is about to end, and freeing every tree would take a good part of the run.
-    std::mem::forget((report, sides));
+    leave_to_exit((report, sides));
     Ok(status)
 }
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::console::{Console, json_text};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
-use crate::diag::{Diagnostic, Files, Result};
-use crate::explain::{self, History, Listing, Overview, Place, Source};
+use crate::diag::{Diagnostic, Files, Location, Result};
+use crate::explain::{self, History, Listing, Overview, Source};
 use crate::flux::sops;
 use crate::render::{Rendered, Request};
 use crate::report::printable;
@@ -76,7 +76,7 @@ fn answer(flags: &Flags, unit: &Rendered, files: &Files) -> Result<String> {
     })
 }
 
-fn at(place: &Option<Place>) -> String {
+fn at(place: &Option<Location>) -> String {
     place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default()
 }
 
@@ -122,7 +122,7 @@ fn listing_lines(listing: &Listing) -> Vec<String> {
     let widths = listing.lines.iter().map(|line| line.text.chars().count());
     let width = widths.filter(|width| *width <= WIDEST).max().unwrap_or(0);
     let with_origin = |line: &explain::Line| {
-        let place = line.place.as_ref().map(Place::to_string).unwrap_or_default();
+        let place = line.place.as_ref().map(Location::to_string).unwrap_or_default();
         let variables =
             if line.variables.is_empty() { String::new() } else { format!(" ({})", line.variables.join(", ")) };
         format!("{:width$}  # {place}{variables}", line.text)

@@ -69,6 +69,11 @@ enum Status {
 
 type Outcome = Result<Status, Failed>;
 
+/// For the trees of a run that is about to end: freeing them would take a good part of it.
+fn leave_to_exit<T>(trees: T) {
+    std::mem::forget(trees);
+}
+
 /// Runs the `unitize` command with the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();

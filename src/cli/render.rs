@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::console::{Console, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags};
-use super::{Outcome, Status, output_dir};
+use super::{Outcome, Status, leave_to_exit, output_dir};
 use crate::kube::{Id, Manifest};
 use crate::render::{self, Order, Request};
 use crate::yaml::json;
@@ -63,8 +63,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
     print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;
-    // The process is about to end, and freeing every tree would take a good part of the run.
-    std::mem::forget((rendering, project));
+    leave_to_exit((rendering, project));
     Ok(Status::Fine)
 }
 

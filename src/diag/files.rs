@@ -62,7 +62,7 @@ impl<T: fmt::Display> fmt::Display for Spanned<T> {
 }
 
 /// A place as people read it. Lines and columns count from 1, columns in characters.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct Location {
     pub file: String,
     pub line: usize,

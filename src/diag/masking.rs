@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::MASK;
 use super::files::{Snippet, char_start};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,7 +13,6 @@ pub enum Secrecy {
     Everything,
 }
 
-const MASK: &str = "***";
 const STRUCTURAL_KEYS: [&str; 9] =
     ["apiVersion", "kind", "name", "namespace", "op", "path", "from", "behavior", "type"];
 /// A longer line is cut around the highlight.

@@ -3,10 +3,10 @@
 mod embedded;
 mod files;
 mod masking;
-mod suggest;
+mod wording;
 
 pub use files::{Files, Location, Span, Spanned};
-pub use suggest::{closest, did_you_mean};
+pub use wording::{MASK, closest, counted, did_you_mean, inert, listed};
 
 /// Text that is cheap to clone: short text is inline, long text is shared.
 pub type Str = ecow::EcoString;

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diag::{Diagnostic, Result};
-use crate::render::{Input, Request};
+use crate::render::{DEFAULT_INPUTS, Input, Request};
 use crate::source::{
     Commit, Disk, Graft, Repository, Source, Tree, describe, is_ignored_by_git, paths, work_tree_around,
 };
 
 const HEAD: &str = "HEAD";
-const DEFAULT_INPUTS: [&str; 2] = ["units.yaml", "units/units.yaml"];
 
 pub struct Base {
     /// `None` before a repository's first commit.

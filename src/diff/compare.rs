@@ -1,5 +1,6 @@
 //! From pairs of objects to changes and their effects.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -8,10 +9,11 @@ use rayon::prelude::*;
 use super::change::{Change, Effect, Report, Target, UnitName};
 use super::masking::Secrets;
 use super::pairing::{self, Identity, Object, Pair, Pairing, UnitKey};
-use super::{PathPattern, Sides, fields, immutable, rerun, token};
+use super::{Sides, fields, immutable, token};
 use crate::diag::{Result, Span, Str};
 use crate::flux::{self, sops};
-use crate::kube::Id;
+use crate::kube::dotted_path::PathPattern;
+use crate::kube::{DATA_FIELDS, Id, Manifest, pods};
 use crate::yaml::Node;
 
 const FORCING_KEY: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -83,12 +85,17 @@ impl<'a> Pair<'a> {
 }
 
 fn changed_data<'a>(pair: &Pair<'a>, [old, new]: &Trees) -> Option<(Identity<'a>, String)> {
-    let id = Some(&pair.latest().manifest.id).filter(|id| rerun::holds_data(id))?;
-    let [before, after] = [old, new].map(|side| {
-        side.as_ref().map(|node| rerun::DATA_FIELDS.map(|key| node.get(key).filter(|data| !data.is_empty())))
-    });
+    let id = Some(&pair.latest().manifest.id).filter(|id| id.is("", "ConfigMap") || id.is_secret())?;
+    let [before, after] = [old, new]
+        .map(|side| side.as_ref().map(|node| DATA_FIELDS.map(|key| node.get(key).filter(|data| !data.is_empty()))));
     let name = shown_id(new.as_ref().or(old.as_ref())?).name;
     (before != after).then(|| (pairing::identity(id), format!("{}/{name}", id.kind)))
+}
+
+/// What a Job reads when it starts. It is not run again when that changes.
+fn inputs_of_job(manifest: &Manifest) -> BTreeSet<Identity<'_>> {
+    let references = if manifest.id.is("batch", "Job") { pods::references(manifest) } else { Vec::new() };
+    references.iter().map(|own| ["", own.kind, manifest.id.effective_namespace(), own.name.text()]).collect()
 }
 
 fn shown_id(hidden: &Node) -> Id {
@@ -176,7 +183,7 @@ impl<'a> Comparison<'a> {
                 return (effect, paths.iter().map(|path| token::masked(path)).collect());
             }
         }
-        let inputs = if self.changed_data.is_empty() { Vec::new() } else { rerun::inputs(new.manifest) };
+        let inputs = if self.changed_data.is_empty() { BTreeSet::new() } else { inputs_of_job(new.manifest) };
         let changed: Vec<_> = inputs.iter().filter_map(|input| self.changed_data.get(input).cloned()).collect();
         (if changed.is_empty() { Effect::Update } else { Effect::NotRerun }, changed)
     }

@@ -1,6 +1,6 @@
 //! Takes out of a built-in object what the API server would store in the same way if it were absent.
 
-use super::quantity;
+use crate::kube::quantity;
 use crate::yaml::{Data, Entry, Node};
 
 /// Their keys are the user's, and an empty value is a value.

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::align;
 use super::token::{self, Masker};
-use super::{align, path};
 use crate::diag::Span;
-use crate::kube::{Id, Schema, Schemas};
+use crate::kube::{Id, Schema, Schemas, dotted_path};
 use crate::yaml::{self, Data, Map, Node};
 
 pub struct Field {
@@ -89,7 +89,7 @@ impl Walk {
         keys.sort();
         for key in keys {
             let schema = schema.and_then(|schema| schema.field(key));
-            self.below(|path| path::push_key(path, key), old_index.get(key), new_index.get(key), schema);
+            self.below(|path| dotted_path::push_key(path, key), old_index.get(key), new_index.get(key), schema);
         }
     }
 
@@ -143,7 +143,7 @@ impl Labels {
     fn of(items: &[Node], keys: &[&str]) -> Option<Self> {
         let label = |item: &Node| {
             item.get(keys[0])?.as_scalar()?;
-            let conditions = keys.iter().filter_map(|key| Some(path::condition(key, item.get(key)?.text())));
+            let conditions = keys.iter().filter_map(|key| Some(dotted_path::condition(key, item.get(key)?.text())));
             Some(conditions.collect::<Vec<_>>().join(","))
         };
         let in_order: Vec<_> = items.iter().map(label).collect::<Option<_>>()?;

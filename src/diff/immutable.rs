@@ -1,9 +1,9 @@
 //! Which changes the API server refuses to make to an existing object.
 
 use super::defaults::without_defaults;
-use super::path::{self, PathPattern};
-use super::{fields, quantity};
-use crate::kube::Id;
+use super::fields;
+use crate::kube::dotted_path::{self, PathPattern};
+use crate::kube::{Id, quantity};
 use crate::yaml::{Map, Node};
 
 /// What a Job may change while it is suspended and has never started.
@@ -77,7 +77,7 @@ impl Versions<'_> {
             object
         });
         let changed = fields::between(self.id, &old, &new).into_iter().map(|field| field.path);
-        changed.filter(|changed| paths.iter().any(|fixed| path::is_within(changed, fixed))).collect()
+        changed.filter(|changed| paths.iter().any(|fixed| dotted_path::is_within(changed, fixed))).collect()
     }
 
     /// Old and new; empty where it is not set.
@@ -160,7 +160,7 @@ impl Versions<'_> {
         let in_data = new_data.keys().chain(removed).filter(differs).map(|key| ("data", key));
         let located = |(field, key): (&str, &str)| {
             let mut path = field.to_owned();
-            path::push_key(&mut path, key);
+            dotted_path::push_key(&mut path, key);
             path
         };
         in_data.chain(new_strings.keys().filter(differs).map(|key| ("stringData", key))).map(located).collect()

@@ -10,13 +10,12 @@ use super::pairing::Object;
 use super::token;
 use crate::diag::{Diagnostic, Result, Span, Str};
 use crate::flux::{self, sops};
-use crate::kube::Manifest;
+use crate::kube::{LAST_APPLIED, Manifest};
 use crate::subst;
 use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag, Trip};
 
 /// A shorter value, such as `true`, is masked where it is substituted but not wherever else it occurs.
 const SHORTEST_SOUGHT: usize = 6;
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The values that either side substituted from a Secret.
 pub struct Secrets {

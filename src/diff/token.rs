@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
+use crate::diag::{MASK, Str};
 use crate::yaml::Node;
 
 /// Makes a token one plain word of YAML, wherever it stands.
 const PREFIX: &str = "unitizeSecret";
 const DIGITS: usize = 24;
-const MASK: &str = "***";
 
 pub fn of(value: impl AsRef<[u8]>) -> String {
     format!("{PREFIX}{}", &format!("{:x}", Sha256::digest(value))[..DIGITS])
@@ -56,7 +56,7 @@ impl<'a> Masker<'a> {
         node
     }
 
-    fn in_place(&self, text: &mut crate::diag::Str) {
+    fn in_place(&self, text: &mut Str) {
         if let Cow::Owned(masked) = self.text(text) {
             *text = masked.into();
         }

@@ -3,11 +3,12 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::Place;
 use super::variables::{Hidden, Source};
-use crate::diag::{Diagnostic, Files, Result, Span, Str, did_you_mean};
+use crate::diag::{Diagnostic, Files, Location, Result, Span, Str, did_you_mean, listed};
+use crate::kube::dotted_path::{PathPattern, Step, after_key};
 use crate::kube::{Manifest, Revision};
 use crate::render::{Rendered, Trace};
+use crate::report::locate;
 use crate::yaml::{self, Node, Trip, json};
 
 #[derive(Serialize)]
@@ -23,7 +24,7 @@ pub struct History {
 pub struct Change {
     /// `resource`, `patch`, `namePrefix`, `substitution` and so on.
     pub step: &'static str,
-    pub place: Option<Place>,
+    pub place: Option<Location>,
     /// Absent if the step removed the field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Json>,
@@ -39,12 +40,12 @@ pub struct Reading {
 
 /// `field` is a JSON pointer or a dotted path. It may name a field that a patch removed.
 pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files) -> Result<History> {
-    let (revisions, tokens) = (&manifest.history, tokens(field));
+    let (revisions, PathPattern(path)) = (&manifest.history, PathPattern::parse(field).map_err(Diagnostic::general)?);
     let substituted_from = revisions.iter().position(|own| own.step.name == "substitution").unwrap_or(usize::MAX);
     let trace = |at: usize| Trace::of_revision(unit, manifest, &revisions[at].node, at >= substituted_from);
     let latest =
-        (0..revisions.len()).rev().find_map(|at| Some((at, resolve(&trace(at), &revisions[at].node, &tokens).ok()?)));
-    let Some((latest, way)) = latest else { return Err(absent(unit, manifest, field, &tokens)) };
+        (0..revisions.len()).rev().find_map(|at| Some((at, resolve(&trace(at), &revisions[at].node, &path).ok()?)));
+    let Some((latest, way)) = latest else { return Err(absent(unit, manifest, field, &path)) };
 
     let mut nodes = vec![None; revisions.len()];
     let (mut backwards, mut forwards) = (way.clone(), way);
@@ -65,7 +66,7 @@ pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files)
         let is_new = step.name != "replacements" && earlier.is_none_or(|earlier| earlier.span != own);
         steps.push(Change {
             step: step.name,
-            place: Place::of(if is_new { own.or(step.span) } else { step.span.or(own) }, files),
+            place: locate(if is_new { own.or(step.span) } else { step.span.or(own) }, files),
             value: node.map(|node| as_json(&trace.masked(node))),
             variables: node
                 .filter(|_| at == substituted_from)
@@ -102,47 +103,25 @@ fn readings(trace: &Trace, node: &Node, files: &Files) -> Vec<Reading> {
     read.into_iter().map(reading).collect()
 }
 
-/// `/a/0/b~1c`, or `a[0].b`, `a.0.b`, `a[name=web]` and `data[run.sh]`.
-fn tokens(field: &str) -> Vec<Str> {
-    if let Some(pointer) = field.strip_prefix('/') {
-        return pointer.split('/').map(|token| token.replace("~1", "/").replace("~0", "~").into()).collect();
-    }
-    let (mut tokens, mut rest) = (Vec::new(), field.trim_start_matches('.'));
-    while !rest.is_empty() {
-        let (token, after) = match rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, ""))) {
-            Some((inner, after)) => (inner.trim_matches(['"', '\'']), after),
-            None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
-        };
-        tokens.push(token.into());
-        rest = after.trim_start_matches('.');
-    }
-    tokens
-}
-
 /// One step down a tree: a map or list, and the index of its child.
 type Turn<'a> = (&'a Node, usize);
 
-/// The way to the field, or else the node where it ends and the token that it lacks.
-fn resolve<'a, 't>(trace: &Trace, root: &'a Node, mut tokens: &'t [Str]) -> Result<Vec<Turn<'a>>, (&'a Node, &'t str)> {
+/// The way to the field, or else the node where it ends and the step that it lacks.
+fn resolve<'a, 's>(
+    trace: &Trace,
+    root: &'a Node,
+    mut steps: &'s [Step],
+) -> Result<Vec<Turn<'a>>, (&'a Node, &'s Step)> {
     let (mut node, mut way) = (root, Vec::new());
-    while let Some(token) = tokens.first() {
-        // A key may hold dots, as `app.kubernetes.io/name` does.
-        let in_map = (1..=tokens.len()).find_map(|length| {
-            let key = tokens[..length].join(".");
-            let is_named = |entry: &yaml::Entry| entry.key == key.as_str() || trace.show_key(entry) == key.as_str();
-            Some((node.entries().iter().position(is_named)?, length))
-        });
-        let in_list = || match token.split_once('=') {
-            Some((key, value)) => {
-                node.items().iter().position(|item| item.get(key).is_some_and(|own| own.text() == value))
-            }
-            None => token.parse().ok(),
-        };
-        let (index, length) = in_map
-            .or_else(|| Some((in_list().filter(|at| *at < node.items().len())?, 1)))
-            .ok_or((node, token.as_str()))?;
+    while let Some((step, rest)) = steps.split_first() {
+        let after =
+            |entry: &yaml::Entry| after_key(&entry.key, steps).or_else(|| after_key(&trace.show_key(entry), steps));
+        let in_map = node.entries().iter().enumerate().find_map(|(at, entry)| Some((at, after(entry)?)));
+        let in_list = || node.items().iter().enumerate().position(|(at, item)| step.selects(at, item));
+        let index;
+        (index, steps) = in_map.or_else(|| Some((in_list()?, rest))).ok_or((node, step))?;
         way.push((node, index));
-        (node, tokens) = (node.children().nth(index).unwrap_or(node), &tokens[length..]);
+        node = node.children().nth(index).unwrap_or(node);
     }
     Ok(way)
 }
@@ -176,37 +155,21 @@ fn counterpart((known, index): Turn, other: &Node) -> Option<usize> {
         .or_else(|| (items.len() == known.items().len()).then_some(index))
 }
 
-fn absent(unit: &Rendered, manifest: &Manifest, field: &str, tokens: &[Str]) -> Diagnostic {
-    const LISTED: usize = 12;
+fn absent(unit: &Rendered, manifest: &Manifest, field: &str, steps: &[Step]) -> Diagnostic {
     let trace = Trace::new(unit, manifest);
-    let help = resolve(&trace, &manifest.node, tokens).err().map(|(nearest, token)| {
+    let help = resolve(&trace, &manifest.node, steps).err().map(|(nearest, step)| {
         let keys: Vec<_> = nearest.entries().iter().map(|entry| trace.show_key(entry)).collect();
         let holds = match nearest.as_list() {
             Some(list) => format!("is a list of {}", list.len()),
             None if keys.is_empty() => format!("is {}", nearest.describe()),
-            None => format!(
-                "has {}{}",
-                keys[..keys.len().min(LISTED)].join(", "),
-                if keys.len() > LISTED { ", ..." } else { "" }
-            ),
+            None => format!("has {}", listed(&keys)),
         };
-        did_you_mean(token, keys.iter().map(Str::as_str)).unwrap_or_else(|| match trace.path(nearest) {
+        let slip = if let Step::Name(name) = step { did_you_mean(name, keys.iter().map(Str::as_str)) } else { None };
+        slip.unwrap_or_else(|| match trace.path(nearest) {
             path if path.is_empty() => format!("the object {holds}"),
             path => format!("`{path}` {holds}"),
         })
     });
-    let error = Diagnostic::general(format!("the object has no field `{field}`, and never had"));
+    let error = Diagnostic::general(format!("the object has no field `{field}`, before or after any step"));
     error.with_optional_help(help).in_unit(&unit.unit.name).in_object(trace.id())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_both_spellings_of_a_path() {
-        for field in ["/a/0/b.c~1d", "a[0][b.c/d]", ".a.0[\"b.c/d\"]"] {
-            assert_eq!(tokens(field), ["a", "0", "b.c/d"], "{field}");
-        }
-    }
 }

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::Place;
-use crate::diag::{Files, Result, Span};
+use crate::diag::{Files, Location, Result, Span};
 use crate::kube::Manifest;
 use crate::render::{Rendered, Trace};
+use crate::report::locate;
 use crate::yaml::{self, Dialect, Node, Trip};
 
 #[derive(Serialize)]
@@ -18,7 +18,7 @@ pub struct Listing {
 #[derive(Serialize)]
 pub struct Line {
     pub text: String,
-    pub place: Option<Place>,
+    pub place: Option<Location>,
     /// Those that were substituted into the line.
     pub variables: Vec<String>,
 }
@@ -59,7 +59,7 @@ impl Origins<'_> {
     /// The innermost node of a line comes last, and wins.
     fn note(&mut self, line: usize, span: Span, written: &str) {
         let Some(line) = self.lines.get_mut(line) else { return };
-        line.place = Place::of(span, self.files).or(line.place.take());
+        line.place = locate(span, self.files).or(line.place.take());
         line.variables.extend(self.trace.unit.read_by(written).into_iter().map(|(name, _)| name.to_owned()));
     }
 

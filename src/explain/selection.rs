@@ -1,12 +1,11 @@
 //! Finds the object that a user names.
 
-use crate::diag::{Diagnostic, Result, did_you_mean};
+use crate::diag::{Diagnostic, Result, did_you_mean, listed};
 use crate::kube::{Id, Manifest};
 use crate::render::{Rendered, Trace};
 
 /// `wanted` is `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in any case, and perhaps with its group.
 pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest> {
-    const LISTED: usize = 12;
     let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
         [kind, name] => (kind, None, name),
         [kind, namespace, name] => (kind, Some(namespace), name),
@@ -21,7 +20,6 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
     };
     let shown = |manifest: &Manifest| Trace::new(unit, manifest).id();
     let found: Vec<_> = unit.manifests.iter().filter(|manifest| fits(&manifest.id) || fits(&shown(manifest))).collect();
-    let list = |ids: &[String]| ids[..ids.len().min(LISTED)].join(", ") + if ids.len() > LISTED { ", ..." } else { "" };
     let error = match found[..] {
         [only] => return Ok(only),
         [] => {
@@ -30,7 +28,7 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
             let ids: Vec<_> = unit.manifests.iter().map(shown).map(spelled).collect();
             let help = did_you_mean(wanted, ids.iter().map(String::as_str));
             Diagnostic::general(format!("the unit has no object `{wanted}`"))
-                .with_optional_help(help.or_else(|| (!ids.is_empty()).then(|| format!("it has {}", list(&ids)))))
+                .with_optional_help(help.or_else(|| (!ids.is_empty()).then(|| format!("it has {}", listed(&ids)))))
         }
         _ => {
             let with_group = |id: Id| match id.group() {
@@ -39,7 +37,7 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
             };
             let ids: Vec<_> = found.into_iter().map(shown).map(with_group).collect();
             Diagnostic::general(format!("several objects are called `{wanted}`"))
-                .with_help(format!("name one of {}", list(&ids)))
+                .with_help(format!("name one of {}", listed(&ids)))
         }
     };
     Err(error.in_unit(&unit.unit.name))

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::Place;
-use crate::diag::{Files, Str};
+use crate::diag::{Files, Location, MASK, Str};
 use crate::flux::{Setting, Variable};
-use crate::render::{MASK, Rendered, Trace};
+use crate::render::{Rendered, Trace};
+use crate::report::locate;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -37,14 +37,14 @@ pub struct Source {
     pub value: String,
     pub secret: bool,
     pub layer: String,
-    pub place: Option<Place>,
+    pub place: Option<Location>,
 }
 
 #[derive(Serialize)]
 pub struct Use {
     pub object: String,
     pub field: String,
-    pub place: Option<Place>,
+    pub place: Option<Location>,
     pub has_default: bool,
 }
 
@@ -54,7 +54,7 @@ impl Source {
         let is_secret_now = variable.setting.is_secret || hidden.0.contains(setting.name.as_str());
         let secret = is_secret_now || setting.is_secret || setting.is_encrypted;
         let value = if secret { MASK } else { value }.to_owned();
-        Self { value, secret, layer: setting.layer.to_string(), place: Place::of(setting.span, files) }
+        Self { value, secret, layer: setting.layer.to_string(), place: locate(setting.span, files) }
     }
 
     pub(super) fn winner(variable: &Variable, hidden: &Hidden, files: &Files) -> Self {
@@ -94,7 +94,7 @@ pub fn overview(unit: &Rendered, files: &Files) -> Overview {
                 uses.entry(change.written[reading.name].into()).or_default().push(Use {
                     object: object.clone(),
                     field: trace.path(change.node),
-                    place: Place::of(files.inside(change.span, &change.written, offset), files),
+                    place: locate(files.inside(change.span, &change.written, offset), files),
                     has_default: reading.has_default,
                 });
             }

@@ -7,7 +7,12 @@ use ecow::EcoVec;
 use super::{Id, Object, Revision, Step};
 use crate::diag::{Result, Span, Str, bail};
 use crate::limits;
-use crate::yaml::{self, Node, Size, Trip};
+use crate::yaml::{self, Entry, Node, Size, Trip};
+
+/// Where a ConfigMap or Secret has its values.
+pub const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
+/// The annotation in which client-side apply keeps a copy of the whole object.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
@@ -62,6 +67,11 @@ impl Manifest {
         if self.history.last().is_some_and(|last| last.node != self.node) {
             self.history.push(Revision { step, node: self.node.clone() });
         }
+    }
+
+    /// The entries of a ConfigMap or Secret.
+    pub fn data(&self) -> impl Iterator<Item = &Entry> {
+        DATA_FIELDS.into_iter().filter_map(|field| self.node.get(field)).flat_map(Node::entries)
     }
 
     /// Where the name is written.

@@ -1,5 +1,6 @@
 //! Kubernetes objects: identity, ordered sets, selectors, field addresses and merge keys.
 
+pub mod dotted_path;
 pub mod field_path;
 pub mod field_spec;
 mod id;
@@ -11,6 +12,8 @@ mod manifest;
 pub mod names;
 mod object;
 mod pattern;
+pub mod pods;
+pub mod quantity;
 mod schema;
 mod selector;
 mod set;
@@ -18,7 +21,7 @@ mod set;
 pub use id::{Gvk, Id};
 pub use kind_order::KindOrder;
 pub use load::{check_identity, read_objects};
-pub use manifest::{Manifest, OutputBudget};
+pub use manifest::{DATA_FIELDS, LAST_APPLIED, Manifest, OutputBudget};
 pub use object::{Lineage, Object, Revision, Step, string_field};
 pub use pattern::{Pattern, escape_pattern};
 pub use schema::{CustomSchema, Schema, Schemas};

@@ -1,6 +1,6 @@
 //! JSON pointers as kustomize's patch library reads them.
 
-use crate::diag::{Diagnostic, Result, Span, Str, did_you_mean};
+use crate::diag::{Diagnostic, Result, Span, Str, did_you_mean, listed};
 use crate::yaml::{Data, Entry, Node};
 
 pub fn escape_token(key: &str) -> String {
@@ -46,14 +46,12 @@ impl<'a> Pointer<'a> {
 
     /// `nearest` is what the first `depth` tokens lead to.
     fn missing(&self, nearest: &Node, depth: usize) -> Diagnostic {
-        const LISTED: usize = 8;
         let path: String = self.tokens[..depth].iter().map(|token| format!("/{}", escape_token(token))).collect();
         let holds = match &nearest.data {
             Data::List(list) => format!("a list of {}", list.len()),
             Data::Map(map) if map.is_empty() => "an empty map".into(),
             Data::Map(map) => {
-                let keys = map.keys().take(LISTED).collect::<Vec<_>>().join(", ")
-                    + if map.len() > LISTED { ", ..." } else { "" };
+                let keys = listed(map.keys());
                 let suggestion = did_you_mean(&self.tokens[depth], map.keys()).map(|text| format!("; {text}"));
                 format!("a map of {keys}{}", suggestion.unwrap_or_default())
             }

@@ -8,11 +8,13 @@ use rayon::prelude::*;
 use super::{Input, Request};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::flux;
-use crate::source::{Kind, Resolved, Source, SourceText, Tree, paths, work_tree_around};
+use crate::source::{Resolved, Source, SourceText, Tree, work_tree_around};
 use crate::units;
 use crate::yaml::{self, Node};
 
 const UNITS_FILE: &str = "units.yaml";
+/// The first of these that exists is the input, unless one is named.
+pub const DEFAULT_INPUTS: [&str; 2] = [UNITS_FILE, "units/units.yaml"];
 
 pub struct Inputs {
     pub root: PathBuf,
@@ -90,14 +92,7 @@ impl Inputs {
 
     /// A folder holds much YAML that is not ours, such as Helm templates. Only a broken file that may matter is reported.
     fn add_folder(&mut self, tree: &Tree, folder: &Path, files: &Files) -> Result<(), Vec<Diagnostic>> {
-        let (mut paths, mut pending) = (Vec::new(), vec![(folder.to_owned(), Kind::Folder)]);
-        while let Some((path, kind)) = pending.pop() {
-            if kind == Kind::Folder {
-                pending.extend(tree.list(&path).map_err(|error| error.at(Span::NONE, &path, files))?.into_iter().rev());
-            } else if paths::is_yaml(&path) {
-                paths.push(path);
-            }
-        }
+        let paths = tree.yaml_files(folder, files)?;
         let read = |path: &PathBuf| {
             tree.read_text(path, Span::NONE, files).map(|source| (yaml::parse_all(&source.text, source.start), source))
         };
@@ -118,11 +113,10 @@ impl Inputs {
 }
 
 fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Located<'a>>> {
-    let units_file_in = |folder: &Path| tree.resolve(&folder.join(UNITS_FILE)).ok().filter(|file| !file.is_folder);
+    let file_in = |folder: &Path, name| tree.resolve(&folder.join(name)).ok().filter(|file| !file.is_folder);
     if request.inputs.is_empty() {
-        let found =
-            units_file_in(&request.current_folder).or_else(|| units_file_in(&request.current_folder.join("units")));
-        let missing = Diagnostic::general(format!("there is no {UNITS_FILE} or units/{UNITS_FILE} here"));
+        let found = DEFAULT_INPUTS.into_iter().find_map(|name| file_in(&request.current_folder, name));
+        let missing = Diagnostic::general(format!("there is no {} here", DEFAULT_INPUTS.join(" or ")));
         let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
         return found.map(|file| vec![Located::OnDisk(file)]).ok_or_else(|| missing.with_help(help));
     }
@@ -131,7 +125,7 @@ fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Lo
         Input::Path(path) => {
             let path = request.current_folder.join(path);
             let found = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
-            Ok(Located::OnDisk(units_file_in(&found.path).filter(|_| found.is_folder).unwrap_or(found)))
+            Ok(Located::OnDisk(file_in(&found.path, UNITS_FILE).filter(|_| found.is_folder).unwrap_or(found)))
         }
     };
     request.inputs.iter().map(one).collect()

@@ -14,10 +14,11 @@ mod threads;
 mod trace;
 mod walk;
 
+pub use inputs::DEFAULT_INPUTS;
 pub use one_unit::Rendered;
 pub use order::{Order, arrange};
 pub use project::{NO_UNITS, Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
 pub use threads::{with_threads, with_threads_from_main};
-pub use trace::{Change, MASK, Trace};
+pub use trace::{Change, Trace};

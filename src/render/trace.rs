@@ -7,13 +7,11 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::Rendered;
-use crate::diag::{Span, Str};
+use crate::diag::{MASK, Span, Str};
 use crate::flux::Variable;
-use crate::kube::{Id, Manifest};
+use crate::kube::{Id, LAST_APPLIED, Manifest, dotted_path};
 use crate::subst::{self, Expansion};
 use crate::yaml::{Data, Entry, Node};
-
-pub const MASK: &str = "***";
 
 /// A value or a key that substitution changed.
 pub struct Change<'a> {
@@ -204,7 +202,7 @@ impl<'a> Trace<'a> {
 
     /// Whether `node` is among the values of a Secret.
     pub fn is_secret_data(&self, node: &Node) -> bool {
-        const APPLIED: [&str; 3] = ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
+        const APPLIED: [&str; 3] = ["metadata", "annotations", LAST_APPLIED];
         let holders = || [&["data"][..], &["stringData"], &APPLIED].into_iter().filter_map(|keys| self.root.at(keys));
         let is_holder = |node: &Node| holders().any(|holder| std::ptr::eq(holder, node));
         self.manifest.id.kind == "Secret"
@@ -269,15 +267,15 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// Where `node` is, as in `spec.containers[0].image` or `data[run.sh]`.
+    /// Where `node` is, as in `spec.containers[0].image` or `data["run.sh"]`.
     pub fn path(&self, node: &Node) -> String {
-        let step = |Place { parent, index }: Place| match parent.entries().get(index).map(|entry| self.show_key(entry))
-        {
-            Some(key) if key.contains('.') => format!("[{key}]"),
-            Some(key) => format!(".{key}"),
-            None => format!("[{index}]"),
-        };
-        let steps: Vec<_> = self.way_up(node).map(step).collect();
-        steps.into_iter().rev().collect::<String>().trim_start_matches('.').to_owned()
+        let mut path = String::new();
+        for Place { parent, index } in self.way_up(node).collect::<Vec<_>>().into_iter().rev() {
+            match parent.entries().get(index) {
+                Some(entry) => dotted_path::push_key(&mut path, &self.show_key(entry)),
+                None => path += &format!("[{index}]"),
+            }
+        }
+        path
     }
 }

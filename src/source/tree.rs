@@ -8,7 +8,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::ignore_rules::IgnoreRules;
-use super::{Kind, Source, SourceText, describe};
+use super::{Kind, Source, SourceText, describe, paths};
 use crate::diag::{self, Diagnostic, Files, Span};
 use crate::limits;
 
@@ -148,6 +148,19 @@ impl Tree {
         let bytes =
             self.resolve(path).and_then(|file| self.read(&file)).map_err(|error| error.at(span, path, files))?;
         SourceText::decode(files, path, bytes)
+    }
+
+    /// All YAML files below a resolved folder, depth first.
+    pub fn yaml_files(&self, folder: &Path, files: &Files) -> diag::Result<Vec<PathBuf>> {
+        let (mut found, mut pending) = (Vec::new(), vec![(folder.to_owned(), Kind::Folder)]);
+        while let Some((path, kind)) = pending.pop() {
+            if kind == Kind::Folder {
+                pending.extend(self.list(&path).map_err(|error| error.at(Span::NONE, &path, files))?.into_iter().rev());
+            } else if paths::is_yaml(&path) {
+                found.push(path);
+            }
+        }
+        Ok(found)
     }
 
     /// The entries of a resolved folder, in byte order. Symlinks are not followed.

@@ -1,27 +1,15 @@
 //! From the entries of `units` to units: merge the templates, evaluate the strings, decode.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::evaluate::Evaluator;
 use super::merge::{Level, merge};
-use super::{FromFile, Shortcuts, Unit, UnitsFile};
-use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, bail, did_you_mean};
+use super::{Context, FromFile, Shortcuts, Unit, UnitsFile};
+use crate::diag::{Diagnostic, Result, Spanned, Str, bail, did_you_mean};
 use crate::flux::{Layer, Setting, Spec};
-use crate::kustomize::Environment;
-use crate::limits;
-use crate::source::{Tree, paths};
-use crate::subst::{self, Syntax};
-use crate::template::{Engine, Hooks, ReadFile};
 use crate::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record};
-use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag, Trip, json};
-
-/// Keys whose template results, which are strings, are read as booleans.
-const FLAGS: [&str; 8] =
-    ["enabled", "hash_suffix", "force", "prune", "wait", "suspend", "optional", "ignoreMissingComponents"];
+use crate::yaml::{Entry, Node};
 
 record! {
     struct Written {
@@ -42,58 +30,10 @@ record! {
     }
 }
 
-/// Where a units file's paths lead.
-pub struct Context {
-    pub environment: Arc<Environment>,
-    pub tree: Arc<Tree>,
-    pub root: PathBuf,
-    pub is_root_given: bool,
-    /// For a file that has no folder, such as stdin.
-    pub fallback_folder: PathBuf,
-    pub syntax: Syntax,
-}
-
-impl Context {
-    fn files(&self) -> &Files {
-        &self.environment.files
-    }
-
-    /// The folder of the file that wrote the value at `span`.
-    fn folder_of(&self, span: Span) -> PathBuf {
-        let file = self.files().path(span).filter(|path| path.is_absolute());
-        file.as_deref().and_then(Path::parent).unwrap_or(&self.fallback_folder).to_owned()
-    }
-
-    /// With `--root`, a path may be relative to it or to its file; `prefers_root` says which is tried first.
-    fn locate(&self, path: &Text, prefers_root: bool) -> PathBuf {
-        let beside_file = paths::join(&self.folder_of(path.span), path.as_str());
-        if !self.is_root_given {
-            return beside_file;
-        }
-        let below_root = paths::join(&self.root, path.as_str());
-        let (first, second) = if prefers_root { (below_root, beside_file) } else { (beside_file, below_root) };
-        if self.tree.resolve(&first).is_err() && self.tree.resolve(&second).is_ok() { second } else { first }
-    }
-}
-
 /// The enabled units in the file's order, each by its name. One that is faulty does not stop the others.
 pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
-    let syntax = context.syntax;
-    let hooks = Hooks {
-        literal: Arc::new(move |text| subst::escape(text, syntax)),
-        to_yaml: Arc::new(|value| {
-            let mut node = json::from_json(value, Span::NONE);
-            yaml::settle(&mut node, Trip::Output).map(|()| yaml::emit(&node)).map_err(|error| error.message.clone())
-        }),
-        from_yaml: Arc::new(|text| {
-            yaml::parse_first(text, Span::NONE, Dialect::Config)
-                .map(|node| json::to_json(&node))
-                .map_err(|error| error.message.clone())
-        }),
-    };
-    let engine = Engine::new(&json::to_json(&file.values), &file.release, hooks);
     let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
-    let lowering = Lowering { file, context, engine: &engine, templates, produced: AtomicUsize::new(0) };
+    let lowering = Lowering { file, context, evaluator: Evaluator::new(file, context), templates };
     let entries = file.section("units");
     let mut lowered: Vec<_> = entries.par_iter().map(|entry| lowering.unit(entry)).collect();
 
@@ -120,10 +60,8 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
 struct Lowering<'a> {
     file: &'a UnitsFile,
     context: &'a Context,
-    engine: &'a Engine,
+    evaluator: Evaluator<'a>,
     templates: HashMap<&'a str, &'a Entry>,
-    /// The bytes that templates have given so far.
-    produced: AtomicUsize,
 }
 
 impl Lowering<'_> {
@@ -134,7 +72,7 @@ impl Lowering<'_> {
         let mut merged = Node::map([], entry.key_span);
         layers.iter().for_each(|(_, node)| merge(&mut merged, node, Level::Unit));
         if let Some(mut enabled) = merged.get("enabled").cloned().filter(|enabled| !enabled.is_null()) {
-            self.evaluate(&mut enabled, true, name)?;
+            self.evaluator.evaluate(&mut enabled, true, name)?;
             if !bool::decode(&enabled, Rules::EXACT)? {
                 return Ok(None);
             }
@@ -143,7 +81,7 @@ impl Lowering<'_> {
         let map = merged.ensure_map(&[]);
         ["vars", "info", "repo"].into_iter().for_each(|key| drop(map.remove(key)));
         merged.ensure_map(&["kustomization_spec", "postBuild"]).remove("substitute");
-        self.evaluate(&mut merged, false, name)?;
+        self.evaluator.evaluate(&mut merged, false, name)?;
         let written = Written::decode(&merged, Rules::EXACT)?;
 
         let dependencies = dependencies(written.depends_on.0.as_ref())?;
@@ -180,7 +118,7 @@ impl Lowering<'_> {
     /// The unit's templates in order, then the unit itself.
     fn layers<'n>(&'n self, unit: &'n Entry) -> Result<Vec<(Layer, &'n Node)>> {
         let mut names = unit.value.get("unit_templates").cloned().unwrap_or_else(|| Node::null(unit.key_span));
-        self.evaluate(&mut names, false, &unit.key)?;
+        self.evaluator.evaluate(&mut names, false, &unit.key)?;
         let mut layers = Vec::new();
         for name in Vec::<Text>::from_node(&names, Rules::EXACT)? {
             let Some(template) = self.templates.get(name.as_str()) else {
@@ -216,7 +154,7 @@ impl Lowering<'_> {
             let winner = winners[entry.key.as_str()];
             let mut value = entry.value.clone();
             if at == winner {
-                self.evaluate(&mut value, false, unit)?;
+                self.evaluator.evaluate(&mut value, false, unit)?;
             }
             if as_written(&written[winner].1.value)?.is_some() {
                 settings.extend(
@@ -247,61 +185,6 @@ impl Lowering<'_> {
             shortcuts.set_script(&path, bytes, script.span, self.context.files())?;
         }
         Ok(shortcuts)
-    }
-
-    /// Replaces each string by the result of its template.
-    fn evaluate(&self, node: &mut Node, is_flag: bool, unit: &str) -> Result<()> {
-        let span = node.span;
-        match &mut node.data {
-            yaml::Data::List(list) => list.items_mut().iter_mut().try_for_each(|item| self.evaluate(item, false, unit)),
-            yaml::Data::Map(map) => {
-                map.items_mut().iter_mut().try_for_each(|Entry { key, value, .. }| match key.as_str() {
-                    "env" if value.as_map().is_some() => self.evaluate_values(value, false, unit),
-                    "depends_on" if value.as_map().is_some() => self.evaluate_values(value, true, unit),
-                    key => self.evaluate(value, FLAGS.contains(&key), unit),
-                })
-            }
-            yaml::Data::Scalar(scalar) => {
-                if scalar.is_string() && scalar.text.contains("{{") {
-                    *scalar = Scalar::new(self.render(&scalar.text, span, unit)?, Tag::Str, Quote::Double);
-                }
-                if is_flag && matches!(scalar.text.trim(), "true" | "false") {
-                    *scalar = Scalar::new(scalar.text.trim(), Tag::Bool, Quote::Plain);
-                }
-                Ok(())
-            }
-        }
-    }
-
-    /// For a map whose keys are the user's, and so mean nothing to us.
-    fn evaluate_values(&self, map: &mut Node, are_flags: bool, unit: &str) -> Result<()> {
-        for Entry { value, .. } in map.ensure_map(&[]).items_mut() {
-            if value.is_null() && value.text().is_empty() && !are_flags {
-                *value = Node::string("", value.span);
-            }
-            self.evaluate(value, are_flags, unit)?;
-        }
-        Ok(())
-    }
-
-    fn render(&self, template: &str, span: Span, unit: &str) -> Result<String> {
-        let (environment, tree, folder) =
-            (self.context.environment.clone(), self.context.tree.clone(), self.context.folder_of(span));
-        let read_file: ReadFile = Arc::new(move |name| {
-            let path = paths::join(&folder, name);
-            let read = tree.resolve(&path).and_then(|file| tree.read(&file));
-            let bytes = read.map_err(|error| error.at(Span::NONE, &path, &environment.files).message.clone())?;
-            String::from_utf8(bytes).map_err(|_| format!("`{name}` is not UTF-8"))
-        });
-        if self.produced.load(Ordering::Relaxed) > limits::TEMPLATE_BYTES {
-            bail!(span, "the templates' results grow past the limit of {} MiB", limits::in_mib(limits::TEMPLATE_BYTES));
-        }
-        let result = self.engine.render(template, unit, &read_file).map_err(|error| {
-            Diagnostic::error(self.context.files().inside(span, template, error.offset), error.message)
-                .with_optional_help(error.help)
-        })?;
-        self.produced.fetch_add(result.len(), Ordering::Relaxed);
-        Ok(result)
     }
 }
 

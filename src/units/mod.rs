@@ -1,5 +1,7 @@
 //! The units file, lowered to Flux specs that keep their spans.
 
+mod context;
+mod evaluate;
 mod export;
 mod file;
 mod lower;
@@ -8,9 +10,10 @@ mod shortcuts;
 mod starter;
 mod unit;
 
+pub use context::Context;
 pub use export::export;
 pub use file::{ReleaseOverrides, UnitsFile, is_units_file};
-pub use lower::{Context, lower};
+pub use lower::lower;
 pub use shortcuts::Shortcuts;
 pub use starter::STARTER_FILES;
 pub use unit::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, FromFile, Unit};

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use foldhash::{HashMap, HashSet};
 
 use super::libyaml::{Event, Parser, SyntaxError};
-use super::node::{Entry, Node, Size};
 use super::scalar::{self, Quote, Scalar, Tag, Value};
+use super::{Entry, Node, Size};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 
 /// kustomize and Flux read YAML with two libraries.

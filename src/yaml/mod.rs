@@ -3,6 +3,7 @@
 //! A tree goes through three states: as parsed, with its source styles; *settled* (see [`settle`]),
 //! which is what kustomize's trips through text and JSON leave of it; and printed.
 
+mod collection;
 mod compose;
 pub mod decode;
 mod emit;
@@ -18,17 +19,20 @@ pub mod quick;
 mod quoting;
 mod scalar;
 mod settle;
+mod size;
 mod stream;
 mod timestamp;
 
+pub use collection::{List, Map};
 pub use compose::Dialect;
 pub use emit::emit;
 pub use emit_styled::{can_emit_styled, emit_styled};
-pub use node::{Data, Entry, List, Map, Node, Size};
+pub use node::{Data, Entry, Node};
 pub use oversights::{repeated_keys, unread_document};
 pub use quoting::{looks_typed, reads_as_non_string};
 pub use scalar::{Link, Quote, Scalar, Style, Tag, Value, format_float};
 pub use settle::{Trip, forget_styles, is_lost_in_output, settle};
+pub use size::Size;
 pub use stream::{parse_all, parse_first, parse_resources};
 
 #[cfg(test)]

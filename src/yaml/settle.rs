@@ -5,7 +5,8 @@
 
 use base64::Engine;
 
-use super::node::{Data, Entry, Map, Node, Unsettled};
+use super::collection::{Map, Unsettled};
+use super::node::{Data, Entry, Node};
 use super::quoting::{self, Analysis};
 use super::scalar::{Quote, Scalar, Tag, Value, format_float};
 use super::{folded, order, timestamp};

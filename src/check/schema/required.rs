@@ -2,8 +2,8 @@
 
 use super::report_missing;
 use crate::check::inventory::RBAC;
-use crate::check::pods::list;
 use crate::check::subject::Subject;
+use crate::kube::pods::list;
 use crate::yaml::Node;
 
 pub fn check(subject: &Subject) {

@@ -9,6 +9,7 @@ use super::types::{Record, Type};
 use crate::check::subject::Subject;
 use crate::check::{Rule, values};
 use crate::diag::did_you_mean;
+use crate::kube::quantity;
 use crate::yaml::{Entry, Map, Node, Scalar, Value};
 
 /// As lenient as Go's decoder.
@@ -64,7 +65,7 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             (Type::Quantity, Some(text)) => {
-                if !is_quantity(text.trim()) {
+                if !quantity::is_valid(text.trim()) {
                     let fault = format!("is {}, which is no quantity", self.subject.quote(node));
                     self.report(node, &fault, "write a number with an optional unit, such as 500m, 128Mi or 1G");
                 }
@@ -135,13 +136,4 @@ impl<'a> Walk<'_, 'a> {
     fn report(&self, node: &Node, fault: &str, help: &str) {
         super::report(self.subject, node, fault, help);
     }
-}
-
-fn is_quantity(text: &str) -> bool {
-    const UNITS: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (number, unit) =
-        unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
-    let is_exponent = unit.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i32>().is_ok());
-    !text.is_empty() && number.matches('.').count() <= 1 && (UNITS.contains(&unit) || is_exponent)
 }

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use super::{report, report_missing};
 use crate::check::Rule;
-use crate::check::pods::{self, list};
 use crate::check::subject::Subject;
+use crate::kube::pods::{self, list};
 use crate::yaml::Node;
 
 const PORTS: RangeInclusive<i64> = 1..=65535;

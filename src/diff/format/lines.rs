@@ -1,7 +1,7 @@
 //! The lines that show one change, for the text and Markdown formats.
 
 use super::hunks::{self, Part};
-use super::wording::inert;
+use crate::diag::inert;
 use crate::diff::change::{Change, Effect};
 use crate::diff::fields::Field;
 use crate::yaml::{self, Node, Quote};

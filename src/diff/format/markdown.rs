@@ -1,7 +1,7 @@
 //! `-o markdown`
 
-use super::lines;
-use super::wording::{self, counted, inert};
+use super::{lines, wording};
+use crate::diag::{counted, inert};
 use crate::diff::change::{Change, Effect, Report};
 
 /// GitHub takes 65,536 characters. This is in bytes, and leaves room for a heading of the user's.

@@ -2,8 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::wording::inert;
-use crate::diag::Span;
+use crate::diag::{Span, inert};
 use crate::diff::change::{Change, Report, Target};
 use crate::diff::token;
 use crate::kube::escape_pattern;

@@ -4,7 +4,8 @@ use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
 use super::lines::{self, Role};
-use super::wording::{self, inert};
+use super::wording;
+use crate::diag::inert;
 use crate::diff::change::{Change, Effect, Report};
 
 const BOLD: Style = Style::new().bold();

@@ -2,29 +2,8 @@
 
 use foldhash::HashSet;
 
+use crate::diag::{counted, inert, listed};
 use crate::diff::change::{Change, Effect, Report};
-
-const MOST_LISTED: usize = 5;
-
-/// Users' text must not reach a terminal as control codes, nor turn a line around.
-pub fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        let steers = matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() && c != '\t' || steers { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn listed(items: &[impl ToString]) -> String {
-    let first: Vec<_> = items.iter().take(MOST_LISTED).map(ToString::to_string).collect();
-    let more = items.len() - first.len();
-    first.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
-}
 
 /// Why the change has its effect, unless that is plain.
 pub fn reason(change: &Change) -> Option<String> {

@@ -1,4 +1,32 @@
-//! Spelling suggestions.
+//! Pieces that messages share.
+
+/// Stands for a secret value.
+pub const MASK: &str = "***";
+
+/// Users' text must not reach a terminal as control codes, nor turn a line around.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let steers = matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() && c != '\t' || steers { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many more there are.
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const MOST_LISTED: usize = 10;
+    let mut items = items.into_iter();
+    let first = items.by_ref().take(MOST_LISTED).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
 
 /// The candidate that `name` is most likely a slip for, if any is near enough.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -1,5 +1,7 @@
 //! `helmCharts`, through the `helm` program.
 
+mod values;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,12 +9,10 @@ use std::process::{Command, Stdio};
 use super::file::Kustomization;
 use super::place::Place;
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
-use crate::kube::{self, Object, Schemas};
-use crate::patch::strategic_merge;
+use crate::kube::{self, Object};
 use crate::remote;
 use crate::source::{SourceText, describe, paths};
 use crate::yaml::decode::{Raw, Text, record};
-use crate::yaml::{self, Dialect, Node, Trip};
 
 #[derive(Clone, Debug, Default)]
 pub struct HelmOptions {
@@ -208,69 +208,6 @@ impl Helm<'_> {
         }
         add_values(&mut command, [("--version", version.as_str())]);
         self.run(command).map(|_| pulled)
-    }
-
-    fn write_values(&self, home: &Path, actual_home: &Path) -> Result<PathBuf> {
-        let chart = self.chart;
-        let inline = chart.inline_values.0.as_ref().filter(|values| !values.is_empty());
-        let bytes = match (inline, chart.values_merge.as_str()) {
-            (_, other) if !matches!(other, "" | "override" | "merge" | "replace") => {
-                bail!(chart.values_merge.span, "`valuesMerge` must be override, merge or replace")
-            }
-            (None, _) => self.read_values(home, actual_home)?.text.as_bytes().to_vec(),
-            (Some(inline), mode) => {
-                let mut values = inline.clone();
-                yaml::settle(&mut values, Trip::Json)?;
-                if mode != "replace" {
-                    let source = self.read_values(home, actual_home)?;
-                    let mut other = yaml::parse_first(&source.text, source.start, Dialect::Resource)?;
-                    if other.is_null() {
-                        bail!(
-                            source.start,
-                            "kustomize cannot merge `valuesInline` into an empty file; write `{{}}` there"
-                        );
-                    }
-                    self.drop_aliases(&mut other);
-                    if mode != "merge" {
-                        std::mem::swap(&mut values, &mut other);
-                    }
-                    strategic_merge(&mut values, &other, &Schemas::default())?;
-                }
-                yaml::forget_styles(&mut values);
-                yaml::settle(&mut values, Trip::Output)?;
-                yaml::emit(&values).into_bytes()
-            }
-        };
-        let path = self.scratch.join("values.yaml");
-        std::fs::write(&path, bytes).map(|()| path).map_err(|error| io_error(&error, chart.span))
-    }
-
-    /// kustomize's merge loses each field that is an alias. Such a value was written before its key, or its map.
-    fn drop_aliases(&self, node: &mut Node) {
-        let start = node.span.offset;
-        let Some(map) = node.as_map_mut() else { return };
-        map.vec_mut().retain(|entry| {
-            let is_alias = entry.value.span.offset < entry.key_span.offset || entry.key_span.offset < start;
-            if is_alias {
-                let message = "with `valuesInline`, kustomize drops this value, which an alias brings";
-                self.place.environment().note_warning(message.into(), entry.key_span);
-            }
-            !is_alias
-        });
-        map.items_mut().iter_mut().for_each(|entry| self.drop_aliases(&mut entry.value));
-    }
-
-    fn read_values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {
-        let HelmChart { name, values_file, .. } = &self.chart.value;
-        let default = Text::new(home.join(name.as_str()).join("values.yaml").to_string_lossy().as_ref(), name.span);
-        let entry = if values_file.is_empty() { &default } else { values_file };
-        match paths::join(&self.place.folder, entry.as_str()).strip_prefix(home) {
-            Ok(inside) if home != actual_home => {
-                let tree = crate::source::Tree::unconfined(std::sync::Arc::new(crate::source::Disk));
-                tree.read_text(&actual_home.join(inside), entry.span, self.place.files())
-            }
-            _ => self.place.read_text(entry),
-        }
     }
 
     fn command(&self, subcommand: &str) -> Command {

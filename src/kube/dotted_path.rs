@@ -1,4 +1,4 @@
-//! Paths of fields, such as `spec.containers[name=app].image`: as a diff prints them, and as `--ignore` reads them.
+//! Paths of fields, such as `spec.containers[name=app].image`: as messages print them and users write them.
 
 use crate::yaml::{Data, Entry, Node};
 
@@ -27,15 +27,26 @@ pub fn is_within(path: &str, outer: &str) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Step {
+pub enum Step {
     /// A key, or the index of an item.
     Name(String),
     Where(Vec<(String, String)>),
     Any,
 }
 
+impl Step {
+    /// Whether it names `item`, which is at index `at` of its list.
+    pub fn selects(&self, at: usize, item: &Node) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Name(name) => name.parse() == Ok(at),
+            Self::Where(all) => all.iter().all(|(key, value)| item.get(key).is_some_and(|own| own.text() == value)),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
-pub struct PathPattern(Vec<Step>);
+pub struct PathPattern(pub Vec<Step>);
 
 const SHAPE: &str = "expected a path such as metadata.labels, spec.containers[name=app].image or /spec/replicas";
 
@@ -122,14 +133,7 @@ fn remove(node: &mut Node, steps: &[Step], keeps_items: bool) -> bool {
         }
         Data::List(list) => {
             let kept = |(at, item): (usize, &Node)| {
-                let is_match = match step {
-                    Step::Any => true,
-                    Step::Name(name) => name.parse() == Ok(at),
-                    Step::Where(all) => {
-                        all.iter().all(|(key, value)| item.get(key).is_some_and(|own| own.text() == value))
-                    }
-                };
-                let mut item = item.clone();
+                let (is_match, mut item) = (step.selects(at, item), item.clone());
                 (!(is_match && remove(&mut item, rest, keeps_items)) || keeps_items).then_some(item)
             };
             *list = list.iter().enumerate().filter_map(kept).collect();
@@ -139,7 +143,7 @@ fn remove(node: &mut Node, steps: &[Step], keeps_items: bool) -> bool {
 }
 
 /// The steps that are left after `key`. A key with dots in it may have been written as several.
-fn after_key<'a>(key: &str, steps: &'a [Step]) -> Option<&'a [Step]> {
+pub fn after_key<'a>(key: &str, steps: &'a [Step]) -> Option<&'a [Step]> {
     match steps.split_first()? {
         (Step::Any, rest) => Some(rest),
         (Step::Name(name), rest) if name == key => Some(rest),

@@ -1,18 +1,23 @@
 //! Kubernetes quantities, such as `500m` and `1Gi`.
 
-/// The amount in thousandths, rounded up as the API server does. `None` if it is malformed or huge.
-pub fn thousandths(text: &str) -> Option<u128> {
-    let text = text.strip_prefix('+').unwrap_or(text);
+/// The number, and the powers of two and of ten that its unit stands for.
+fn split(text: &str) -> Option<(&str, i32, i32)> {
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let place = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
-    let (twos, tens) = match place(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
-        Some(at) => (10 * at, 0),
-        None => match place(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
-            Some(at) => (0, 3 * at - 9),
-            None => (0, suffix.strip_prefix(['e', 'E'])?.parse::<i8>().ok()?.into()),
-        },
-    };
+    let binary = place(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|at| (number, 10 * at, 0));
+    let decimal = || place(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|at| (number, 0, 3 * at - 9));
+    let exponent = || Some((number, 0, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into()));
+    binary.or_else(decimal).or_else(exponent).filter(|_| !text.is_empty() && number.matches('.').count() <= 1)
+}
+
+pub fn is_valid(text: &str) -> bool {
+    split(text.strip_prefix(['+', '-']).unwrap_or(text)).is_some()
+}
+
+/// The amount in thousandths, rounded up as the API server does. `None` if it is malformed, negative or huge.
+pub fn thousandths(text: &str) -> Option<u128> {
+    let (number, twos, tens) = split(text.strip_prefix('+').unwrap_or(text))?;
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let digits = format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(1 << twos)?;
     let tens: i32 = tens + 3 - i32::from(u8::try_from(fraction.len()).ok()?);
     let scale = 10u128.checked_pow(tens.unsigned_abs())?;

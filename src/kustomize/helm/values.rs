@@ -1,0 +1,77 @@
+//! The values file that a chart is inflated with.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Helm, HelmChart, io_error};
+use crate::diag::{Result, bail};
+use crate::kube::Schemas;
+use crate::patch::strategic_merge;
+use crate::source::{Disk, SourceText, Tree, paths};
+use crate::yaml::decode::Text;
+use crate::yaml::{self, Dialect, Node, Trip};
+
+impl Helm<'_> {
+    pub(super) fn write_values(&self, home: &Path, actual_home: &Path) -> Result<PathBuf> {
+        let chart = self.chart;
+        let inline = chart.inline_values.0.as_ref().filter(|values| !values.is_empty());
+        let bytes = match (inline, chart.values_merge.as_str()) {
+            (_, other) if !matches!(other, "" | "override" | "merge" | "replace") => {
+                bail!(chart.values_merge.span, "`valuesMerge` must be override, merge or replace")
+            }
+            (None, _) => self.read_values(home, actual_home)?.text.as_bytes().to_vec(),
+            (Some(inline), mode) => {
+                let mut values = inline.clone();
+                yaml::settle(&mut values, Trip::Json)?;
+                if mode != "replace" {
+                    let source = self.read_values(home, actual_home)?;
+                    let mut other = yaml::parse_first(&source.text, source.start, Dialect::Resource)?;
+                    if other.is_null() {
+                        bail!(
+                            source.start,
+                            "kustomize cannot merge `valuesInline` into an empty file; write `{{}}` there"
+                        );
+                    }
+                    self.drop_aliases(&mut other);
+                    if mode != "merge" {
+                        std::mem::swap(&mut values, &mut other);
+                    }
+                    strategic_merge(&mut values, &other, &Schemas::default())?;
+                }
+                yaml::forget_styles(&mut values);
+                yaml::settle(&mut values, Trip::Output)?;
+                yaml::emit(&values).into_bytes()
+            }
+        };
+        let path = self.scratch.join("values.yaml");
+        std::fs::write(&path, bytes).map(|()| path).map_err(|error| io_error(&error, chart.span))
+    }
+
+    /// kustomize's merge loses each field that is an alias. Such a value was written before its key, or its map.
+    fn drop_aliases(&self, node: &mut Node) {
+        let start = node.span.offset;
+        let Some(map) = node.as_map_mut() else { return };
+        map.vec_mut().retain(|entry| {
+            let is_alias = entry.value.span.offset < entry.key_span.offset || entry.key_span.offset < start;
+            if is_alias {
+                let message = "with `valuesInline`, kustomize drops this value, which an alias brings";
+                self.place.environment().note_warning(message.into(), entry.key_span);
+            }
+            !is_alias
+        });
+        map.items_mut().iter_mut().for_each(|entry| self.drop_aliases(&mut entry.value));
+    }
+
+    fn read_values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {
+        let HelmChart { name, values_file, .. } = &self.chart.value;
+        let default = Text::new(home.join(name.as_str()).join("values.yaml").to_string_lossy().as_ref(), name.span);
+        let entry = if values_file.is_empty() { &default } else { values_file };
+        match paths::join(&self.place.folder, entry.as_str()).strip_prefix(home) {
+            Ok(inside) if home != actual_home => {
+                let tree = Tree::unconfined(Arc::new(Disk));
+                tree.read_text(&actual_home.join(inside), entry.span, self.place.files())
+            }
+            _ => self.place.read_text(entry),
+        }
+    }
+}
