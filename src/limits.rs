@@ -23,7 +23,7 @@ pub const REPEATED_NODES: usize = 3_000_000;
 pub const OBJECTS: usize = 100_000;
 /// Units that produce units.
 pub const RECURSION_DEPTH: usize = 32;
-pub const UNITS: usize = 100_000;
+pub const UNITS: usize = 50_000;
 /// Times that units are rendered again because another's output changed their definition or variables.
 pub const ROUNDS: usize = 200;
 pub const SYMLINKS: usize = 40;

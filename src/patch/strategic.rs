@@ -1,12 +1,16 @@
 //! Strategic merge as kustomize does it. The whole object is walked, so fields that the patch does
 //! not name can change too: blank nulls go, and merged lists lose their duplicates.
 
+use std::collections::BTreeSet;
+
 use super::merge_lists;
 use crate::diag::{Diagnostic, Result};
 use crate::kube::{Schema, Schemas};
 use crate::yaml::{self, Data, Entry, Node, Quote};
 
 const DIRECTIVE: &str = "$patch";
+/// Beyond this, one walk over a map costs less than a search for each key of the patch.
+const MOST_SOUGHT_KEYS: usize = 16;
 
 /// Returns whether anything is left: `$patch: delete` at the top removes the object.
 pub fn strategic_merge(target: &mut Node, patch: &Node, schemas: &Schemas) -> Result<bool> {
@@ -69,7 +73,10 @@ impl<'a> Merger<'a> {
     pub fn merge(&self, target: &mut Node, patch: Patch, schema: Option<Schema<'a>>) -> Result<bool> {
         match patch {
             Patch::Absent if target.is_null() => Ok(!target.text().is_empty()),
-            Patch::Absent if self.is_tidy(target, schema) => Ok(true),
+            Patch::Absent if self.is_tidy(target, schema) => {
+                target.as_map_mut().into_iter().for_each(note_if_tidy);
+                Ok(true)
+            }
             Patch::Absent => self.merge_children(target, patch, schema).map(|()| true),
             Patch::Itself => self.apply_own_directives(target, schema),
             Patch::Node(patch) => self.merge_node(target, patch, schema),
@@ -156,31 +163,39 @@ impl<'a> Merger<'a> {
         let patch_map = if let Patch::Node(node) = patch { node.as_map().unwrap_or(&none) } else { &none };
         let patch_index = patch_map.index();
         let mut is_new = vec![true; patch_map.len()];
-        let mut stays = Vec::with_capacity(map.len());
-        for entry in map.items_mut() {
+        // Of a tidy map, only the entries that the patch names can change.
+        let is_sparse = map.is_tidy && patch_map.len() <= MOST_SOUGHT_KEYS && !matches!(patch, Patch::Itself);
+        let named: BTreeSet<_> = patch_map.keys().filter(|_| is_sparse).filter_map(|key| map.position(key)).collect();
+        let (mut gone, mut stays_tidy) = (Vec::new(), is_sparse);
+        for at in (0..if is_sparse { 0 } else { map.len() }).chain(named) {
+            let entry = map.item_mut(at);
             let position = patch_index.position(&entry.key).inspect(|at| is_new[*at] = false);
             let (patch, schema) = match (patch, position.map(|at| &patch_map[at].value)) {
                 (Patch::Itself, _) => (Patch::Itself, schema_of(entry)),
                 (_, Some(node)) => (Patch::Node(node), schema.and_then(|schema| schema.field(&entry.key))),
                 (_, None) => (Patch::Absent, schema_of(entry)),
             };
-            stays.push(self.merge(&mut entry.value, patch, schema)?);
+            gone.extend((!self.merge(&mut entry.value, patch, schema)?).then_some(at));
             if !matches!(patch, Patch::Node(_)) {
                 protect(&mut entry.value);
             }
+            stays_tidy = stays_tidy && is_tidy_scalar(&entry.value);
         }
-        if stays.contains(&false) {
-            let mut stays = stays.into_iter();
-            map.vec_mut().retain(|_| stays.next().unwrap_or(true));
+        if !gone.is_empty() {
+            let mut places = 0..;
+            map.vec_mut().retain(|_| places.next().is_none_or(|at| gone.binary_search(&at).is_err()));
         }
         // Of a key that the patch has twice, the first counts.
         let is_added = |(at, entry): &(usize, &Entry)| is_new[*at] && patch_index.position(&entry.key) == Some(*at);
         for (_, entry) in patch_map.iter().enumerate().filter(is_added) {
             if let Some(mut value) = self.adopt(&entry.value, schema_of(entry))? {
                 protect(&mut value);
+                stays_tidy = stays_tidy && is_tidy_scalar(&value);
                 map.vec_mut().push(Entry { value, ..entry.clone() });
             }
         }
+        map.is_tidy = stays_tidy;
+        note_if_tidy(map);
         Ok(())
     }
 
@@ -193,15 +208,25 @@ impl<'a> Merger<'a> {
                     merge_lists::has_distinct_keys(list, &keys) && list.iter().all(|node| self.is_tidy(node, item))
                 })
             }
+            Data::Map(map) if map.is_tidy => true,
             Data::Map(map) => {
                 let schema = self.schema_for(node, schema);
                 map.iter().all(|Entry { key, value, .. }| match value.as_scalar() {
-                    Some(scalar) => !(needs_protection(scalar) || value.is_null() && scalar.text.is_empty()),
+                    Some(_) => is_tidy_scalar(value),
                     None => self.is_tidy(value, schema.and_then(|schema| schema.field(key))),
                 })
             }
         }
     }
+}
+
+/// Saves a run of patches from each walking all of a large map of scalars, such as a ConfigMap's data.
+fn note_if_tidy(map: &mut yaml::Map) {
+    map.is_tidy = map.is_tidy || map.len() > MOST_SOUGHT_KEYS && map.iter().all(|entry| is_tidy_scalar(&entry.value));
+}
+
+fn is_tidy_scalar(node: &Node) -> bool {
+    node.as_scalar().is_some_and(|scalar| !(needs_protection(scalar) || node.is_null() && scalar.text.is_empty()))
 }
 
 fn needs_protection(scalar: &yaml::Scalar) -> bool {
@@ -259,5 +284,26 @@ mod tests {
             "{containers: [{name: a, ports: [{containerPort: 1, name: lost}]}]}",
             "{containers: [{name: a, ports: [{containerPort: 1, protocol: TCP}]}]}",
         );
+    }
+
+    #[test]
+    fn a_map_that_is_known_to_be_tidy_merges_as_any_other() {
+        let (mut random, mut shortcuts) = (fastrand::Rng::with_seed(7), 0);
+        let mut data = |keys: std::ops::Range<usize>| {
+            let values = ["a", "b", "c", "1", "'2'", "d", "e", "yes", "null", "", "~"];
+            let entry = |at| format!("  k{at}: {}\n", random.choice(values).unwrap());
+            node(&format!("other: x\ndata:\n{}", keys.map(entry).collect::<String>()))
+        };
+        let mut quick = data(0..40);
+        for round in 0..300 {
+            let (patch, mut slow) = (data(round % 50..round % 50 + 1 + round % 3), quick.clone());
+            slow.for_each_mut(&mut |_| {});
+            shortcuts += usize::from(quick.get("data").and_then(Node::as_map).unwrap().is_tidy);
+            for target in [&mut quick, &mut slow] {
+                strategic_merge(target, &patch, &Schemas::default()).unwrap();
+            }
+            assert_eq!(yaml::emit_styled(&quick, ""), yaml::emit_styled(&slow, ""));
+        }
+        assert!(shortcuts > 100, "{shortcuts}");
     }
 }

@@ -10,6 +10,8 @@ pub struct Collection<T> {
     pub is_flow: bool,
     /// Every way of changing the items updates this.
     pub(super) unsettled: Unsettled,
+    /// A strategic merge found nothing here to tidy. Every way of changing the items clears this.
+    pub is_tidy: bool,
 }
 
 /// Which items settling could change or move. Knowing that it is only one keeps a run of patches
@@ -35,28 +37,27 @@ pub type Map = Collection<Entry>;
 
 impl<T> Default for Collection<T> {
     fn default() -> Self {
-        Self { items: EcoVec::new(), is_flow: false, unsettled: Unsettled::ALL }
+        Self { items: EcoVec::new(), is_flow: false, unsettled: Unsettled::ALL, is_tidy: false }
     }
 }
 
 impl<T: Clone> Collection<T> {
     pub fn items_mut(&mut self) -> &mut [T] {
-        self.unsettled = Unsettled::ALL;
-        self.items.make_mut()
+        self.vec_mut().make_mut()
     }
 
     pub fn item_mut(&mut self, at: usize) -> &mut T {
-        self.unsettled = self.unsettled.and(at);
+        (self.unsettled, self.is_tidy) = (self.unsettled.and(at), false);
         &mut self.items.make_mut()[at]
     }
 
     pub fn push(&mut self, item: T) {
-        self.unsettled = self.unsettled.and(self.len());
+        (self.unsettled, self.is_tidy) = (self.unsettled.and(self.len()), false);
         self.items.push(item);
     }
 
     pub fn vec_mut(&mut self) -> &mut EcoVec<T> {
-        self.unsettled = Unsettled::ALL;
+        (self.unsettled, self.is_tidy) = (Unsettled::ALL, false);
         &mut self.items
     }
 
