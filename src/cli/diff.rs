@@ -54,8 +54,9 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         return watch(flags, &request, console);
     }
     let disk: Arc<dyn Source> = Arc::new(Disk);
-    let base = Base::open(flags.base.as_deref(), &request, &disk).map_err(|error| console.fail_with(error))?;
-    let sides = Sides::render(&request, disk, &base, &flags.units);
+    let open_base = || Base::open(flags.base.as_deref(), &request, &disk);
+    let sides =
+        Sides::render(&request, disk.clone(), open_base, &flags.units).map_err(|error| console.fail_with(error))?;
     let report = show(flags, &sides, console)?;
     let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
     leave_to_exit((report, sides));
@@ -91,7 +92,8 @@ fn watch(flags: &Flags, request: &Request, console: &Console) -> Outcome {
             (Err(error), None) => return Err(console.fail_with(error)),
         };
         base.signs_of_a_move.iter().for_each(|path| watched.watch(path));
-        let sides = Sides::render(request, disk, &base, &flags.units);
+        let sides = Sides::render(request, disk, || Ok(base.clone()), &flags.units)
+            .map_err(|error| console.fail_with(error))?;
         if io::stdout().is_terminal() {
             console.print(CLEAR_SCREEN)?;
         }

@@ -11,6 +11,7 @@ use crate::source::{
 
 const HEAD: &str = "HEAD";
 
+#[derive(Clone)]
 pub struct Base {
     /// `None` before a repository's first commit.
     graft: Option<Graft>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Base;
-use crate::diag::{Diagnostic, Str};
+use crate::diag::{Diagnostic, Result, Str};
 use crate::flux::sops;
 use crate::kustomize::Environment;
 use crate::render::{NO_UNITS, Project, Rendered, Rendering, Request};
@@ -28,21 +28,28 @@ pub struct Sides {
 }
 
 impl Sides {
-    pub fn render(request: &Request, disk: Arc<dyn Source>, base: &Base, names: &[String]) -> Self {
+    /// The base is opened while the work tree renders, since starting git takes as long as a small rendering.
+    pub fn render(
+        request: &Request,
+        disk: Arc<dyn Source>,
+        open_base: impl FnOnce() -> Result<Base> + Send,
+        names: &[String],
+    ) -> Result<Self> {
         let sops = request.sops.filter(|policy| *policy == sops::Policy::Skip).or(Some(sops::Policy::Compare));
         let request = Request { sops, allows_unknown_units: true, keeps_unselected: true, ..request.clone() };
-        let old = || {
-            let side = base.adapt(&request).map(|(request, source)| Side::render(request, source, names));
+        let old = || -> Result<Side> {
+            let side = open_base()?.adapt(&request).map(|(request, source)| Side::render(request, source, names));
             let is_empty = |side: &Side| matches!(&side.rendering.errors[..], [only] if only.message == NO_UNITS);
-            side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request))
+            Ok(side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request)))
         };
-        let (mut new, old) = rayon::join(|| Side::render(request.clone(), disk, names), old);
+        let (old, mut new) = rayon::join(old, || Side::render(request.clone(), disk, names));
+        let old = old?;
         let is_in_base = |name: &String| {
             old.is_lost || old.project.is_some() && old.rendering.unknown.iter().all(|(unknown, _)| unknown != name)
         };
         let Rendering { unknown, errors, .. } = &mut new.rendering;
         errors.splice(..0, unknown.drain(..).filter(|(name, _)| !is_in_base(name)).map(|(_, error)| error));
-        Self { old, new }
+        Ok(Self { old, new })
     }
 }
 

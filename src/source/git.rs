@@ -1,67 +1,87 @@
-//! A commit, served under the paths of its work tree. Only the folders that are asked for are read.
+//! A commit, served under the paths of its work tree.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use sha2::Digest;
 
-use super::git_objects::{GitObject, Repository};
-use super::{Kind, Source};
+use super::git_objects::Repository;
+use super::{Disk, Kind, Source};
 
 pub struct Commit {
-    repository: Arc<Repository>,
+    repository: Repository,
     id: String,
-    folders: RwLock<HashMap<PathBuf, Arc<Folder>>>,
+    /// By path below the work tree, as git spells it. Read at first use, beside the rendering of the other side.
+    folders: OnceLock<Result<HashMap<Vec<u8>, Folder>, String>>,
 }
 
-struct Folder {
-    repository: Arc<Repository>,
-    entries: BTreeMap<OsString, Entry>,
-}
+type Folder = HashMap<OsString, Entry>;
 
-#[derive(Clone)]
 struct Entry {
     kind: Kind,
-    is_submodule: bool,
     id: String,
+    /// For a submodule: its commit, once it is asked for. `None` inside if it is not checked out.
+    submodule: Option<OnceLock<Option<Box<Commit>>>>,
 }
 
 impl Commit {
     pub fn new(repository: Repository, id: String) -> Self {
-        Self { repository: Arc::new(repository), id, folders: RwLock::default() }
+        Self { repository, id, folders: OnceLock::new() }
     }
 
-    fn folder(&self, path: &Path) -> io::Result<Arc<Folder>> {
-        if let Some(known) = self.folders.read().unwrap_or_else(PoisonError::into_inner).get(path) {
-            return Ok(known.clone());
-        }
-        let folder = if path == self.repository.work_tree {
-            Folder::read(self.repository.clone(), &self.id)?
-        } else {
-            match self.entry(path)? {
-                // As in the work tree, one that is not checked out is empty.
-                (repository, Entry { is_submodule: true, .. }) if !path.join(".git").exists() => {
-                    Folder { repository, entries: BTreeMap::new() }
-                }
-                (repository, Entry { is_submodule: true, id, .. }) => {
-                    Folder::read(Arc::new(Repository::open(path, repository.is_offline)?), &id)?
-                }
-                (repository, Entry { kind: Kind::Folder, id, .. }) => Folder::read(repository, &id)?,
-                _ => return Err(io::ErrorKind::NotADirectory.into()),
+    /// Each record is `MODE TYPE ID`, a tab and a path.
+    fn read_folders(&self) -> io::Result<HashMap<Vec<u8>, Folder>> {
+        let mut folders = HashMap::<_, Folder>::from_iter([(Vec::new(), Folder::default())]);
+        for record in self.repository.list(&self.id)?.split(|byte| *byte == 0).filter(|record| !record.is_empty()) {
+            let damaged = || io::Error::other(format!("git's commit {} is damaged", self.id));
+            let (head, path) = record.split_at(memchr::memchr(b'\t', record).ok_or_else(damaged)?);
+            let (head, path) = (str::from_utf8(head).map_err(|_| damaged())?, &path[1..]);
+            let (folder, name) =
+                memchr::memrchr(b'/', path).map_or((&[][..], path), |at| (&path[..at], &path[at + 1..]));
+            if matches!(name, b"" | b"." | b"..") {
+                return Err(damaged());
             }
-        };
-        let mut folders = self.folders.write().unwrap_or_else(PoisonError::into_inner);
-        Ok(folders.entry(path.to_owned()).or_insert(Arc::new(folder)).clone())
+            let (kind, submodule) = match head.split(' ').next() {
+                Some("040000") => (Kind::Folder, None),
+                Some("160000") => (Kind::Folder, Some(OnceLock::new())),
+                Some("120000") => (Kind::Symlink, None),
+                _ => (Kind::File, None),
+            };
+            let id = head.rsplit(' ').next().unwrap_or_default().to_owned();
+            folders.entry(folder.to_vec()).or_default().insert(os_string(name), Entry { kind, id, submodule });
+        }
+        Ok(folders)
     }
 
-    fn entry(&self, path: &Path) -> io::Result<(Arc<Repository>, Entry)> {
+    /// The entries of a folder, and the commit that has them. As on disk, a submodule that is not checked out is empty.
+    fn folder(&self, path: &Path) -> io::Result<(&Self, Option<&Folder>)> {
+        let folders = self.folders.get_or_init(|| self.read_folders().map_err(|error| error.to_string()));
+        let folders = folders.as_ref().map_err(|message| io::Error::other(message.clone()))?;
+        let inside = path.strip_prefix(&self.repository.work_tree).map_err(|_| io::ErrorKind::NotFound)?;
+        let names: Vec<_> = inside.iter().map(|name| name.as_encoded_bytes()).collect();
+        if let Some(folder) = folders.get(&names.join(&b'/')) {
+            return Ok((self, Some(folder)));
+        }
+        match self.entry(path)? {
+            (holder, Entry { submodule: Some(submodule), id, .. }) => {
+                let open =
+                    || Repository::open(path, holder.repository.is_offline).ok().filter(|_| path.join(".git").exists());
+                let commit = submodule.get_or_init(|| Some(Box::new(Self::new(open()?, id.clone()))));
+                commit.as_ref().map_or(Ok((holder, None)), |commit| commit.folder(path))
+            }
+            (holder, Entry { kind: Kind::Folder, .. }) if !std::ptr::eq(holder, self) => holder.folder(path),
+            (holder, Entry { kind: Kind::Folder, .. }) => Ok((holder, None)),
+            _ => Err(io::ErrorKind::NotADirectory.into()),
+        }
+    }
+
+    fn entry(&self, path: &Path) -> io::Result<(&Self, &Entry)> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
-        let folder = self.folder(parent)?;
-        Ok((folder.repository.clone(), folder.entries.get(name).ok_or(io::ErrorKind::NotFound)?.clone()))
+        let (holder, folder) = self.folder(parent)?;
+        Ok((holder, folder.and_then(|folder| folder.get(name)).ok_or(io::ErrorKind::NotFound)?))
     }
 }
 
@@ -70,9 +90,15 @@ impl Source for Commit {
         if path == self.repository.work_tree { Ok(Kind::Folder) } else { Ok(self.entry(path)?.1.kind) }
     }
 
+    /// Most files are unchanged, and reading and hashing one takes a tenth of the time of asking git for it.
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (repository, entry) = self.entry(path)?;
-        Ok(required(&repository, &entry.id)?.content)
+        let (holder, Entry { id, .. }) = self.entry(path)?;
+        let on_disk = Disk.kind(path).ok().filter(|kind| *kind == Kind::File).and_then(|_| Disk.read(path).ok());
+        if let Some(content) = on_disk.filter(|content| is_blob(content, id)) {
+            return Ok(content);
+        }
+        let found = holder.repository.find(id)?;
+        Ok(found.ok_or_else(|| io::Error::other(format!("git lacks the object {id}; fetch it")))?.content)
     }
 
     fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
@@ -80,43 +106,17 @@ impl Source for Commit {
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>> {
-        Ok(self.folder(path)?.entries.iter().map(|(name, entry)| (name.clone(), entry.kind)).collect())
+        Ok(self.folder(path)?.1.into_iter().flatten().map(|(name, entry)| (name.clone(), entry.kind)).collect())
     }
 }
 
-impl Folder {
-    /// A tree is a run of `MODE NAME`, a NUL and a binary id.
-    fn read(repository: Arc<Repository>, id: &str) -> io::Result<Self> {
-        let tree = required(&repository, &format!("{id}^{{tree}}"))?;
-        let damaged = || io::Error::other(format!("git's tree {} is damaged", tree.id));
-        let (mut entries, mut rest) = (BTreeMap::new(), tree.content.as_slice());
-        while !rest.is_empty() {
-            let (head, tail) = split_at_byte(rest, 0).ok_or_else(damaged)?;
-            let (mode, name) = split_at_byte(head, b' ').ok_or_else(damaged)?;
-            let binary_id;
-            (binary_id, rest) = tail.split_at_checked(tree.id.len() / 2).ok_or_else(damaged)?;
-            if matches!(name, b"" | b"." | b"..") || name.contains(&b'/') {
-                return Err(damaged());
-            }
-            let kind = match mode {
-                b"40000" | b"040000" | b"160000" => Kind::Folder,
-                b"120000" => Kind::Symlink,
-                _ => Kind::File,
-            };
-            let mut id = String::with_capacity(tree.id.len());
-            binary_id.iter().try_for_each(|byte| write!(id, "{byte:02x}")).map_err(io::Error::other)?;
-            entries.insert(os_string(name), Entry { kind, is_submodule: mode == b"160000", id });
-        }
-        Ok(Self { repository, entries })
+fn is_blob(content: &[u8], id: &str) -> bool {
+    const SHA1_DIGITS: usize = 40;
+    let header = format!("blob {}\0", content.len());
+    id == match id.len() {
+        SHA1_DIGITS => format!("{:x}", sha1::Sha1::new_with_prefix(header).chain_update(content).finalize()),
+        _ => format!("{:x}", sha2::Sha256::new_with_prefix(header).chain_update(content).finalize()),
     }
-}
-
-fn required(repository: &Repository, name: &str) -> io::Result<GitObject> {
-    repository.find(name)?.ok_or_else(|| io::Error::other(format!("git lacks the object {name}; fetch it")))
-}
-
-fn split_at_byte(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
 }
 
 #[cfg(unix)]

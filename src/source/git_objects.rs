@@ -1,4 +1,4 @@
-//! Reads objects from a repository through one `git cat-file --batch`.
+//! Asks git about a repository. Objects come through one `git cat-file --batch`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -54,6 +54,13 @@ impl Repository {
         Ok(self.find(&format!("{}^{{commit}}", object.id))?.map(|commit| commit.id))
     }
 
+    /// What `ls-tree` prints for all files and folders of the commit with this id.
+    pub fn list(&self, id: &str) -> io::Result<Vec<u8>> {
+        let mut command = git(&self.work_tree, self.is_offline);
+        let output = command.args(["ls-tree", "-r", "-t", "-z", "--full-tree", id]).output().map_err(cannot_run)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&String::from_utf8_lossy(&output.stderr))) }
+    }
+
     /// Both are ids.
     pub fn merge_base(&self, one: &str, other: &str) -> io::Result<Option<String>> {
         let mut command = git(&self.work_tree, self.is_offline);
@@ -78,6 +85,11 @@ fn git(work_tree: &Path, is_offline: bool) -> Command {
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
     }
     command
+}
+
+fn failure(stderr: &str) -> io::Error {
+    let words = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    io::Error::other(format!("git failed: {}", words.trim_start_matches("fatal: ")))
 }
 
 fn cannot_run(error: io::Error) -> io::Error {
@@ -108,12 +120,11 @@ impl Batch {
 
     fn last_words(&mut self) -> io::Error {
         self.child.stdin = None;
-        let words = self.failure.get_or_insert_with(|| {
+        failure(self.failure.get_or_insert_with(|| {
             let mut text = String::new();
             self.child.stderr.as_mut().map(|stderr| stderr.read_to_string(&mut text));
-            text.split_whitespace().collect::<Vec<_>>().join(" ")
-        });
-        io::Error::other(format!("git failed: {}", words.trim_start_matches("fatal: ")))
+            text
+        }))
     }
 }
 

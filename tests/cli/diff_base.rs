@@ -111,3 +111,34 @@ fn an_input_that_git_ignores_serves_both_sides() {
     scratch.commit_all();
     assert_eq!(scratch.line("diff -f flux.yaml -f local.yaml").success(), "");
 }
+
+#[test]
+fn a_submodule_is_read_at_the_commit_that_the_base_names() {
+    let inner = Scratch::new(&[("deep/er/map.yaml", &config_map("web", "a: one"))]);
+    inner.commit_all();
+    let scratch = Scratch::new(&[("flux.yaml", &unit("app", ""))]);
+    scratch.commit_all();
+    scratch.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-q",
+        inner.path("").to_str().unwrap(),
+        "app",
+    ]);
+    scratch.commit_all();
+    assert_eq!(scratch.on_flux("diff").success(), "");
+    scratch.edit("app/deep/er/map.yaml", "one", "two");
+    scratch.git(&["-C", "app", "commit", "-q", "-a", "-m", "next"]);
+    assert_eq!(old_value(&scratch, ""), "one");
+}
+
+#[test]
+fn a_repository_may_use_sha256() {
+    let scratch = one_unit(&config_map("web", "a: one"), "");
+    scratch.git(&["init", "-q", "--object-format=sha256"]);
+    scratch.commit_all();
+    set(&scratch, "two");
+    assert_eq!(old_value(&scratch, ""), "one");
+}
