@@ -82,11 +82,9 @@ impl<'a> Inventory<'a> {
                 known.rival = Some(product);
             }
             let promises = promised_by(product.manifest);
-            inventory.promised.extend(
-                promises
-                    .into_iter()
-                    .map(|[kind, namespace, name]| [identity.cluster, kind, namespace, name].map(Str::from)),
-            );
+            let promises =
+                promises.into_iter().map(|[kind, namespace, name]| [identity.cluster.into(), kind, namespace, name]);
+            inventory.promised.extend(promises);
         }
         inventory
     }
@@ -143,19 +141,23 @@ fn given(project: &Project, units: &[Rendered]) -> HashSet<[Str; 4]> {
 }
 
 /// The kind, namespace and name of what well-known controllers make for this object.
-fn promised_by(manifest: &Manifest) -> Vec<[&str; 3]> {
+fn promised_by(manifest: &Manifest) -> Vec<[Str; 3]> {
     let (id, node) = (&manifest.id, &manifest.node);
     let named = |keys: &[&str]| Some(node.text_at(keys)).filter(|name| !name.is_empty());
     let or_own = |keys: &[&str]| named(keys).unwrap_or(&id.name);
-    let secret = |name| vec![["Secret", namespace_of(id), name]];
+    let secret = |name: &str| vec![["Secret", namespace_of(id), name].map(Str::from)];
     match (id.group(), id.kind.as_str()) {
         ("cert-manager.io", "Certificate") => secret(node.text_at(&["spec", "secretName"])),
         ("external-secrets.io", "ExternalSecret") => secret(or_own(&["spec", "target", "name"])),
         ("external-secrets.io", "ClusterExternalSecret") => {
             let target = named(&["spec", "externalSecretSpec", "target", "name"]);
-            vec![["Secret", "*", target.unwrap_or(or_own(&["spec", "externalSecretName"]))]]
+            vec![["Secret", "*", target.unwrap_or(or_own(&["spec", "externalSecretName"]))].map(Str::from)]
         }
         ("bitnami.com", "SealedSecret") | ("onepassword.com", "OnePasswordItem") => secret(&id.name),
+        ("postgresql.cnpg.io", "Cluster") => {
+            let roles = ["app", "superuser", "ca", "server", "replication"];
+            roles.iter().flat_map(|role| secret(&format!("{}-{role}", id.name))).collect()
+        }
         ("secrets.hashicorp.com", _) => secret(node.text_at(&["spec", "destination", "name"])),
         ("secrets-store.csi.x-k8s.io", "SecretProviderClass") => {
             let synced = node.at(&["spec", "secretObjects"]).map_or(&[][..], Node::items);
@@ -164,7 +166,7 @@ fn promised_by(manifest: &Manifest) -> Vec<[&str; 3]> {
         ("trust.cert-manager.io", "Bundle") => [("ConfigMap", "configMap"), ("Secret", "secret")]
             .into_iter()
             .filter(|(_, key)| node.at(&["spec", "target", key]).is_some())
-            .map(|(kind, _)| [kind, "*", &id.name])
+            .map(|(kind, _)| [kind, "*", &id.name].map(Str::from))
             .collect(),
         ("", "Service") => named(&["metadata", "annotations", "service.beta.openshift.io/serving-cert-secret-name"])
             .map_or(Vec::new(), secret),

@@ -38,7 +38,8 @@ impl<'a> Matched<'a> {
     }
 }
 
-/// A component's patch is at fault only if it matches nowhere, which `matches_elsewhere` knows.
+/// A patch that a component or a parent gives to many units is at fault only if it matches nowhere, which
+/// `matches_elsewhere` knows.
 pub fn check(
     unit: &Rendered,
     files: &Files,
@@ -52,11 +53,17 @@ pub fn check(
         };
         unit.manifests.iter().map(|manifest| (key(manifest), manifest)).collect()
     });
+    let inherited = LazyCell::new(|| -> HashSet<_> {
+        let patches = unit.unit.spec.patches.iter().filter(|_| unit.unit.from_file.is_none());
+        let targets = patches.filter_map(|patch| Some(patch.target.as_ref()?.span));
+        targets.filter(|target| files.path(*target) != files.path(unit.unit.span)).collect()
+    });
     let (mut findings, mut searches) = (Vec::new(), 0..MOST_SEARCHES);
     for event in &unit.events {
         match event {
             Event::PatchMatched(_) | Event::SecretCopied(_) => {}
-            Event::PatchMatchedNothing { target, is_in_component: true } if matches_elsewhere(target.span) => {}
+            Event::PatchMatchedNothing { target, is_in_component }
+                if (*is_in_component || inherited.contains(&target.span)) && matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } => {
                 let finding = Rule::PatchNoMatch
                     .warning(target.span, format!("the target {} selects nothing", unit.screen(&target.to_string())));

@@ -36,10 +36,10 @@ pub fn required_by(manifest: &Manifest) -> Vec<Reference<'_>> {
     found
 }
 
-/// What Kubernetes itself makes.
+/// What Kubernetes itself makes, or Istio in every namespace.
 fn is_built_in(Identity { kind, namespace, name, .. }: Identity) -> bool {
     match (kind, namespace, name) {
-        ("ServiceAccount", _, "default") | ("ConfigMap", _, "kube-root-ca.crt") => true,
+        ("ServiceAccount", _, "default") | ("ConfigMap", _, "kube-root-ca.crt" | "istio-ca-root-cert") => true,
         ("ClusterRole", _, "cluster-admin" | "admin" | "edit" | "view") => true,
         ("Role", "kube-system", "extension-apiserver-authentication-reader") => true,
         ("ConfigMap", "kube-system", "extension-apiserver-authentication") => true,

@@ -92,7 +92,9 @@ fn is_shell(subject: &Subject, change: &Change) -> bool {
     change.written.starts_with("#!")
         || key == "script"
         || [".sh", ".bash"].iter().any(|extension| key.ends_with(extension))
-        || trace.parent_of(change.node).is_some_and(|list| matches!(key_of(list), "command" | "args"))
+        || trace
+            .parent_of(change.node)
+            .is_some_and(|list| list.as_list().is_some() && matches!(key_of(list), "command" | "args"))
 }
 
 struct Script<'s, 'a> {
@@ -136,7 +138,7 @@ impl<'a> Script<'_, 'a> {
             let message = format!("substitution {done} `{name}`, which the {owner} defines itself");
             let finding = Rule::ScriptSubstituted
                 .warning(self.span(reading.expression.start), message)
-                .with_help(format!("write `$${{{name}}}` or `${name}`, or give the script through `script:`"))
+                .with_help(format!("write `$${{{name}}}` or `${name}`, or use `script:` in a units file"))
                 .with_related(place, format!("the {owner} defines it here"));
             let set_at = variable.map_or(Span::NONE, |variable| variable.setting.span);
             subject.report(finding.with_related(set_at, format!("`{name}` is set here")));
@@ -158,7 +160,7 @@ impl<'a> Script<'_, 'a> {
         if let Some(at) = escapes().find(|at| !is_meant(at) && (!escapes_elsewhere || stands_alone(at))) {
             let finding =
                 Rule::ScriptSubstituted.warning(self.span(at.start), "substitution turns the script's `$$` into `$`");
-            self.subject.report(finding.with_help("write `$$$$`, or give the script through `script:`"));
+            self.subject.report(finding.with_help("write `$$$$`, or use `script:` in a units file"));
         }
     }
 }

@@ -1,11 +1,11 @@
 //! One object under check, and what is found in it.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::Policy;
 use crate::diag::{Diagnostic, Files, Span};
 use crate::kube::Manifest;
-use crate::render::{Rendered, Trace};
+use crate::render::{Change, Rendered, Trace};
 use crate::yaml::Node;
 
 /// Enough to act on, and it bounds the work of describing them.
@@ -19,18 +19,40 @@ pub struct Subject<'a> {
     pub files: &'a Files,
     pub policy: &'a Policy,
     findings: RefCell<Vec<Diagnostic>>,
+    encrypted: OnceCell<foldhash::HashSet<Span>>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(unit: &'a Rendered, manifest: &'a Manifest, files: &'a Files, policy: &'a Policy) -> Self {
         let trace = Trace::new(unit, manifest);
-        Self { trace, unit, manifest, root: &manifest.node, files, policy, findings: RefCell::default() }
+        Self {
+            trace,
+            unit,
+            manifest,
+            root: &manifest.node,
+            files,
+            policy,
+            findings: RefCell::default(),
+            encrypted: OnceCell::new(),
+        }
     }
 
     pub fn report(&self, mut finding: Diagnostic) {
         finding.span = finding.span.or(self.manifest.span());
+        if self.is_unknowable(finding.span) {
+            return;
+        }
         let judged = self.policy.judge(finding, &self.unit.unit, Some(self.root));
         self.findings.borrow_mut().extend(judged.map(|finding| finding.in_object(self.trace.id())));
+    }
+
+    /// Whether what is written at `span` reads an encrypted variable, of which a check sees only the mask.
+    fn is_unknowable(&self, span: Span) -> bool {
+        let reads_encrypted = |change: &Change| {
+            self.unit.read_by(&change.written).iter().any(|(_, own)| own.is_some_and(|own| own.setting.is_encrypted))
+        };
+        let encrypted = || self.trace.changes().iter().filter(|own| reads_encrypted(own)).map(|own| own.span).collect();
+        self.encrypted.get_or_init(encrypted).contains(&span)
     }
 
     /// The first findings, errors before warnings if there are too many.

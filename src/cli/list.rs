@@ -49,8 +49,12 @@ struct Row<'a> {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    // An unset variable is for `render` and `check` to report; the units can be listed all the same.
-    let request = Request { is_lenient: true, ..flags.input.request(console, Some(sops::Policy::Mask))? };
+    // A missing variable is for `render` and `check` to report; the units can be listed all the same.
+    let request = Request {
+        is_lenient: true,
+        allows_missing_sources: true,
+        ..flags.input.request(console, Some(sops::Policy::Mask))?
+    };
     let project = input_flags::load(request, console)?;
     let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
     let rows: Vec<_> = rendering.units.iter().map(row).collect();

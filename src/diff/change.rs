@@ -44,7 +44,7 @@ pub struct Change {
     pub old_name: Option<Str>,
     pub effect: Effect,
     /// For `recreate` and `refused` the immutable fields, for `not-rerun` the objects that changed, and for
-    /// `delete` the setting that keeps Flux from doing it.
+    /// `update` and `delete` the setting that keeps Flux from doing it.
     pub causes: Vec<String>,
     pub fields: Vec<Field>,
     /// Without the ignored fields, and with a token for each secret value.

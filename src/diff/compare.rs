@@ -20,6 +20,12 @@ const FORCING_KEY: &str = "kustomize.toolkit.fluxcd.io/force";
 
 const PRUNING_KEY: &str = "kustomize.toolkit.fluxcd.io/prune";
 
+const NEVER_UPDATING: [(&str, &str); 3] = [
+    ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent"),
+    ("kustomize.toolkit.fluxcd.io/ssa", "Ignore"),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+];
+
 pub struct Ignored<'a> {
     pub patterns: &'a [PathPattern],
     /// A JSON patch finds an item by its index, so none may be taken out.
@@ -173,6 +179,9 @@ impl<'a> Comparison<'a> {
             Pair::Deleted(old) => return (Effect::Delete, Vec::from_iter(keeps_from_pruning(old))),
             Pair::Kept(old, new) => (old, new),
         };
+        if let Some((key, value)) = NEVER_UPDATING.into_iter().find(|(key, value)| is_marked(new, key, value)) {
+            return (Effect::Update, vec![format!("{key}: {value}")]);
+        }
         if let Some([Some(before), Some(after)]) = trees {
             let id = &new.manifest.id;
             let paths = immutable::violations(id, before, after);

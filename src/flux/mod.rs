@@ -10,5 +10,5 @@ mod variables;
 pub use build::build;
 pub use placeholders::Placeholders;
 pub use post_build::{DISABLING_KEY, Substituted, Substitution, add_common_metadata, is_disabled, post_build};
-pub use spec::{API_GROUP, Patch, SourceRef, Spec};
+pub use spec::{API_GROUP, Patch, SourceRef, Spec, VariableSource};
 pub use variables::{Layer, SECRET_KEYS, Setting, Variable, Variables};

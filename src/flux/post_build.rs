@@ -76,8 +76,9 @@ pub fn post_build(
 fn collision(manifests: &[Manifest], variables: &Variables) -> Option<Diagnostic> {
     manifests.iter().find(|manifest| manifest.unsubstituted.is_some())?;
     let mut seen = HashMap::default();
-    let (first, second) =
-        manifests.iter().find_map(|manifest| Some((seen.insert(manifest.id.key(), manifest)?, manifest)))?;
+    // Masked names look alike, whatever they really are.
+    let mut known = manifests.iter().filter(|manifest| !manifest.id.key().iter().any(|part| part.contains(sops::MASK)));
+    let (first, second) = known.find_map(|manifest| Some((seen.insert(manifest.id.key(), manifest)?, manifest)))?;
     let message = format!("after substitution there are two objects `{}`", variables.mask(&second.id.to_string()));
     Some(Diagnostic::error(second.span(), message).with_related(first.span(), "the other one"))
 }
@@ -145,9 +146,7 @@ impl Substitution<'_> {
         copy_spans(&manifest.node, &mut node);
         if expansion.uses.iter().any(is_encrypted) {
             node.for_each_mut(&mut |node| {
-                node.as_scalar_mut()
-                    .into_iter()
-                    .for_each(|scalar| scalar.text = scalar.text.replace(sops::STAND_IN, sops::MASK))
+                node.as_scalar_mut().into_iter().for_each(|scalar| scalar.text = sops::with_masks(&scalar.text))
             });
         }
         let angle_use = expansion.uses.iter().find(|reading| reading.spelling == Spelling::Angle);

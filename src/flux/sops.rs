@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::diag::{Diagnostic, Result};
+use crate::diag::{Diagnostic, Result, Str};
 use crate::kube::Manifest;
 use crate::yaml::Node;
 
@@ -25,6 +25,12 @@ pub enum Policy {
     Compare,
 }
 
+/// `text` with the mask for each stand-in, also for one whose case an operator changed.
+pub fn with_masks(text: &str) -> Str {
+    let forms = [STAND_IN.into(), STAND_IN.to_lowercase(), STAND_IN.to_uppercase()];
+    forms.iter().fold(text.into(), |text, form| text.replace(form, MASK))
+}
+
 /// One encrypted value, or a whole encrypted file.
 pub fn is_ciphertext(text: &str) -> bool {
     text.starts_with("ENC[AES256_GCM,") || text.contains("ENC[") && text.contains("sops")
@@ -36,8 +42,9 @@ fn is_encrypted_value(field: &str, value: &Node) -> bool {
         || field == "data" && decoded().is_some_and(|bytes| is_ciphertext(&String::from_utf8_lossy(&bytes)))
 }
 
-fn has_envelope(secret: &Node) -> bool {
-    secret.text_at(&["sops", "mac"]).starts_with("ENC[")
+/// Whether the object has the `sops` field that Flux removes as it decrypts.
+pub fn has_envelope(object: &Node) -> bool {
+    object.text_at(&["sops", "mac"]).starts_with("ENC[")
 }
 
 fn is_encrypted(manifest: &Manifest) -> bool {

@@ -100,6 +100,13 @@ impl Decode for Strategy {
     }
 }
 
+impl VariableSource {
+    /// Whether `object` has this kind and name, in any namespace.
+    pub fn names(&self, object: &Node) -> bool {
+        self.kind.value == object.text_at(&["kind"]) && self.name == object.text_at(&["metadata", "name"])
+    }
+}
+
 impl Spec {
     pub fn read(node: &Node) -> Result<Self> {
         let spec = Self::from_node(node, Rules::EXACT)?;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{Input, Request};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::flux;
+use crate::kustomize::FILE_NAMES;
 use crate::source::{Resolved, Source, SourceText, Tree, work_tree_around};
 use crate::units;
 use crate::yaml::{self, Node};
@@ -20,6 +21,8 @@ pub struct Inputs {
     pub root: PathBuf,
     pub units_documents: Vec<Node>,
     pub objects: Vec<Node>,
+    /// The first folder among the inputs that has a kustomization.
+    pub overlay: Option<PathBuf>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -44,7 +47,8 @@ impl Inputs {
             Some(root) => resolve_folder(&anywhere, request, root, files)?,
             None => default_root(&located, &request.current_folder, source.as_ref()),
         };
-        let mut inputs = Self { root, units_documents: Vec::new(), objects: Vec::new(), warnings: Vec::new() };
+        let mut inputs =
+            Self { root, units_documents: Vec::new(), objects: Vec::new(), overlay: None, warnings: Vec::new() };
         for input in located {
             match input {
                 Located::Bytes(label, bytes) => {
@@ -54,6 +58,9 @@ impl Inputs {
                     inputs.add_file(&anywhere.read_text(&file.path, Span::NONE, files)?)?
                 }
                 Located::OnDisk(folder) => {
+                    if FILE_NAMES.iter().any(|name| anywhere.resolve(&folder.path.join(name)).is_ok()) {
+                        inputs.overlay.get_or_insert(folder.path.clone());
+                    }
                     let boundary = if folder.path.starts_with(&inputs.root) { &inputs.root } else { &folder.path };
                     inputs.add_folder(
                         &Tree::confined(source.clone(), boundary.clone()).with_source_ignore(),

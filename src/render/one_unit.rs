@@ -9,7 +9,7 @@ use super::Project;
 use super::definition::Key;
 use super::project::Root;
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
-use crate::flux::{self, Layer, Patch, Setting, Spec, Substituted, Substitution, Variables, sops};
+use crate::flux::{self, Layer, Patch, Setting, Spec, Substituted, Substitution, VariableSource, Variables, sops};
 use crate::kube::{Id, Manifest, Object, OutputBudget};
 use crate::kustomize::{Built, Event};
 use crate::source::paths;
@@ -75,8 +75,14 @@ pub fn render(
         _ => (&root.for_flux, paths::join_clamped(&root.path, &unit.spec.path)),
     };
     let build = |spec: &Spec| {
-        flux::build(builder, &folder, unit.path_span(), spec)
-            .map_err(|error| error.with_related(unit.path_span(), "the unit's path"))
+        let source = &spec.source;
+        let is_doubtful =
+            std::ptr::eq(root, project.main_root.as_ref()) && !matches!(&*source.kind, "" | "GitRepository");
+        flux::build(builder, &folder, unit.path_span(), spec).map_err(|error| {
+            let doubt = format!("this source is taken to be the root; if it is not, use --source {source}=DIR");
+            let error = error.with_related(unit.path_span(), "the unit's path");
+            if is_doubtful && error.span != unit.path_span() { error.with_related(source.span, doubt) } else { error }
+        })
     };
     let mut built = build(&unit.spec)?;
     let mut shortcut_patches = Vec::new();
@@ -145,17 +151,15 @@ impl Finisher<'_> {
             return Ok(weakest);
         }
         for (wanted, found) in unit.spec.variable_sources().iter().zip(sources) {
-            match found {
+            // A unit may make its own source, which the bootstrap of a cluster applies first.
+            let is_own = |node: &&Node| wanted.names(node) && self.project.namespace_of(node) == unit.namespace;
+            match found
+                .as_ref()
+                .or_else(|| objects.iter().map(Object::node).filter(|_| !wanted.is_optional).find(is_own))
+            {
                 Some(source) => weakest.set_from(source)?,
-                None if wanted.is_optional => {}
-                None => {
-                    let message = format!(
-                        "there is no {} `{}` in the namespace `{}` to take variables from",
-                        wanted.kind, wanted.name, unit.namespace
-                    );
-                    return Err(Diagnostic::error(wanted.span, message)
-                        .with_help("add a file that holds it with another -f, or mark it `optional: true`"));
-                }
+                None if wanted.is_optional || self.project.request.allows_missing_sources => {}
+                None => return Err(self.missing(wanted)),
             }
         }
         let layered = |mut variables: Variables| {
@@ -170,6 +174,19 @@ impl Finisher<'_> {
         }
         let variables = layered(weakest);
         variables.check_names().map(|()| variables)
+    }
+
+    fn missing(&self, wanted: &Spanned<VariableSource>) -> Diagnostic {
+        let (VariableSource { kind, name, .. }, namespace) = (&wanted.value, &self.unit.namespace);
+        let message = format!("there is no {kind} `{name}` in the namespace `{namespace}` to take variables from");
+        let error = Diagnostic::error(wanted.span, message)
+            .with_help("add a file that holds it, or a stand-in for it, with another -f, or mark it `optional: true`");
+        match self.project.objects.iter().find(|object| wanted.names(object)) {
+            Some(near) => {
+                error.with_related(near.span, format!("this one is in `{}`", self.project.namespace_of(near)))
+            }
+            None => error,
+        }
     }
 
     fn finish(

@@ -1,21 +1,21 @@
 //! The units of a run, read and ready to render. The library's front door.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::definition::Definition;
 use super::inputs::{Inputs, resolve_folder};
 use super::{Rendered, Request, overrides, walk};
-use crate::diag::{Diagnostic, Files, Result, Str};
+use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str};
 use crate::flux::{self, Setting, SourceRef};
 use crate::kustomize::{self, Builder, Environment};
-use crate::source::{Source, Tree};
+use crate::source::{Source, Tree, paths};
 use crate::subst::Syntax;
 use crate::units::{self, UnitsFile};
-use crate::yaml::Node;
+use crate::yaml::{Node, json};
 
 pub const NO_UNITS: &str = "the input holds no units and no Flux Kustomization";
 
@@ -73,7 +73,11 @@ impl Project {
         environment: Arc<Environment>,
     ) -> Result<Self, Vec<Diagnostic>> {
         let (files, anywhere) = (&environment.files, Tree::unconfined(source.clone()));
-        let Inputs { root, units_documents, objects, warnings } = Inputs::read(&request, &source, files)?;
+        let Inputs { root, units_documents, mut objects, overlay, warnings } = Inputs::read(&request, &source, files)?;
+        let has_no_unit = units_documents.is_empty() && !objects.iter().any(is_kustomization);
+        objects.extend(
+            overlay.filter(|_| has_no_unit && request.is_recursive).map(|folder| bootstrap_unit(&root, &folder)),
+        );
         let new_root = |path: PathBuf| {
             let options =
                 kustomize::Options { keeps_builtin_schema: true, records: request.records, ..Default::default() };
@@ -135,7 +139,7 @@ impl Project {
         let namespace = self.namespace_of(object);
         let name = object.at(&["metadata", "name"]).unwrap_or(object);
         let unit = units::Unit::from_flux(object, namespace.clone(), self.request.syntax.unwrap_or(Syntax::Both));
-        Definition::new(crate::diag::Spanned::new(name.value_text(), name.span), namespace, Some(object.clone()), unit)
+        Definition::new(Spanned::new(name.value_text(), name.span), namespace, Some(object.clone()), unit)
     }
 
     /// `helm template` leaves the release's namespace out.
@@ -178,6 +182,17 @@ pub(super) fn is_kustomization(object: &Node) -> bool {
         && object.text_at(&["apiVersion"]).split('/').next() == Some(flux::API_GROUP)
 }
 
+/// What `flux bootstrap` starts a cluster with, for a cluster's folder that only lists bases.
+fn bootstrap_unit(root: &Path, folder: &Path) -> Node {
+    let unit = serde_json::json!({
+        "apiVersion": format!("{}/v1", flux::API_GROUP),
+        "kind": "Kustomization",
+        "metadata": {"name": "flux-system", "namespace": "flux-system"},
+        "spec": {"path": paths::relative(root, folder), "sourceRef": {"kind": "GitRepository", "name": "flux-system"}},
+    });
+    json::from_json(&unit, Span::NONE)
+}
+
 /// Other objects of the input are ignored, so a slip in the type would drop a unit without a word.
 fn near_kustomization(object: &Node) -> Option<Diagnostic> {
     let group = object.text_at(&["apiVersion"]).split('/').next().unwrap_or_default();
@@ -189,8 +204,13 @@ fn near_kustomization(object: &Node) -> Option<Diagnostic> {
     })
 }
 
-/// The same Kustomization may be given twice, but not two of one name.
-fn without_repeats(definitions: Vec<Arc<Definition>>) -> Result<Vec<Arc<Definition>>> {
+/// The same Kustomization may be given twice, and a folder may hold a patch of it, but not two of one name.
+fn without_repeats(mut definitions: Vec<Arc<Definition>>) -> Result<Vec<Arc<Definition>>> {
+    let lacks_source =
+        |own: &Definition| own.object.as_ref().is_some_and(|own| own.at(&["spec", "sourceRef"]).is_none());
+    let whole: HashSet<_> =
+        definitions.iter().filter(|own| own.object.is_some() && !lacks_source(own)).map(|own| own.key()).collect();
+    definitions.retain(|own| !(lacks_source(own) && whole.contains(&own.key())));
     let (mut kept, mut seen) = (Vec::with_capacity(definitions.len()), HashMap::default());
     for definition in definitions {
         match seen.insert(definition.key(), definition.clone()) {

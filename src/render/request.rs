@@ -50,6 +50,8 @@ pub struct Request {
     pub root: Option<PathBuf>,
     pub overrides: Overrides,
     pub is_lenient: bool,
+    /// Take every entry of `substituteFrom` for an optional one.
+    pub allows_missing_sources: bool,
     pub syntax: Option<Syntax>,
     pub is_recursive: bool,
     /// A name that no unit has goes to `Rendering::unknown`, and is no error.

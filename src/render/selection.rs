@@ -97,7 +97,10 @@ fn failed_to_shape(
 
 fn not_rendered(definition: &Definition, severity: Severity) -> Diagnostic {
     let (name, source) = (&definition.name, definition.source().unwrap_or_default());
-    let message = format!("`{name}` is not rendered: its source is {source}, which is not its parent's");
+    let message = format!(
+        "`{name}` is not rendered: its source is {source} in `{}`, which is not its parent's",
+        source.namespace
+    );
     let mut diagnostic = Diagnostic::error(name.span, message).in_unit(name);
     diagnostic.severity = severity;
     diagnostic.with_help(format!("say where that is on disk: --source {source}=DIR"))

@@ -125,10 +125,10 @@ impl Walk<'_> {
             parent: None,
             depth: 0,
         };
-        let mut plan: Vec<_> = project.given.iter().map(given).collect();
         if !project.request.is_recursive {
-            return Ok(plan);
+            return Ok(project.given.iter().map(given).collect());
         }
+        let mut plan: Vec<_> = self.given_but_not_moved().map(given).collect();
         let mut places: HashMap<Key, usize> =
             plan.iter().enumerate().map(|(at, planned)| (planned.definition.key(), at)).collect();
         let (mut produced, mut at) = (HashSet::default(), 0);
@@ -161,6 +161,18 @@ impl Walk<'_> {
             at += 1;
         }
         Ok(plan)
+    }
+
+    /// Leaves out the raw form of a unit that another produces under a new namespace or name.
+    fn given_but_not_moved(&self) -> impl Iterator<Item = &Arc<Definition>> {
+        let place = |definition: &Definition| self.project.files().locate(definition.name.span);
+        let mut keys = HashMap::<_, HashSet<Key>>::default();
+        for Attempt { definition, children, .. } in self.attempts.values().filter(|own| !own.children.is_empty()) {
+            for child in children.iter().filter(|child| place(child) != place(definition)) {
+                keys.entry(place(child)).or_default().insert(child.key());
+            }
+        }
+        self.project.given.iter().filter(move |own| keys.get(&place(own)).is_none_or(|keys| keys.contains(&own.key())))
     }
 
     /// `None` if the last attempt still stands.

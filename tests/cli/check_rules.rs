@@ -290,3 +290,13 @@ fn size_limits_are_exact() {
     let escaped = one_unit(&config_map("web", &format!("a: 'x{}'", ">".repeat(45_000))), "");
     assert_found_until_fixed("too-large", escaped, "warning too-large app/objects.yaml 5", [OBJECTS, ">", "x"]);
 }
+
+#[test]
+fn operators_secrets_prose_and_encrypted_objects_raise_no_alarm() {
+    let objects = [
+        job("'${NAME}'", "envFrom: [secretRef: {name: db-app}]"),
+        object("postgresql.cnpg.io/v1", "Cluster", "db", "args: {description: 'a $$ b'}"),
+        object("v1", "ConfigMap", "web", "sops: {mac: 'ENC[x]'}"),
+    ];
+    assert_eq!(found(&one_unit(&objects.concat(), &substituting("NAME: web")), ""), [""; 0]);
+}

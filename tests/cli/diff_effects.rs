@@ -119,3 +119,10 @@ fn a_deletion_says_if_flux_will_not_prune() {
     assert_eq!(causes(&config_map("web", ""), "prune: false"), r#"delete ["prune: false"]"#);
     assert_eq!(causes(&marked, "prune: true"), r#"delete ["kustomize.toolkit.fluxcd.io/prune: disabled"]"#);
 }
+
+#[test]
+fn what_flux_never_updates_is_not_refused() {
+    let marked = |args| job("web, annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}", args);
+    let changes = between(&marked("args: [a]"), &marked("args: [b]"), "", "");
+    assert_eq!(rows(&changes, &["effect", "causes"]), [r#"update ["kustomize.toolkit.fluxcd.io/ssa: IfNotPresent"]"#]);
+}

@@ -132,3 +132,70 @@ fn an_encrypted_secret_that_is_not_printed_stops_nothing() {
     scratch.write("settings/login.yaml", encrypted("abc"));
     assert_eq!(config_maps(&scratch, "apps"), ["prod-red"]);
 }
+
+#[test]
+fn names_from_encrypted_variables_are_not_judged() {
+    let objects = config_map("'${A,,}-tls'", "") + &config_map("'${B}-tls', labels: {a: '${A}'}", "");
+    let scratch = one_unit(&objects, "postBuild: {substituteFrom: [{kind: Secret, name: login}]}");
+    scratch.write("login.yaml", encrypted("abc").replace("PASSWORD", "A: 'ENC[AES256_GCM,data:x]', B"));
+    assert_eq!(scratch.on_flux("check -f login.yaml -o json").success(), "[]\n");
+    assert_eq!(
+        scratch.on_flux("render -f login.yaml --sops mask -o name").success(),
+        "configmap/**SOPS**-tls\n".repeat(2)
+    );
+}
+
+#[test]
+fn a_unit_may_make_its_own_source() {
+    let scratch = repository();
+    std::fs::rename(scratch.path("settings/map.yaml"), scratch.path("cluster/settings.yaml")).unwrap();
+    scratch.write("cluster/own.yaml", config_map("'own-${COLOUR}'", ""));
+    scratch.edit(
+        "cluster/self.yaml",
+        "  patches:",
+        "  postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}]}\n  patches:",
+    );
+    assert_mentions(&scratch.line("render -f cluster/self.yaml -o name").success(), &["configmap/own-red"]);
+}
+
+#[test]
+fn list_does_without_a_source_and_render_points_at_a_near_one() {
+    let scratch = one_unit(&config_map("web", ""), "postBuild: {substituteFrom: [{kind: ConfigMap, name: own}]}");
+    scratch.write("own.yaml", config_map("own", ""));
+    assert_eq!(scratch.on_flux("list -o name").success(), "app\n");
+    assert_mentions(&scratch.on_flux("render -f own.yaml").refusal(), &["this one is in `default`", "own.yaml:2:1"]);
+}
+
+#[test]
+fn a_child_that_its_parent_moves_is_rendered_once() {
+    let scratch = one_unit(&unit("child", "").replace(", namespace: flux", ""), "targetNamespace: flux");
+    scratch.write("child/map.yaml", config_map("web", ""));
+    assert_eq!(rows(&scratch.line("list -f . -r -o json").json(), &["namespace", "name"]), ["flux app", "flux child"]);
+}
+
+#[test]
+fn a_cluster_may_be_only_an_overlay_or_hold_patches_of_its_units() {
+    let scratch = Scratch::new(&[
+        ("cluster/kustomization.yaml", "resources: [../base]\nnamespace: flux-system\n"),
+        ("base/kustomization.yaml", "resources: [unit.yaml]\n"),
+        ("base/unit.yaml", &unit("app", OWN_SOURCE)),
+        ("app/map.yaml", &config_map("web", "")),
+    ]);
+    assert_eq!(config_maps(&scratch, ""), ["web"]);
+    scratch.write("base/patch.yaml", unit("app", "prune: true"));
+    assert_eq!(scratch.line("list -f base -o name").success(), "app\n");
+}
+
+#[test]
+fn a_patch_for_all_children_need_not_match_in_each() {
+    let scratch = repository();
+    let handed_down = "path: /spec/patches, value: [{target: {name: settings}, patch: \"[]\"}]";
+    scratch.edit("cluster/self.yaml", "{name: apps}", "{name: apps|settings}");
+    let handed_down = handed_down.replace("[]", "- {op: add, path: /data/a, value: b}");
+    scratch.edit("cluster/self.yaml", "path: /spec/namePrefix, value: prod-", &handed_down);
+    let unmatched =
+        || scratch.line("check -f cluster -r -o json --allow schema").success().matches("patch-no-match").count();
+    assert_eq!(unmatched(), 0);
+    scratch.edit("cluster/self.yaml", "{name: settings}", "{name: nothing}");
+    assert_eq!(unmatched(), 2);
+}

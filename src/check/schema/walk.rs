@@ -9,6 +9,7 @@ use super::types::{Record, Type};
 use crate::check::subject::Subject;
 use crate::check::{Rule, values};
 use crate::diag::did_you_mean;
+use crate::flux::sops;
 use crate::kube::quantity;
 use crate::yaml::{Entry, Map, Node, Scalar, Value};
 
@@ -94,7 +95,7 @@ impl<'a> Walk<'_, 'a> {
         for entry in map.iter() {
             match record.field(&entry.key) {
                 Some(field) => self.visit(&entry.value, &field.shape),
-                None if record.keeps_unknown => {}
+                None if record.keeps_unknown || entry.key == "sops" && sops::has_envelope(node) => {}
                 None => unknown.push(entry),
             }
         }
@@ -117,7 +118,6 @@ impl<'a> Walk<'_, 'a> {
         let trace = &self.subject.trace;
         let help = match did_you_mean(&entry.key, record.fields.iter().map(|field| field.name)) {
             Some(suggestion) if trace.show_key(entry) == entry.key => suggestion,
-            _ if entry.key == "sops" => "Flux removes it as it decrypts; use --sops mask to check what is left".into(),
             _ => "remove it, or check its indentation".into(),
         };
         let finding = Rule::Schema.error(entry.key_span, format!("unknown field `{}`", trace.path(&entry.value)));

@@ -10,8 +10,10 @@ pub fn reason(change: &Change) -> Option<String> {
     match change.effect {
         Effect::Recreate | Effect::Refused => Some(format!("immutable: {}", listed(&change.causes))),
         Effect::NotRerun => Some(format!("will not run again for the change to {}", listed(&change.causes))),
-        Effect::Delete => change.causes.first().map(|cause| format!("Flux will leave it in the cluster: {cause}")),
-        _ => change.old_name.as_ref().map(|name| format!("renamed from {name}")),
+        Effect::Update | Effect::Delete => {
+            change.causes.first().map(|cause| format!("Flux will leave it as it is: {cause}"))
+        }
+        Effect::Create => change.old_name.as_ref().map(|name| format!("renamed from {name}")),
     }
 }
 
