@@ -74,14 +74,7 @@ fn as_json_text(mut item: Node) -> Result<Node> {
         });
     };
     restyle(&mut item, false, |scalar| scalar.tag == yaml::Tag::Str);
-    yaml::settle(&mut item, Trip::Output)?;
+    yaml::settle(&mut item, Trip::JsonText)?;
     restyle(&mut item, true, yaml::Scalar::is_string);
-    item.for_each_mut(&mut |node| {
-        if let Some(scalar) = node.as_scalar_mut()
-            && let Some(yaml::Value::Float(float)) = scalar.value()
-        {
-            scalar.text = yaml::json::go_number(float).into();
-        }
-    });
     Ok(item)
 }

@@ -187,7 +187,7 @@ impl Node {
         *self = new;
     }
 
-    /// Whether settling it again, by either trip, is known to change nothing.
+    /// Whether settling it again, by any trip, is known to change nothing.
     pub fn is_settled(&self) -> bool {
         matches!(
             self.data,

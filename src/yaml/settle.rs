@@ -9,13 +9,15 @@ use super::collection::{Map, Unsettled};
 use super::node::{Data, Entry, Node};
 use super::quoting::{self, Analysis};
 use super::scalar::{Quote, Scalar, Tag, Value, format_float};
-use super::{folded, order, timestamp};
+use super::{folded, json, order, timestamp};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trip {
     /// To the printed output.
     Output,
+    /// The first half of the way out, which leaves numbers as JSON spells them.
+    JsonText,
     /// To JSON and back into a tree, as around a JSON patch or a substitution. Numbers pass through a float.
     Json,
 }
@@ -40,7 +42,7 @@ pub fn forget_styles(node: &mut Node) {
     });
 }
 
-/// Returns whether either trip would now leave the node as it is.
+/// Returns whether any trip would now leave the node as it is.
 fn visit(node: &mut Node, trip: Trip, in_flow: bool) -> Result<bool> {
     let mut is_stable = true;
     match &mut node.data {
@@ -113,12 +115,18 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
         Value::Str | Value::Timestamp => return settle_string(scalar, span, trip, in_flow),
         Value::Null => ("null".into(), Tag::Null),
         Value::Bool(boolean) => (if boolean { "true" } else { "false" }.into(), Tag::Bool),
-        Value::Int(integer) if trip == Trip::Output || integer.abs() < 1_000_000 => {
+        Value::Int(integer) if trip != Trip::Json || integer.abs() < 1_000_000 => {
             (ecow::eco_format!("{integer}"), Tag::Int)
         }
         Value::Int(integer) => (format_float(integer as f64).into(), Tag::Float),
         Value::Float(float) if !float.is_finite() => {
             return Err(Diagnostic::error(span, "JSON has no infinity or NaN").with_help("quote the value"));
+        }
+        // `-0` reads as an integer, so the tag is what keeps the sign when the tree is settled again.
+        Value::Float(0.0) if trip == Trip::Json && scalar.text.starts_with('-') => ("-0".into(), Tag::Float),
+        Value::Float(float) if trip == Trip::JsonText => {
+            let text = json::go_number(float);
+            (text.as_str().into(), Value::of(&text).tag())
         }
         Value::Float(float) => {
             // JSON writes a whole float without a point, and it is read back as an integer if it fits.
@@ -132,7 +140,7 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
     *scalar = Scalar::new(text, tag, Quote::Plain);
     Ok(match value {
         Value::Int(integer) => integer.abs() < 1_000_000,
-        Value::Float(float) => float.fract() != 0.0,
+        Value::Float(float) => float.fract() != 0.0 && trip != Trip::JsonText,
         _ => true,
     })
 }

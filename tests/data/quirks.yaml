@@ -71,3 +71,28 @@ a file of its own makes no trip through text:
     flow: {blank: , time: 2020-01-01T10:00:00+00:00}
 switches take values and may be repeated:
   flags: --enable-helm --enable-helm=false --helm-debug=true --stack-trace --reorder none --reorder legacy
+an annotation takes the style of the one it overwrote into the other places:
+  rest: |
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata:
+      name: web
+      annotations:
+        note: >
+          old
+  settings: |
+    commonAnnotations: {note: "a\n  b\n"}
+the items of a list keep the spelling of JSON:
+  rest: |
+    ---
+    kind: List
+    items:
+    - {apiVersion: v1, kind: Item, metadata: {name: a, annotations: {a: -0.0, b: 1e3, c: 1.5e-6}}, b: -0.0, c: 1.5e-6}
+a JSON patch keeps the sign of zero in an annotation:
+  rest: |2
+      annotations: {a: -0.0, b: -0}
+    c: -0.0
+  settings: |
+    patches:
+    - {target: {name: box}, patch: '- {op: add, path: /d, value: -0.0}'}

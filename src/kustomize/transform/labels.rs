@@ -1,12 +1,14 @@
 //! Labels and annotations.
 
+use foldhash::HashMap;
+
 use crate::diag::{Result, Span};
 use crate::kube::field_spec::{FieldSpec, Leaf, merge_specs};
-use crate::kube::{Gvk, ObjectSet, string_field};
+use crate::kube::{Gvk, Object, ObjectSet, string_field};
 use crate::kustomize::file::Labels;
 use crate::kustomize::tables::Tables;
 use crate::yaml::decode::{Pairs, Text};
-use crate::yaml::{Entry, Link, Node};
+use crate::yaml::{Entry, Link, Node, Quote};
 
 fn own_labels() -> FieldSpec {
     FieldSpec::new(Gvk::default(), "metadata/labels", true)
@@ -46,6 +48,7 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
         let is_one_place = matches!(specs[..], [only] if only.path.starts_with("metadata/"));
         let links: Vec<Link> =
             entries.iter().map(|_| if is_one_place { Link::default() } else { object.new_link() }).collect();
+        let mut overwritten = Vec::new();
         let mut add = |field: &Node| {
             if field.is_null() {
                 return Ok(None);
@@ -57,6 +60,7 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
             for (entry, link) in entries.iter().zip(&links) {
                 let mut entry = entry.clone();
                 if let Some(at) = index.position(&entry.key) {
+                    overwritten.push((*link, map[at].value.as_scalar().map(|old| old.style.quote)));
                     map.item_mut(at).value.overwrite(entry.value);
                 } else {
                     entry.value.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = *link);
@@ -65,6 +69,26 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
             }
             Ok(Some(field))
         };
-        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Map, first.span, &mut add))
+        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Map, first.span, &mut add))?;
+        inherit_block_styles(object, overwritten)
+    })
+}
+
+/// The node that the places share takes the style of the last value it overwrote. Only a block style shows.
+fn inherit_block_styles(object: &mut Object, overwritten: Vec<(Link, Option<Quote>)>) -> Result<()> {
+    let mut styles: HashMap<_, _> = overwritten.into_iter().collect();
+    styles.retain(|link, quote| !link.is_none() && matches!(quote, Some(Quote::Literal | Quote::Folded)));
+    if styles.is_empty() {
+        return Ok(());
+    }
+    object.edit(|root| {
+        root.for_each_mut(&mut |node| {
+            if let Some(scalar) = node.as_scalar_mut()
+                && let Some(Some(quote)) = styles.get(&scalar.link)
+            {
+                scalar.style.quote = *quote;
+            }
+        });
+        Ok(())
     })
 }
