@@ -14,7 +14,6 @@ use crate::kube::Manifest;
 use crate::kustomize::{HelmOptions, Options};
 use crate::render::{self, BuildRequest};
 
-/// Build a kustomization, as `kustomize build` does
 #[derive(Args)]
 #[command(
     args_override_self = true,

@@ -16,7 +16,6 @@ use crate::report;
 use crate::source::{Disk, SourceText, Tree};
 use crate::yaml::{self, Node};
 
-/// Find what a cluster would refuse, or accept and then not run
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -62,7 +61,7 @@ struct RuleFlags {
     crds: Vec<PathBuf>,
 }
 
-/// The part of `render` that is about checks.
+// The part of `render` that is about checks. A doc comment here would replace the command's summary.
 #[derive(Args)]
 #[command(next_help_heading = "Checks")]
 pub struct RenderFlags {

@@ -19,7 +19,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// Home, then erase the screen and what has scrolled off it.
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
 
-/// Show what changes against a git revision or a folder, and what applying it will do
 #[derive(Args)]
 #[command(after_help = "\
 Exit status: 0 no differences; 1 differences; 2 could not do the job.

@@ -11,7 +11,6 @@ use crate::diag::{Diagnostic, Files};
 use crate::source::{self, SourceText, describe};
 use crate::subst::{self, Syntax};
 
-/// Flux's substitution from stdin to stdout, with variables from the environment
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

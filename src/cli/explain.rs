@@ -12,7 +12,6 @@ use crate::flux::sops;
 use crate::render::{Rendered, Request};
 use crate::report::printable;
 
-/// Show where a unit's variables, an object's lines or a field's value came from
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

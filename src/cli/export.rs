@@ -11,7 +11,6 @@ use crate::render::{Rendered, Request};
 use crate::subst::Syntax;
 use crate::units;
 
-/// Print a units file as plain Flux Kustomizations
 #[derive(Args)]
 #[command(after_help = "\
 A Flux spec cannot add an object, so each -env ConfigMap is printed too, with its Namespace.

@@ -10,7 +10,6 @@ use crate::diag::Diagnostic;
 use crate::source::describe;
 use crate::units::STARTER_FILES;
 
-/// Write the kube-job base and a starter units file; never overwrite
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -41,7 +41,7 @@ pub struct InputFlags {
     common: CommonFlags,
 }
 
-/// The flags that `build` has too.
+// The flags that `build` has too. A doc comment here would replace each command's summary.
 #[derive(Args)]
 pub struct CommonFlags {
     /// Refuse remote bases that are not cached

@@ -11,7 +11,6 @@ use crate::kube::Id;
 use crate::render::{Rendered, Request};
 use crate::report::printable;
 
-/// List the units with their paths, dependencies and derived names
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

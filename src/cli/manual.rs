@@ -8,7 +8,6 @@ use super::console::Console;
 use super::{Cli, Outcome, Status};
 use crate::diag::Diagnostic;
 
-/// Print shell completions
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -18,7 +17,6 @@ pub struct CompletionsFlags {
     shell: Shell,
 }
 
-/// Print the man page
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

@@ -44,18 +44,31 @@ struct Cli {
     quiet: bool,
 }
 
+// Deferred, since building every command's flags is a good part of a small run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Print the objects of all units, or of those named
     Render(render::Flags),
+    /// Build a kustomization, as `kustomize build` does
     Build(build::Flags),
+    /// Find what a cluster would refuse, or accept and then not run
     Check(check::Flags),
+    /// Show what changes against a git revision or a folder, and what applying it will do
     Diff(diff::Flags),
+    /// Show where a unit's variables, an object's lines or a field's value came from
     Explain(explain::Flags),
+    /// List the units with their paths, dependencies and derived names
     List(list::Flags),
+    /// Print a units file as plain Flux Kustomizations
     Export(export::Flags),
+    /// Write the kube-job base and a starter units file; never overwrite
     Init(init::Flags),
+    /// Flux's substitution from stdin to stdout, with variables from the environment
     Envsubst(envsubst::Flags),
+    /// Print shell completions
     Completions(manual::CompletionsFlags),
+    /// Print the man page
     Man(manual::ManFlags),
 }
 

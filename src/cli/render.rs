@@ -11,7 +11,6 @@ use crate::kube::{Id, Manifest};
 use crate::render::{self, Order, Request};
 use crate::yaml::json;
 
-/// Print the objects of all units, or of those named
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
