@@ -126,7 +126,7 @@ fn run(
         Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() };
     let environment = request.new_environment();
     let files = &environment.files;
-    let outcome = render::with_threads(None, || work(request, environment.clone())).map_err(placeless)?;
+    let outcome = crate::threads::with_pool(None, || work(request, environment.clone())).map_err(placeless)?;
     let (objects, warnings) = outcome.map_err(|errors| Error::new(&errors, files))?;
     Ok(Output { objects, warnings: warnings.iter().map(|warning| Message::new(warning, files)).collect() })
 }

@@ -176,7 +176,7 @@ mod tests {
                 .map(|seed| std::fs::read_to_string(seed.unwrap().path()).unwrap())
                 .collect();
             assert!(!seeds.is_empty(), "{name}");
-            render::with_threads(Some(1), || seeds.iter().for_each(|seed| check(seed))).unwrap();
+            crate::threads::with_pool(Some(1), || seeds.iter().for_each(|seed| check(seed))).unwrap();
         }
     }
 }

@@ -38,6 +38,7 @@ mod report;
 mod source;
 mod subst;
 mod template;
+mod threads;
 mod units;
 mod yaml;
 

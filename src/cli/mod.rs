@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
+use crate::threads;
 use console::{Console, Failed};
 
 #[derive(Parser)]
@@ -91,7 +92,7 @@ fn leave_to_exit<T>(trees: T) {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console::new(cli.color, cli.quiet);
-    let run = || match &cli.command {
+    let dispatch = || match &cli.command {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),
         Command::Check(flags) => check::run(flags, &console),
@@ -104,7 +105,13 @@ pub fn main() -> ExitCode {
         Command::Completions(flags) => manual::completions(flags, &console),
         Command::Man(_) => manual::man(&console),
     };
-    let outcome = crate::render::with_threads_from_main(cli.jobs.map(NonZeroUsize::get), run);
+    let outcome = threads::with_pool_on_demand(cli.jobs.map(NonZeroUsize::get), || {
+        // A build starts them when it meets enough work.
+        if !matches!(cli.command, Command::Build(_)) {
+            threads::start();
+        }
+        dispatch()
+    });
     match outcome.unwrap_or_else(|error| Err(console.fail_with(error))) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),

@@ -109,6 +109,7 @@ impl Accumulation {
         let loads_ahead = entries.len() > 1 && (entries.len() > 8 || !entries.iter().all(is_small_file));
         let schemas = self.schemas.clone();
         let ahead: Vec<_> = if loads_ahead {
+            crate::threads::start();
             entries.par_iter().map(|entry| load(place, entry, &schemas, helm_namespace)).collect()
         } else {
             Vec::new()

@@ -10,7 +10,6 @@ mod project;
 mod request;
 mod selection;
 mod standalone;
-mod threads;
 mod trace;
 mod walk;
 
@@ -20,5 +19,4 @@ pub use order::{Order, arrange};
 pub use project::{NO_UNITS, Project, Rendering};
 pub use request::{Input, Overrides, Request, SourceMapping};
 pub use standalone::{BuildRequest, build};
-pub use threads::{with_threads, with_threads_from_main};
 pub use trace::{Change, Trace};

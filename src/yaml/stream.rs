@@ -86,6 +86,7 @@ fn parse_parts<T: Send>(
     if text.len() < PARALLEL_BYTES || parts.len() == 1 {
         return parts.into_iter().map(parse).collect();
     }
+    crate::threads::start();
     // Collected whole first, so that the error is the first in the file and not the first in time.
     parts.into_par_iter().map(parse).collect::<Vec<_>>().into_iter().collect()
 }
