@@ -29,6 +29,9 @@ pub const ROUNDS: usize = 200;
 pub const SYMLINKS: usize = 40;
 /// As a main thread has on Unix. Enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug build.
 pub const STACK_BYTES: usize = 8 * MIB;
+pub const THREADS: usize = 256;
+/// A thread reserves about 100 MiB for its stack and heaps. The rest is for the input that it works on.
+pub const ADDRESS_BYTES_PER_THREAD: usize = 512 * MIB;
 
 pub fn in_mib(bytes: usize) -> usize {
     bytes / MIB

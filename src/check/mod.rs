@@ -18,7 +18,6 @@ mod values;
 mod variables;
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 pub use formats::{to_github, to_json, to_sarif};
 pub use policy::{External, Policy};
@@ -27,6 +26,7 @@ pub use schema::is_crd;
 
 use crate::diag::{Diagnostic, Files};
 use crate::render::{Project, Rendered};
+use crate::threads::prelude::*;
 use inventory::Inventory;
 use schema::Schemas;
 use subject::Subject;
@@ -51,7 +51,7 @@ pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Di
 /// The error is for a faulty `allow` or `external`.
 pub fn run(project: &Project, all: &[Rendered], policy: &Policy) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let selected: Vec<_> = all.iter().filter(|unit| unit.is_selected).collect();
-    let mistakes: Vec<_> = selected.par_iter().copied().flat_map_iter(policy::mistakes).collect();
+    let mistakes: Vec<_> = spread(&selected).copied().flat_map_iter(policy::mistakes).collect();
     if !mistakes.is_empty() {
         return Err(mistakes);
     }
@@ -66,7 +66,7 @@ pub fn run(project: &Project, all: &[Rendered], policy: &Policy) -> Result<Vec<D
         matched: patches::Matched::new(all, files),
         is_partial: selected.len() < all.len(),
     };
-    let mut findings: Vec<_> = selected.par_iter().flat_map_iter(|unit| run.check_unit(unit)).collect();
+    let mut findings: Vec<_> = spread(&selected).flat_map_iter(|unit| run.check_unit(unit)).collect();
     // A variable of a file or template is one mistake, however many units inherit it.
     let mut seen = HashSet::default();
     findings.retain(|finding| {
@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
             size::check(&subject);
             subject.into_findings()
         };
-        findings.par_extend(unit.manifests.par_iter().with_min_len(16).flat_map_iter(check_object));
+        findings.par_extend(spread(&unit.manifests).with_min_len(16).flat_map_iter(check_object));
         findings
     }
 }

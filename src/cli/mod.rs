@@ -34,7 +34,7 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Number of threads [default: one for each core]
+    /// The most threads to use [default: one for each core]
     #[arg(short, long, global = true, value_name = "N", display_order = 900)]
     jobs: Option<NonZeroUsize>,
     /// When to use colour
@@ -105,13 +105,7 @@ pub fn main() -> ExitCode {
         Command::Completions(flags) => manual::completions(flags, &console),
         Command::Man(_) => manual::man(&console),
     };
-    let outcome = threads::with_pool_on_demand(cli.jobs.map(NonZeroUsize::get), || {
-        // A build starts them when it meets enough work.
-        if !matches!(cli.command, Command::Build(_)) {
-            threads::start();
-        }
-        dispatch()
-    });
+    let outcome = threads::with_pool_on_demand(cli.jobs.map(NonZeroUsize::get), dispatch);
     match outcome.unwrap_or_else(|error| Err(console.fail_with(error))) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),

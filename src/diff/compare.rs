@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::change::{Change, Effect, Report, Target, UnitName};
 use super::masking::Secrets;
@@ -14,6 +13,7 @@ use crate::diag::{Result, Span, Str};
 use crate::flux::{self, sops};
 use crate::kube::dotted_path::PathPattern;
 use crate::kube::{DATA_FIELDS, Id, Manifest, pods};
+use crate::threads::prelude::*;
 use crate::yaml::Node;
 
 const FORCING_KEY: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -50,11 +50,11 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
         old_units: &old.rendering.units,
         namesakes: OnceLock::new(),
     };
-    let hidden: Vec<_> = pairs.par_iter().map(|pair| comparison.hide(pair)).collect();
+    let hidden: Vec<_> = spread(&pairs).map(|pair| comparison.hide(pair)).collect();
     comparison.changed_data =
         pairs.iter().zip(&hidden).filter_map(|(pair, trees)| changed_data(pair, trees.as_ref()?)).collect();
     Ok(Report {
-        changes: pairs.par_iter().zip(hidden).filter_map(|(pair, trees)| comparison.change(pair, trees)).collect(),
+        changes: spread(&pairs).zip(hidden).filter_map(|(pair, trees)| comparison.change(pair, trees)).collect(),
         uncompared: uncompared.into_iter().map(|key| comparison.unit_name(key)).collect(),
         lacks_base: false,
     })

@@ -5,11 +5,11 @@ use std::hash::Hash;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use crate::diag::Str;
 use crate::kube::{Id, Manifest};
 use crate::render::{Rendered, Rendering};
+use crate::threads::prelude::*;
 use crate::{flux, subst};
 
 /// A variable with one of these in its name is there to make a new name for each version.
@@ -107,7 +107,7 @@ pub fn pair_up<'a>(old: &'a Rendering, new: &'a Rendering) -> Pairing<'a> {
             units.push((Some(unit), None));
         }
     }
-    let pairs = units.into_par_iter().flat_map_iter(|(before, after)| in_unit(before, after, &old, &new)).collect();
+    let pairs = spread(units).flat_map_iter(|(before, after)| in_unit(before, after, &old, &new)).collect();
     Pairing { pairs, uncompared }
 }
 

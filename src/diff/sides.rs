@@ -42,7 +42,7 @@ impl Sides {
             let is_empty = |side: &Side| matches!(&side.rendering.errors[..], [only] if only.message == NO_UNITS);
             Ok(side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request)))
         };
-        let (old, mut new) = rayon::join(old, || Side::render(request.clone(), disk, names));
+        let (old, mut new) = crate::threads::join(old, || Side::render(request.clone(), disk, names));
         let old = old?;
         let is_in_base = |name: &String| {
             old.is_lost || old.project.is_some() && old.rendering.unknown.iter().all(|(unknown, _)| unknown != name)

@@ -4,11 +4,11 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::{Id, Object};
 use crate::diag::{Diagnostic, Result, Str, bail};
 use crate::limits;
+use crate::threads::prelude::*;
 
 /// Up to here a scan beats an index.
 const SCANNED: usize = 16;
@@ -127,8 +127,7 @@ impl ObjectSet {
         let first_error = if self.slots.len() < PARALLEL {
             self.slots.iter_mut().enumerate().find_map(edit)
         } else {
-            crate::threads::start();
-            self.slots.par_iter_mut().enumerate().find_map_first(edit)
+            spread(&mut self.slots).enumerate().find_map_first(edit)
         };
         first_error.map_or(Ok(()), Err)
     }
@@ -166,7 +165,6 @@ pub fn map_in_order<T: Send, U: Send>(items: Vec<T>, map: impl Fn(T) -> U + Sync
     if items.len() <= SCANNED {
         items.into_iter().map(map).collect()
     } else {
-        crate::threads::start();
-        items.into_par_iter().with_max_len(4).map(map).collect()
+        spread(items).with_max_len(4).map(map).collect()
     }
 }

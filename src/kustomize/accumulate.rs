@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 use super::file::Kustomization;
 use super::place::{Place, Resource};
@@ -17,6 +16,7 @@ use super::{Event, crds, generate, origin, plugins, transform};
 use crate::diag::{Result, Span, Str, bail};
 use crate::kube::{CustomSchema, Object, ObjectSet, Schemas, Step};
 use crate::remote;
+use crate::threads::prelude::*;
 use crate::yaml::decode::{Decode, Rules, Text};
 
 const MOST_CACHED_OBJECTS: usize = 5000;
@@ -109,8 +109,7 @@ impl Accumulation {
         let loads_ahead = entries.len() > 1 && (entries.len() > 8 || !entries.iter().all(is_small_file));
         let schemas = self.schemas.clone();
         let ahead: Vec<_> = if loads_ahead {
-            crate::threads::start();
-            entries.par_iter().map(|entry| load(place, entry, &schemas, helm_namespace)).collect()
+            spread(entries).map(|entry| load(place, entry, &schemas, helm_namespace)).collect()
         } else {
             Vec::new()
         };

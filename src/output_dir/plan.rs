@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
-use rayon::prelude::*;
-
 use super::index::{self, Index};
 use super::layout::{KUSTOMIZATION, SHARED};
 use super::{Layout, failure};
 use crate::diag::{Diagnostic, Result};
+use crate::threads::prelude::*;
 
 /// What is wrong with one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +65,7 @@ impl<'a> Plan<'a> {
                 fault
             }
         };
-        let judged: Vec<_> = layout.files.par_iter().map(|(path, text)| (path, plan.judge(path, text))).collect();
+        let judged: Vec<_> = spread(&layout.files).map(|(path, text)| (path, plan.judge(path, text))).collect();
         let mut errors = Vec::new();
         for (path, verdict) in judged {
             match verdict {

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Input, Request};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::flux;
 use crate::kustomize::FILE_NAMES;
 use crate::source::{Resolved, Source, SourceText, Tree, work_tree_around};
+use crate::threads::prelude::*;
 use crate::units;
 use crate::yaml::{self, Node};
 
@@ -104,7 +103,7 @@ impl Inputs {
             tree.read_text(path, Span::NONE, files).map(|source| (yaml::parse_all(&source.text, source.start), source))
         };
         let mut errors = Vec::new();
-        for file in paths.par_iter().map(read).collect::<Vec<_>>() {
+        for file in spread(&paths).map(read).collect::<Vec<_>>() {
             match file {
                 Ok((Ok(documents), _)) => self.add_objects(documents),
                 Ok((Err(_), source)) if source.text.contains("{{") && !source.text.contains(flux::API_GROUP) => {}

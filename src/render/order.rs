@@ -1,12 +1,12 @@
 //! The order in which units and their objects are printed.
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::definition::Definition;
 use super::{Rendered, Rendering};
 use crate::diag::{Diagnostic, Result};
 use crate::kube::{KindOrder, Manifest};
+use crate::threads::prelude::*;
 
 /// The order in which objects are printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,7 +32,7 @@ pub fn arrange(rendering: &Rendering, order: Order) -> Result<Vec<(&Rendered, &M
         objects
     };
     let mut objects: Vec<_> =
-        dependency_order.as_ref().map_err(Clone::clone)?.par_iter().with_min_len(64).flat_map_iter(by_kind).collect();
+        spread(dependency_order.as_ref().map_err(Clone::clone)?).with_min_len(64).flat_map_iter(by_kind).collect();
     let mut seen = HashSet::with_capacity_and_hasher(objects.len(), Default::default());
     objects.retain(|(_, manifest)| seen.insert(manifest.text.as_str()));
     objects.sort_by_key(|(_, Manifest { id, .. })| {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::definition::Definition;
 use super::inputs::{Inputs, resolve_folder};
@@ -14,6 +13,7 @@ use crate::flux::{self, Setting, SourceRef};
 use crate::kustomize::{self, Builder, Environment};
 use crate::source::{Source, Tree, paths};
 use crate::subst::Syntax;
+use crate::threads::prelude::*;
 use crate::units::{self, UnitsFile};
 use crate::yaml::{Node, json};
 
@@ -129,9 +129,8 @@ impl Project {
             let error = Diagnostic::general(NO_UNITS);
             return Err(error.with_help("to build a plain kustomization, use `unitize build DIR`"));
         }
-        definitions.par_extend(
-            kustomizations.into_par_iter().with_min_len(16).map(|object| Arc::new(self.definition_of(object))),
-        );
+        definitions
+            .par_extend(spread(kustomizations).with_min_len(16).map(|object| Arc::new(self.definition_of(object))));
         without_repeats(definitions)
     }
 

@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::definition::{Definition, Key};
 use super::project::{Root, is_kustomization};
@@ -15,6 +14,7 @@ use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::flux::sops;
 use crate::kube::OutputBudget;
 use crate::limits;
+use crate::threads::prelude::*;
 use crate::yaml::Node;
 
 /// A unit of this round.
@@ -80,7 +80,7 @@ impl Walk<'_> {
             } else {
                 offered.into_iter().chain(given).collect()
             };
-            let wanted = plan.par_iter().with_max_len(8).filter(|planned| renders_all || is_selected(planned));
+            let wanted = spread(&plan).with_max_len(8).filter(|planned| renders_all || is_selected(planned));
             let fresh: Vec<_> = wanted.filter_map(|planned| self.attempt(planned, &sources, needs_outputs)).collect();
             // Which units are refused for it depends on the threads.
             self.budget.check()?;

@@ -1,13 +1,13 @@
 //! From the entries of `units` to units: merge the templates, evaluate the strings, decode.
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::evaluate::Evaluator;
 use super::merge::{Level, merge};
 use super::{Context, FromFile, Shortcuts, Unit, UnitsFile};
 use crate::diag::{Diagnostic, Result, Spanned, Str, bail, did_you_mean};
 use crate::flux::{Layer, Setting, Spec};
+use crate::threads::prelude::*;
 use crate::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record};
 use crate::yaml::{Entry, Node};
 
@@ -35,7 +35,7 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
     let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
     let lowering = Lowering { file, context, evaluator: Evaluator::new(file, context), templates };
     let entries = file.section("units");
-    let mut lowered: Vec<_> = entries.par_iter().map(|entry| lowering.unit(entry)).collect();
+    let mut lowered: Vec<_> = spread(entries).map(|entry| lowering.unit(entry)).collect();
 
     let is_enabled: HashMap<&str, bool> =
         entries.iter().zip(&lowered).map(|(entry, unit)| (entry.key.as_str(), !matches!(unit, Ok(None)))).collect();

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::compose::{Budget, Composer, Dialect};
 use super::{Node, Size, json, quick};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::limits;
+use crate::threads::prelude::*;
 
 /// Below this, handing documents to other threads costs more than it saves.
 const PARALLEL_BYTES: usize = 32 << 10;
@@ -86,9 +85,8 @@ fn parse_parts<T: Send>(
     if text.len() < PARALLEL_BYTES || parts.len() == 1 {
         return parts.into_iter().map(parse).collect();
     }
-    crate::threads::start();
     // Collected whole first, so that the error is the first in the file and not the first in time.
-    parts.into_par_iter().map(parse).collect::<Vec<_>>().into_iter().collect()
+    spread(parts).map(parse).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Fails with the offset of content that follows a separator.

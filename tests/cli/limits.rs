@@ -93,6 +93,20 @@ fn the_deepest_input_that_is_allowed_fits_the_stack() {
 }
 
 #[test]
+fn any_number_of_jobs_gives_the_same_output_also_under_a_memory_cap() {
+    let scratch = Scratch::new(&[]);
+    scratch.copy_from_project("units");
+    let expected = scratch.line("render -j 1").success();
+    assert_eq!(scratch.line("render -j 100000").success(), expected);
+    if cfg!(target_os = "linux") {
+        for jobs in ["16", "64"] {
+            let capped = ["-c", r#"ulimit -v 1048576; exec "$0" render -j "$1""#, env!("CARGO_BIN_EXE_unitize"), jobs];
+            assert_eq!(run(scratch.command("sh").args(capped), "").success(), expected);
+        }
+    }
+}
+
+#[test]
 fn a_cycle_of_bases_is_refused() {
     let scratch =
         Scratch::new(&[("a/kustomization.yaml", "resources: [../b]"), ("b/kustomization.yaml", "resources: [../a]")]);

@@ -1,12 +1,12 @@
 //! `-o text`
 
 use anstyle::{AnsiColor, Style};
-use rayon::prelude::*;
 
 use super::lines::{self, Role};
 use super::wording;
 use crate::diag::inert;
 use crate::diff::change::{Change, Effect, Report};
+use crate::threads::prelude::*;
 
 const BOLD: Style = Style::new().bold();
 
@@ -41,7 +41,8 @@ pub fn print(report: &Report, has_color: bool) -> String {
         let title = painter.paint(BOLD.underline(), &inert(&changes[0].unit.to_string()));
         format!("{title}\n{}\n", changes.iter().map(|change| object(change, painter)).collect::<String>())
     };
-    let mut text: String = report.changes.par_chunk_by(|a, b| a.unit == b.unit).map(unit).collect();
+    let by_unit: Vec<_> = report.changes.chunk_by(|a, b| a.unit == b.unit).collect();
+    let mut text: String = spread(by_unit).map(unit).collect();
     text.extend(wording::gaps(report).map(|gaps| painter.paint(AnsiColor::Yellow.on_default(), &gaps) + "\n"));
     text + &painter.paint(BOLD, &wording::summary(report)) + "\n"
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::hunks::{self, Part};
 use super::lines::Role;
 use super::text::Painter;
@@ -11,10 +9,11 @@ use super::wording;
 use crate::diag::inert;
 use crate::diff::change::{Change, Report};
 use crate::diff::token::Masker;
+use crate::threads::prelude::*;
 use crate::yaml;
 
 pub fn print(report: &Report, has_color: bool) -> String {
-    report.changes.par_iter().map(|change| object(change, Painter { has_color })).collect()
+    spread(&report.changes).map(|change| object(change, Painter { has_color })).collect()
 }
 
 fn object(change: &Change, painter: Painter) -> String {
