@@ -43,8 +43,10 @@ pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files)
     let (revisions, PathPattern(path)) = (&manifest.history, PathPattern::parse(field).map_err(Diagnostic::general)?);
     let substituted_from = revisions.iter().position(|own| own.step.name == "substitution").unwrap_or(usize::MAX);
     let trace = |at: usize| Trace::of_revision(unit, manifest, &revisions[at].node, at >= substituted_from);
-    let latest =
-        (0..revisions.len()).rev().find_map(|at| Some((at, resolve(&trace(at), &revisions[at].node, &path).ok()?)));
+    let newest_first = revisions.iter().enumerate().rev();
+    // An index counts in the final object, unless the item there never had the field.
+    let latest = last_seen(newest_first.clone(), &trace, &path)
+        .or_else(|| newest_first.clone().find_map(|alone| last_seen([alone], &trace, &path)));
     let Some((latest, way)) = latest else { return Err(absent(unit, manifest, field, &path)) };
 
     let mut nodes = vec![None; revisions.len()];
@@ -106,24 +108,41 @@ fn readings(trace: &Trace, node: &Node, files: &Files) -> Vec<Reading> {
 /// One step down a tree: a map or list, and the index of its child.
 type Turn<'a> = (&'a Node, usize);
 
-/// The way to the field, or else the node where it ends and the step that it lacks.
-fn resolve<'a, 's>(
+/// The latest revision that has the field, and the way to it there. As far as the path leads in the newest, it
+/// is followed back, so that an index keeps its item when the list shifts.
+fn last_seen<'a>(
+    newest_first: impl IntoIterator<Item = (usize, &'a Revision)>,
+    trace: &impl Fn(usize) -> Trace<'a>,
+    mut steps: &[Step],
+) -> Option<(usize, Vec<Turn<'a>>)> {
+    let mut way = Vec::new();
+    for (at, revision) in newest_first {
+        let reached = follow(&mut way, &revision.node)?;
+        steps = descend(&trace(at), reached, steps, &mut way).1;
+        if steps.is_empty() {
+            return Some((at, way));
+        }
+    }
+    None
+}
+
+/// Goes down from `node` as far as `steps` lead, and adds each turn to `way`. Gives the node there and the steps left.
+fn descend<'a, 's>(
     trace: &Trace,
-    root: &'a Node,
+    mut node: &'a Node,
     mut steps: &'s [Step],
-) -> Result<Vec<Turn<'a>>, (&'a Node, &'s Step)> {
-    let (mut node, mut way) = (root, Vec::new());
+    way: &mut Vec<Turn<'a>>,
+) -> (&'a Node, &'s [Step]) {
     while let Some((step, rest)) = steps.split_first() {
         let after =
             |entry: &yaml::Entry| after_key(&entry.key, steps).or_else(|| after_key(&trace.show_key(entry), steps));
         let in_map = node.entries().iter().enumerate().find_map(|(at, entry)| Some((at, after(entry)?)));
         let in_list = || node.items().iter().enumerate().position(|(at, item)| step.selects(at, item));
-        let index;
-        (index, steps) = in_map.or_else(|| Some((in_list()?, rest))).ok_or((node, step))?;
+        let Some((index, left)) = in_map.or_else(|| Some((in_list()?, rest))) else { break };
         way.push((node, index));
-        node = node.children().nth(index).unwrap_or(node);
+        (node, steps) = (node.children().nth(index).unwrap_or(node), left);
     }
-    Ok(way)
+    (node, steps)
 }
 
 /// The same field in a neighbouring revision, where items may have moved and keys changed. `way` moves along.
@@ -157,7 +176,8 @@ fn counterpart((known, index): Turn, other: &Node) -> Option<usize> {
 
 fn absent(unit: &Rendered, manifest: &Manifest, field: &str, steps: &[Step]) -> Diagnostic {
     let trace = Trace::new(unit, manifest);
-    let help = resolve(&trace, &manifest.node, steps).err().map(|(nearest, step)| {
+    let (nearest, left) = descend(&trace, &manifest.node, steps, &mut Vec::new());
+    let help = left.first().map(|step| {
         let keys: Vec<_> = nearest.entries().iter().map(|entry| trace.show_key(entry)).collect();
         let holds = match nearest.as_list() {
             Some(list) => format!("is a list of {}", list.len()),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixtures::{config_map, on_kube_job, one_unit, rows, secret, unit};
+use crate::fixtures::{config_map, object, on_kube_job, one_unit, rows, secret, unit};
 use crate::support::{Scratch, assert_golden, assert_mentions};
 
 /// An image that a base, a patch, a transformer and a variable each have a hand in.
@@ -54,6 +54,23 @@ fn a_field_shows_each_step_that_changed_it() {
     assert_eq!(steps("spec.containers[name=main].image"), expected);
     assert_eq!(steps("metadata.name"), ["resource web", "namePrefix prod-web"]);
     assert_eq!(steps("spec.containers.0.tty"), ["resource true", "patch null"]);
+}
+
+#[test]
+fn an_index_keeps_its_item_when_the_list_shifts() {
+    let pod = object("v1", "Pod", "web", "spec: {containers: [{name: a, tty: true}, {name: b, tty: false}]}");
+    let patches = ["remove, path: /spec/containers/0/tty", "remove, path: /spec/containers/1/tty"]
+        .into_iter()
+        .chain(["add, path: /spec/containers/0, value: {name: first}"])
+        .map(|operation| format!("\n- {{target: {{kind: Pod}}, patch: '- {{op: {operation}}}'}}"));
+    let scratch = one_unit(&pod, &format!("patches:{}", patches.collect::<String>()));
+    let steps = |field| {
+        rows(&scratch.on_flux(&format!("explain app Pod/web {field} -o json")).json()["steps"], &["step", "value"])
+    };
+    assert_eq!(steps("spec.containers[1].tty"), ["resource true", "patch null"]);
+    assert_eq!(steps("spec.containers[2].tty"), ["resource false", "patch null"]);
+    // The new first item never had one, so the index is read as the patch wrote it.
+    assert_eq!(steps("spec.containers[0].tty"), ["resource true", "patch null"]);
 }
 
 #[test]
