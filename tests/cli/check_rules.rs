@@ -123,6 +123,49 @@ fn custom_resources_are_checked_once_their_crd_is_known() {
     assert_found_until_fixed("schema-missing", scratch, "error schema app/objects.yaml 5", fix);
 }
 
+/// A unit with a custom resource and its CRD.
+fn one_box(fields: &str, unit_spec: &str) -> Scratch {
+    let spec = format!("spec: {{size: 1, {fields}}}");
+    let scratch = one_unit(&object("check.example.com/v1", "Box", "web", &spec), unit_spec);
+    scratch.write("app/crd.yaml", include_str!("../data/apiserver/crd.yaml"));
+    scratch
+}
+
+#[test]
+fn a_value_must_match_the_pattern_of_its_crd() {
+    let scratch = one_box("interval: '${EVERY}'", &substituting("EVERY: 5min"));
+    let fix = ["flux.yaml", "5min", "5m"];
+    assert_found_until_fixed("schema-pattern", scratch, "error schema app/objects.yaml 5", fix);
+}
+
+#[test]
+fn a_value_must_keep_the_bounds_of_its_crd() {
+    let messages = |fields| rows(&one_box(fields, "").on_flux("check -o json").json(), &["message"]);
+    assert_eq!(messages("count: 9, share: 0.5, code: äöü, word: é, amount: 5, parts: [a, b]"), [""; 0]);
+    assert_eq!(messages("code: 'ENC[AES256_GCM,data:abc]'"), [""; 0]);
+    for (fields, message) in [
+        ("count: 0", "`spec.count` must be at least 1, but is `0`"),
+        ("count: 10", "`spec.count` must be at most 9, but is `10`"),
+        ("share: 0", "`spec.share` must be above 0, but is `0`"),
+        ("share: 1", "`spec.share` must be below 1, but is `1`"),
+        ("code: a", "`spec.code` must have at least 2 characters, but is `a`"),
+        ("parts: [ab]", "`spec.parts[0]` must have at most 1 character, but is `ab`"),
+        ("parts: [a, b, c]", "`spec.parts` must have at most 2 items, but has 3"),
+    ] {
+        let found = messages(fields);
+        assert_eq!(found.iter().flat_map(|own| own.lines().next()).collect::<Vec<_>>(), [message]);
+    }
+}
+
+#[test]
+fn a_secret_that_breaks_a_bound_is_not_shown() {
+    let scratch = one_box("code: '${PIN}'", "postBuild: {substituteFrom: [{kind: Secret, name: login}]}");
+    scratch.write("flux.yaml", scratch.read("flux.yaml") + &secret("login, namespace: flux", "PIN: hunter2"));
+    let text = scratch.on_flux("check").findings();
+    assert_mentions(&text, &["at most 3 characters"]);
+    assert!(!text.contains("hunter2"), "{text}");
+}
+
 #[test]
 fn substitution_makes_a_number_where_a_string_is_required() {
     let scratch = one_unit(&config_map("web", "build: '${BUILD}'"), &substituting("BUILD: '004'"));

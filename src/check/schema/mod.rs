@@ -1,5 +1,6 @@
 //! `schema`
 
+mod bounds;
 mod catalog;
 mod required;
 mod types;

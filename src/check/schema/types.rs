@@ -1,5 +1,6 @@
 //! The shape that a value must have, from the built-in table or from a CRD.
 
+use super::bounds::Bounds;
 use crate::yaml::Node;
 
 pub enum Type<'a> {
@@ -16,6 +17,7 @@ pub enum Type<'a> {
     List(Box<Type<'a>>),
     Map(Box<Type<'a>>),
     Record(Record<'a>),
+    Bounded(Box<(Type<'a>, Bounds<'a>)>),
     /// A type of the built-in table.
     Named(&'a str),
 }
@@ -93,7 +95,7 @@ impl<'a> Type<'a> {
     fn from_schema(schema: &'a Node) -> Self {
         let inner = |schema: Option<&'a Node>| Box::new(schema.map_or(Self::Any, Self::from_schema));
         let values = schema.get("additionalProperties").filter(|values| values.text() != "false");
-        match (schema.text_at(&["type"]), schema.get("enum")) {
+        let shape = match (schema.text_at(&["type"]), schema.get("enum")) {
             _ if is_set(schema, "x-kubernetes-int-or-string") => Self::IntOrString,
             ("string", Some(values)) => Self::OneOf(values.items().iter().filter_map(Node::as_str).collect()),
             ("string", None) => Self::String,
@@ -104,11 +106,15 @@ impl<'a> Type<'a> {
             ("object", _) if values.is_some() && schema.get("properties").is_none() => Self::Map(inner(values)),
             ("object", _) => Self::Record(record_of(schema, is_set(schema, "x-kubernetes-embedded-resource"))),
             _ => Self::Any,
+        };
+        match Bounds::of(schema) {
+            Some(bounds) => Self::Bounded(Box::new((shape, bounds))),
+            None => shape,
         }
     }
 }
 
-fn is_set(schema: &Node, flag: &str) -> bool {
+pub fn is_set(schema: &Node, flag: &str) -> bool {
     schema.text_at(&[flag]) == "true"
 }
 

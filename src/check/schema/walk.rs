@@ -40,6 +40,11 @@ impl<'a> Walk<'_, 'a> {
         match (shape, node.as_str()) {
             (Type::Any, _) | (Type::String | Type::IntOrString, Some(_)) => {}
             (Type::Named(name), _) => self.visit(node, self.schemas.named(name)),
+            (Type::Bounded(bounded), _) => {
+                let (shape, bounds) = &**bounded;
+                self.visit(node, shape);
+                bounds.check(self.subject, node);
+            }
             (Type::Record(record), _) => match node.as_map() {
                 Some(map) => self.record(node, map, record),
                 None => self.mistyped(node, "a map"),
