@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::check::Rule;
 use crate::check::subject::{Subject, quote};
+use crate::diag::counted;
 use crate::flux::sops;
 use crate::kube::Pattern;
 use crate::yaml::{Node, Value};
@@ -57,12 +57,12 @@ impl<'a> Bounds<'a> {
         }
         let broken = self.each.iter().find(|(bound, limit)| self.holds(*bound, limit, node) == Some(false));
         let Some((bound, limit)) = broken else { return };
-        let (span, shown) = match node.as_scalar() {
-            Some(_) => (node.span, format!(", but is {}", subject.quote(node))),
-            None => (subject.key_span(node), format!(", but has {}", node.items().len())),
+        let actual = match node.as_list() {
+            Some(list) => format!("has {}", list.len()),
+            None => format!("is {}", subject.quote(node)),
         };
-        let message = format!("`{}` must {}{shown}", subject.trace.path(node), bound.demand(limit.text()));
-        let finding = Rule::Schema.error(span, message).with_help("change the value to one that the CRD allows");
+        let fault = format!("must {}, but {actual}", bound.demand(limit));
+        let finding = super::finding_on(subject, node, &fault, "change the value to one that the CRD allows");
         subject.report_on(node, finding.with_related(limit.span, "the CRD demands it here"));
     }
 
@@ -82,19 +82,19 @@ impl<'a> Bounds<'a> {
 }
 
 impl Bound {
-    fn demand(self, limit: &str) -> String {
+    fn demand(self, limit: &Node) -> String {
         let (side, measure) = match self {
             Self::Least(measure) => ("at least", measure),
             Self::Most(measure) => ("at most", measure),
             Self::Above => ("above", Measure::Number),
             Self::Below => ("below", Measure::Number),
-            Self::Pattern => return format!("match {}", quote(limit)),
+            Self::Pattern => return format!("match {}", quote(limit.text())),
         };
-        let plural = if limit == "1" { "" } else { "s" };
+        let count = number(limit).unwrap_or_default() as usize;
         match measure {
-            Measure::Number => format!("be {side} {limit}"),
-            Measure::Characters => format!("have {side} {limit} character{plural}"),
-            Measure::Items => format!("have {side} {limit} item{plural}"),
+            Measure::Number => format!("be {side} {}", limit.text()),
+            Measure::Characters => format!("have {side} {}", counted(count, "character")),
+            Measure::Items => format!("have {side} {}", counted(count, "item")),
         }
     }
 }

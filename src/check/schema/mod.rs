@@ -11,7 +11,7 @@ pub use catalog::{Schemas, is_crd};
 
 use super::Rule;
 use super::subject::Subject;
-use crate::diag::{Span, closest};
+use crate::diag::{Diagnostic, Span, closest};
 use crate::yaml::Node;
 
 /// Returns what substitution made something other than the string it must be, which is for `type-change`.
@@ -63,9 +63,13 @@ fn check_unknown_kind(subject: &Subject, schemas: &Schemas) {
 }
 
 fn report(subject: &Subject, node: &Node, fault: &str, help: &str) {
+    subject.report_on(node, finding_on(subject, node, fault, help));
+}
+
+fn finding_on(subject: &Subject, node: &Node, fault: &str, help: &str) -> Diagnostic {
     let span = if node.as_scalar().is_some() { node.span } else { subject.key_span(node) };
     let message = format!("`{}` {fault}", subject.trace.path(node));
-    subject.report_on(node, Rule::Schema.error(span, message).with_help(help));
+    Rule::Schema.error(span, message).with_help(help)
 }
 
 fn report_missing(subject: &Subject, holder: &Node, field: &str) {
