@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diag::{Diagnostic, Files};
+use crate::environment::Environment;
 use crate::kube::Manifest;
 use crate::render::{self, BuildRequest, Input, Order, Project, Request};
-use crate::source::Disk;
+use crate::source::{Disk, Network};
 use crate::subst::Syntax;
 use crate::{kustomize, report};
 
@@ -72,7 +73,7 @@ impl Renderer {
 
     /// Refuses remote bases that are not cached.
     pub fn offline(mut self, is_offline: bool) -> Self {
-        self.request.is_offline = is_offline;
+        self.request.network = if is_offline { Network::Offline } else { Network::Online };
         self
     }
 
@@ -117,10 +118,7 @@ pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
 /// Objects and warnings, or errors.
 type Work = Result<(Vec<Object>, Vec<Diagnostic>), Vec<Diagnostic>>;
 
-fn run(
-    request: &Request,
-    work: impl FnOnce(Request, Arc<kustomize::Environment>) -> Work + Send,
-) -> Result<Output, Error> {
+fn run(request: &Request, work: impl FnOnce(Request, Arc<Environment>) -> Work + Send) -> Result<Output, Error> {
     let placeless = |error| Error::new(&[error], &Files::new(PathBuf::new()));
     let request =
         Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() };

@@ -119,7 +119,8 @@ pub fn units_file(input: &str) {
         .map(|(name, text)| (root.join(name), if name.ends_with(".sh") { script } else { text }.to_owned()));
     let source = Arc::new(Memory(files.collect()));
     let inputs = vec![Input::Bytes("<units>".into(), units.as_bytes().into())];
-    let request = Request { current_folder: root, inputs, is_offline: true, ..Request::default() };
+    let request =
+        Request { current_folder: root, inputs, network: crate::source::Network::Offline, ..Request::default() };
     let environment = request.new_environment();
     let errors = Project::load(request, source, environment.clone()).map(|project| {
         let rendering = project.render(&[]);

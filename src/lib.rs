@@ -18,15 +18,18 @@
 #![warn(missing_docs)]
 
 mod api;
+mod cache;
 mod check;
 mod cli;
 mod diag;
 mod diff;
+mod environment;
 mod explain;
 mod flux;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod go;
 mod kube;
 mod kustomize;
 mod limits;

@@ -31,7 +31,7 @@ pub fn check(subject: &Subject) {
     } else {
         // kubectl adds an empty map of annotations, and a line break.
         let added = if entries.is_empty() { r#""annotations":{},"#.len() } else { 0 } + 1;
-        let applied = annotations + LAST_APPLIED.len() + json::go_text(&json::to_json(root), false).len() + added;
+        let applied = annotations + LAST_APPLIED.len() + crate::go::json::marshal(&json::to_json(root)).len() + added;
         if applied <= MOST_ANNOTATIONS {
             return;
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ColorChoice;
 
 use crate::diag::{Diagnostic, Files, Result};
+use crate::remote::Progress;
 use crate::report;
 use crate::source::describe;
 
@@ -35,8 +36,8 @@ impl Console {
         }
     }
 
-    pub fn shows_progress(&self) -> bool {
-        !self.is_quiet && io::stderr().is_terminal()
+    pub fn progress(&self) -> Progress {
+        if !self.is_quiet && io::stderr().is_terminal() { Progress::Shown } else { Progress::Hidden }
     }
 
     /// A line for the user that is not data.

@@ -9,7 +9,7 @@ use super::console::{Console, Failed};
 use crate::diag::{Diagnostic, Result};
 use crate::flux::sops;
 use crate::render::{Input, Overrides, Project, Rendering, Request, SourceMapping};
-use crate::source::{self, Disk, describe};
+use crate::source::{self, Disk, Network, describe};
 use crate::subst::{self, Syntax};
 use crate::units::ReleaseOverrides;
 
@@ -108,9 +108,9 @@ impl CommonFlags {
             from_environment: self.env.iter().map(from_environment).collect::<Result<_>>()?,
             set: self.set.iter().map(assignment).collect::<Result<_>>()?,
         };
-        let (is_lenient, syntax, is_offline, shows_progress) =
-            (self.lenient, self.syntax, self.offline, console.shows_progress());
-        Ok(Request { overrides, is_lenient, syntax, is_offline, shows_progress, ..Request::in_current_folder()? })
+        let (is_lenient, syntax, progress) = (self.lenient, self.syntax, console.progress());
+        let network = if self.offline { Network::Offline } else { Network::Online };
+        Ok(Request { overrides, is_lenient, syntax, network, progress, ..Request::in_current_folder()? })
     }
 }
 

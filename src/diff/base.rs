@@ -24,7 +24,7 @@ impl Base {
     pub fn open(name: Option<&str>, request: &Request, disk: &Arc<dyn Source>) -> Result<Self> {
         let anchor = anchor(request);
         let work_tree = work_tree_around(&anchor, &Disk);
-        let open = |work_tree| Repository::open(work_tree, request.is_offline);
+        let open = |work_tree| Repository::open(work_tree, request.network);
         let folder_named = |name| dunce::canonicalize(request.current_folder.join(name)).ok().filter(|at| at.is_dir());
         if let Some((name, from)) =
             name.filter(|name| !name.is_empty()).and_then(|name| Some((name, folder_named(name)?)))

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Base;
 use crate::diag::{Diagnostic, Result, Str};
+use crate::environment::Environment;
 use crate::flux::sops;
-use crate::kustomize::Environment;
 use crate::render::{NO_UNITS, Project, Rendered, Rendering, Request};
 use crate::source::Source;
 

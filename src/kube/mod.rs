@@ -20,10 +20,11 @@ mod set;
 
 pub use id::{Gvk, Id};
 pub use kind_order::KindOrder;
+pub use label_selector::LabelSelector;
 pub use load::{check_identity, read_objects};
 pub use manifest::{DATA_FIELDS, LAST_APPLIED, Manifest, OutputBudget};
 pub use object::{Lineage, Object, Revision, Step, string_field};
-pub use pattern::{Pattern, escape_pattern};
+pub use pattern::Pattern;
 pub use schema::{CustomSchema, Schema, Schemas};
 pub use selector::{Matcher, Selector};
 pub use set::{ObjectSet, duplicate, map_in_order};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::label_selector::LabelSelector;
+use super::LabelSelector;
 use super::{Id, Object, ObjectSet, Pattern};
 use crate::diag::Result;
 use crate::yaml::decode::{Text, record};

@@ -216,7 +216,7 @@ impl Accumulation {
         let mut own = Tables::defaults();
         if !kustomization.configurations.is_empty() {
             let added = kustomization.configurations.iter().try_fold(Tables::default(), |added, entry| {
-                added.merged(Tables::from_node(&place.read_config(entry)?, Rules::STRICT)?.sorted())
+                added.merged(Tables::from_node(&place.read_config(entry)?, Rules::ANY_CASE)?.sorted())
             })?;
             own = Arc::new(Tables::clone(&own).merged(added)?);
         }

@@ -1,61 +1,27 @@
 //! The builder: what builds share, and the steps that run once at the top.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::accumulate::{Accumulation, BaseKey};
 use super::effort::Effort;
 use super::file::{Kustomization, SortOptions};
 use super::helm::HelmOptions;
 use super::place::Place;
-use super::{Cache, hash, name_references, origin, transform, vars};
-use crate::diag::{Diagnostic, Files, Location, Result, Span, Spanned, Str, bail};
+use super::{hash, name_references, origin, transform, vars};
+use crate::cache::Cache;
+use crate::diag::{Result, Span, Spanned, Str, bail};
+use crate::environment::Environment;
 use crate::kube::field_path::FieldPath;
 use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
 use crate::patch::AddedKey;
-use crate::remote::Remotes;
 use crate::source::{PathError, Resolved, SourceText, Tree};
+use crate::yaml::Node;
 use crate::yaml::decode::{Rules, Text};
-use crate::yaml::{self, Node};
 
 /// The version that `managedByLabel` names.
 const KUSTOMIZE_VERSION: &str = "v5.8.1";
-
-/// What all builders of one run share.
-pub struct Environment {
-    pub files: Files,
-    pub remotes: Remotes,
-    /// Each message once, at its first place by name.
-    warnings: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
-}
-
-impl Environment {
-    pub fn new(files: Files, remotes: Remotes) -> Self {
-        Self { files, remotes, warnings: Mutex::default() }
-    }
-
-    pub(super) fn note_warning(&self, message: String, span: Span) {
-        let location = self.files.locate(span);
-        let mut known = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        if known.get(&message).is_none_or(|(first, _)| location < *first) {
-            known.insert(message, (location, span));
-        }
-    }
-
-    /// For a file of which kustomize reads only the first document.
-    pub(super) fn note_unread_document(&self, source: &SourceText) {
-        if let Some(span) = yaml::unread_document(&source.text, source.start) {
-            self.note_warning("this is never read: it follows a `---` that ends the first document".into(), span);
-        }
-    }
-
-    pub fn take_warnings(&self) -> Vec<Diagnostic> {
-        let known = std::mem::take(&mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
-        known.into_iter().map(|(message, (_, span))| Diagnostic::warning(span, message)).collect()
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

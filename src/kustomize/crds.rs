@@ -29,7 +29,7 @@ pub fn tables_from(definitions: &Node) -> Result<Tables> {
 }
 
 fn properties(definition: &Node) -> Option<&Node> {
-    definition.entries().iter().find(|entry| entry.is_field("schema", Rules::STRICT))?.value.get("properties")
+    definition.entries().iter().find(|entry| entry.is_field("schema", Rules::ANY_CASE))?.value.get("properties")
 }
 
 struct Walk<'a> {

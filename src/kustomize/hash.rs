@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
 use crate::diag::{Result, bail};
+use crate::go;
 use crate::kube::Object;
 use crate::yaml::{self, Node, Trip, Value, json};
 
@@ -55,7 +56,7 @@ fn suffix(object: &Object) -> Result<String> {
     if let map @ Json::Object(_) = field(optional)? {
         hashed[optional] = map;
     }
-    let digest = format!("{:x}", Sha256::digest(json::go_text(&hashed, false)));
+    let digest = format!("{:x}", Sha256::digest(go::json::marshal(&hashed)));
     // No vowels, and no digits that pass for them, so that no word can form.
     let respelled = |c| "013ae".find(c).map_or(c, |at| char::from(b"ghkmt"[at]));
     Ok(digest.chars().take(10).map(respelled).collect())

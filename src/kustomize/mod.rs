@@ -2,7 +2,6 @@
 
 mod accumulate;
 mod builder;
-mod cache;
 mod crds;
 mod default_tables;
 mod effort;
@@ -18,7 +17,6 @@ mod tables;
 mod transform;
 mod vars;
 
-pub use builder::{Builder, Built, Environment, Event, Options};
-pub use cache::Cache;
+pub use builder::{Builder, Built, Event, Options};
 pub use file::{FILE_NAMES, Image, Kustomization, PatchEntry};
 pub use helm::HelmOptions;

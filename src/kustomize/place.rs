@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Builder;
 use super::effort::Effort;
 use super::file::{FILE_NAMES, Kustomization};
 use super::origin::Origin;
-use super::{Builder, Environment};
 use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::environment::Environment;
 use crate::kube::{self, Object};
 use crate::limits;
 use crate::remote::{self, RemoteError, RepoUrl};
@@ -134,7 +135,7 @@ impl<'a> Place<'a> {
             }
             self.check_restriction(&file, &Text::new(name, span))?;
             let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, span)?)?;
-            match self.builder.parse_kustomization(&source, Rules::STRICT)? {
+            match self.builder.parse_kustomization(&source, Rules::ANY_CASE)? {
                 (_, true) => {
                     Err(Diagnostic::error(source.start, "the kustomization is empty").with_help("add `resources: []`"))
                 }

@@ -2,6 +2,7 @@
 
 use super::pointer::Pointer;
 use crate::diag::{Diagnostic, Result, Span, Str, bail, closest, did_you_mean};
+use crate::go;
 use crate::yaml::{self, Data, Dialect, Node, Size, Trip, Value, json};
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
@@ -160,8 +161,8 @@ impl Run<'_> {
             }
             (Data::Scalar(a), Data::Scalar(b)) => {
                 let number = |scalar: &yaml::Scalar| match scalar.value()? {
-                    Value::Int(integer) => Some(json::go_number(integer as f64)),
-                    Value::Float(float) => Some(json::go_number(float)),
+                    Value::Int(integer) => Some(go::json::number(integer as f64)),
+                    Value::Float(float) => Some(go::json::number(float)),
                     _ => None,
                 };
                 match (number(a), number(b)) {

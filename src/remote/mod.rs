@@ -15,6 +15,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use crate::source::Network;
 use cache::Cache;
 pub use credentials::redact;
 use download::Client;
@@ -56,10 +57,18 @@ impl RemoteError {
     }
 }
 
+/// Whether each download is announced on stderr.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Progress {
+    #[default]
+    Hidden,
+    Shown,
+}
+
 /// Everything remote that one run reads.
 pub struct Remotes {
-    offline: bool,
-    show_progress: bool,
+    network: Network,
+    progress: Progress,
     cache: OnceLock<Result<Cache, RemoteError>>,
     client: OnceLock<Client>,
     /// By clone URL, ref, and whether submodules are wanted.
@@ -69,10 +78,10 @@ pub struct Remotes {
 
 impl Remotes {
     /// Does no I/O: the cache and the HTTP client are set up on first use.
-    pub fn new(offline: bool, show_progress: bool) -> Remotes {
+    pub fn new(network: Network, progress: Progress) -> Remotes {
         Remotes {
-            offline,
-            show_progress,
+            network,
+            progress,
             cache: OnceLock::new(),
             client: OnceLock::new(),
             checkouts: Memo(Mutex::default()),
@@ -81,7 +90,7 @@ impl Remotes {
     }
 
     pub fn is_offline(&self) -> bool {
-        self.offline
+        self.network == Network::Offline
     }
 
     /// The canonical root of the repository's files at the URL's ref. The folder never changes.
@@ -97,12 +106,12 @@ impl Remotes {
 
     fn find_checkout(&self, url: &RepoUrl) -> Result<PathBuf, RemoteError> {
         let slot = self.cache()?.repository(url);
-        if (self.offline || url.is_pinned())
+        if (self.is_offline() || url.is_pinned())
             && let Some(tree) = slot.last_tree()
         {
             return Ok(tree);
         }
-        if self.offline {
+        if self.is_offline() {
             return Err(RemoteError::not_cached());
         }
         let workspace = slot.lock()?;
@@ -118,7 +127,7 @@ impl Remotes {
 
     fn find_file(&self, url: &str) -> Result<Arc<[u8]>, RemoteError> {
         let slot = self.cache()?.file(url);
-        if self.offline {
+        if self.is_offline() {
             return slot.read()?.map(Arc::from).ok_or_else(RemoteError::not_cached);
         }
         self.announce(&redact(url));
@@ -132,7 +141,7 @@ impl Remotes {
     }
 
     fn announce(&self, what: &str) {
-        if self.show_progress {
+        if self.progress == Progress::Shown {
             // A closed stderr is no reason to fail.
             writeln!(std::io::stderr(), "Fetching {what}").ok();
         }

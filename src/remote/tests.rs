@@ -10,6 +10,7 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 use super::*;
+use Network::{Offline, Online};
 
 struct World(TempDir);
 
@@ -47,12 +48,12 @@ impl World {
     }
 
     /// A new run that shares this world's cache.
-    fn run(&self, offline: bool) -> Remotes {
-        Remotes { cache: OnceLock::from(Cache::open(&self.path("cache"))), ..Remotes::new(offline, false) }
+    fn run(&self, network: Network) -> Remotes {
+        Remotes { cache: OnceLock::from(Cache::open(&self.path("cache"))), ..Remotes::new(network, Progress::Hidden) }
     }
 
-    fn content(&self, offline: bool, reference: &str) -> String {
-        fs::read_to_string(self.run(offline).checkout(&self.url(reference)).unwrap().join("file")).unwrap()
+    fn content(&self, network: Network, reference: &str) -> String {
+        fs::read_to_string(self.run(network).checkout(&self.url(reference)).unwrap().join("file")).unwrap()
     }
 
     fn cached_files(&self) -> Vec<PathBuf> {
@@ -96,13 +97,13 @@ fn assert_fails<T>(result: Result<T, RemoteError>, reason: &str) -> String {
 fn a_branch_is_fetched_once_per_run_and_old_checkouts_stay() {
     let world = World::new();
     world.commit("one");
-    let run = world.run(false);
+    let run = world.run(Online);
     let first = run.checkout(&world.url("main")).unwrap();
     world.commit("two");
     assert_eq!(run.checkout(&world.url("main")).unwrap(), first);
-    assert_eq!(world.content(true, "main"), "one");
-    assert_eq!(world.content(false, "main"), "two");
-    assert_eq!(world.content(true, "main"), "two");
+    assert_eq!(world.content(Offline, "main"), "one");
+    assert_eq!(world.content(Online, "main"), "two");
+    assert_eq!(world.content(Offline, "main"), "two");
     assert_eq!(fs::read_to_string(first.join("file")).unwrap(), "one");
     assert!(!first.join(".git").exists());
 }
@@ -114,19 +115,19 @@ fn tags_commits_and_the_default_branch_are_found() {
     world.commit("tagged");
     world.git(&["tag", "-a", "-m", "release", "v1"]);
     world.commit("latest");
-    assert_eq!([&pinned, "v1", ""].map(|reference| world.content(false, reference)), ["pinned", "tagged", "latest"]);
-    assert_fails(world.run(false).checkout(&world.url("nowhere")), "at nowhere: git fetch failed");
+    assert_eq!([&pinned, "v1", ""].map(|reference| world.content(Online, reference)), ["pinned", "tagged", "latest"]);
+    assert_fails(world.run(Online).checkout(&world.url("nowhere")), "at nowhere: git fetch failed");
 }
 
 #[test]
 fn a_pinned_commit_is_never_fetched_twice() {
     let world = World::new();
     let commit = world.commit("one");
-    assert_fails(world.run(true).checkout(&world.url(&commit)), "--offline");
-    world.content(false, "main");
+    assert_fails(world.run(Offline).checkout(&world.url(&commit)), "--offline");
+    world.content(Online, "main");
     fs::rename(world.path("origin"), world.path("gone")).unwrap();
-    assert_eq!(world.content(false, &commit), "one");
-    assert_fails(world.run(false).checkout(&world.url("main")), "git fetch failed");
+    assert_eq!(world.content(Online, &commit), "one");
+    assert_fails(world.run(Online).checkout(&world.url("main")), "git fetch failed");
 }
 
 #[test]
@@ -135,7 +136,7 @@ fn concurrent_runs_agree() {
     let commit = world.commit("one");
     thread::scope(|scope| {
         for reference in ["main", "main", "", &commit, &commit] {
-            scope.spawn(|| assert_eq!(world.content(false, reference), "one"));
+            scope.spawn(|| assert_eq!(world.content(Online, reference), "one"));
         }
     });
     assert_eq!(world.cached_files().iter().filter(|path| path.ends_with("file")).count(), 1);
@@ -145,12 +146,12 @@ fn concurrent_runs_agree() {
 fn what_a_killed_run_left_is_not_used_and_is_cleared() {
     let world = World::new();
     world.commit("one");
-    let workspace = world.run(false).cache().unwrap().repository(&world.url("main")).lock().unwrap();
+    let workspace = world.run(Online).cache().unwrap().repository(&world.url("main")).lock().unwrap();
     let leftover = workspace.folder.path().to_owned();
     drop(workspace);
     fs::create_dir_all(leftover.join("files")).unwrap();
-    assert_fails(world.run(true).checkout(&world.url("main")), "--offline");
-    assert_eq!(world.content(false, "main"), "one");
+    assert_fails(world.run(Offline).checkout(&world.url("main")), "--offline");
+    assert_eq!(world.content(Online, "main"), "one");
     assert!(!leftover.exists());
 }
 
@@ -159,7 +160,7 @@ fn a_ref_is_never_an_option_or_a_refspec() {
     let world = World::new();
     world.commit("one");
     for reference in ["--all", "main:other", "refs/*", "a%00b"] {
-        assert_fails(world.run(false).checkout(&world.url(reference)), "not the name of a branch");
+        assert_fails(world.run(Online).checkout(&world.url(reference)), "not the name of a branch");
     }
 }
 
@@ -185,7 +186,7 @@ fn git_gets_credentials_that_are_neither_stored_nor_printed() {
         response(if head.contains("Authorization") { "404 Not Found" } else { challenge }, "")
     });
     let url = RepoUrl::parse(&format!("http://me:hunter2@{address}/org/repo")).unwrap();
-    assert!(!assert_fails(world.run(false).checkout(&url), "/org/repo").contains("hunter2"));
+    assert!(!assert_fails(world.run(Online).checkout(&url), "/org/repo").contains("hunter2"));
     assert!(requests.lock().unwrap().iter().any(|head| head.contains("Basic bWU6aHVudGVyMg==")));
     assert_eq!(*leaks.lock().unwrap(), Vec::<PathBuf>::new());
 }
@@ -194,7 +195,7 @@ fn git_gets_credentials_that_are_neither_stored_nor_printed() {
 fn a_silent_server_times_out() {
     let (address, _) = serve(|_| None);
     let url = RepoUrl::parse(&format!("http://{address}/org/repo?timeout=700ms")).unwrap();
-    assert_fails(World::new().run(false).checkout(&url), "timed out after 700ms");
+    assert_fails(World::new().run(Online).checkout(&url), "timed out after 700ms");
     assert_fails(Client::new(10, Duration::from_millis(100)).get(&format!("http://{address}/")), "timed out");
 }
 
@@ -204,18 +205,18 @@ fn files_and_failures_are_fetched_once_per_run() {
     let (address, requests) =
         serve(|head| if head.starts_with("GET /a ") { response("200 OK", "body") } else { response("404 No", "") });
     let (present, missing) = (format!("http://{address}/a"), format!("http://{address}/b"));
-    assert_fails(world.run(true).download(&present), "--offline");
-    let run = world.run(false);
+    assert_fails(world.run(Offline).download(&present), "--offline");
+    let run = world.run(Online);
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| assert_eq!(&*run.download(&present).unwrap(), b"body"));
             scope.spawn(|| assert_fails(run.download(&missing), "404 Not Found"));
         }
     });
-    assert_eq!(&*world.run(true).download(&present).unwrap(), b"body");
-    assert_fails(world.run(true).download(&missing), "--offline");
+    assert_eq!(&*world.run(Offline).download(&present).unwrap(), b"body");
+    assert_fails(world.run(Offline).download(&missing), "--offline");
     assert_eq!(requests.lock().unwrap().len(), 2);
-    world.run(false).download(&present).unwrap();
+    world.run(Online).download(&present).unwrap();
     assert_eq!(requests.lock().unwrap().len(), 3);
 }
 
@@ -224,7 +225,7 @@ fn a_download_sends_credentials_to_its_own_server_only() {
     let (elsewhere, redirected) = serve(|_| response("403 Forbidden", ""));
     let (address, requests) = serve(move |_| response(&format!("302 Found\r\nLocation: http://{elsewhere}/"), ""));
     let url = format!("http://me:hunter%32@{address}/aéb?token=hunter3");
-    let message = assert_fails(World::new().run(false).download(&url), "403");
+    let message = assert_fails(World::new().run(Online).download(&url), "403");
     assert!(!message.contains("hunter"), "{message}");
     let head = requests.lock().unwrap().remove(0);
     assert!(head.starts_with("GET /a%C3%A9b?token=hunter3 ") && head.contains("Basic bWU6aHVudGVyMg=="), "{head}");

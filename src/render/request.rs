@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::diag::{Diagnostic, Files, Result};
+use crate::environment::Environment;
 use crate::flux::sops;
-use crate::kustomize::Environment;
-use crate::remote::Remotes;
-use crate::source::describe;
+use crate::remote::{Progress, Remotes};
+use crate::source::{Network, describe};
 use crate::subst::Syntax;
 use crate::units::ReleaseOverrides;
 
@@ -61,8 +61,8 @@ pub struct Request {
     pub release: ReleaseOverrides,
     pub sources: Vec<SourceMapping>,
     pub sops: Option<sops::Policy>,
-    pub is_offline: bool,
-    pub shows_progress: bool,
+    pub network: Network,
+    pub progress: Progress,
     /// Keep each object's history, for `explain`.
     pub records: bool,
 }
@@ -73,9 +73,6 @@ impl Request {
         Ok(Self { current_folder: dunce::canonicalize(".").map_err(unusable)?, ..Self::default() })
     }
     pub fn new_environment(&self) -> Arc<Environment> {
-        Arc::new(Environment::new(
-            Files::new(self.current_folder.clone()),
-            Remotes::new(self.is_offline, self.shows_progress),
-        ))
+        Arc::new(Environment::new(Files::new(self.current_folder.clone()), Remotes::new(self.network, self.progress)))
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::{Request, overrides};
 use crate::diag::{Diagnostic, Result};
+use crate::environment::Environment;
 use crate::flux::{self, Substitution, Variables};
 use crate::kube::{Manifest, OutputBudget};
-use crate::kustomize::{self, Builder, Environment};
+use crate::kustomize::{self, Builder};
 use crate::source::{Disk, Tree};
 use crate::yaml;
 

@@ -68,7 +68,7 @@ impl Commit {
         match self.entry(path)? {
             (holder, Entry { submodule: Some(submodule), id, .. }) => {
                 let open =
-                    || Repository::open(path, holder.repository.is_offline).ok().filter(|_| path.join(".git").exists());
+                    || Repository::open(path, holder.repository.network).ok().filter(|_| path.join(".git").exists());
                 let commit = submodule.get_or_init(|| Some(Box::new(Self::new(open()?, id.clone()))));
                 commit.as_ref().map_or(Ok((holder, None)), |commit| commit.folder(path))
             }

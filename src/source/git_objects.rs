@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use super::read_limited;
+use super::{Network, read_limited};
 
 /// Set inside a git hook, for a repository that need not be the one we read.
 const REPOSITORY_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR"];
 
 pub struct Repository {
     pub work_tree: PathBuf,
-    pub is_offline: bool,
+    pub network: Network,
     batch: Mutex<Batch>,
 }
 
@@ -30,13 +30,13 @@ struct Batch {
 }
 
 impl Repository {
-    pub fn open(work_tree: &Path, is_offline: bool) -> io::Result<Self> {
-        let mut command = git(work_tree, is_offline);
+    pub fn open(work_tree: &Path, network: Network) -> io::Result<Self> {
+        let mut command = git(work_tree, network);
         command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(cannot_run)?;
         let answers = BufReader::with_capacity(1 << 16, child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         let batch = Mutex::new(Batch { child, answers, failure: None });
-        Ok(Self { work_tree: work_tree.to_owned(), is_offline, batch })
+        Ok(Self { work_tree: work_tree.to_owned(), network, batch })
     }
 
     /// `name` goes to git's stdin, where it cannot be taken for an option.
@@ -56,31 +56,31 @@ impl Repository {
 
     /// What `ls-tree` prints for all files and folders of the commit with this id.
     pub fn list(&self, id: &str) -> io::Result<Vec<u8>> {
-        let mut command = git(&self.work_tree, self.is_offline);
+        let mut command = git(&self.work_tree, self.network);
         let output = command.args(["ls-tree", "-r", "-t", "-z", "--full-tree", id]).output().map_err(cannot_run)?;
         if output.status.success() { Ok(output.stdout) } else { Err(failure(&String::from_utf8_lossy(&output.stderr))) }
     }
 
     /// Both are ids.
     pub fn merge_base(&self, one: &str, other: &str) -> io::Result<Option<String>> {
-        let mut command = git(&self.work_tree, self.is_offline);
+        let mut command = git(&self.work_tree, self.network);
         let output = command.args(["merge-base", one, other]).output().map_err(cannot_run)?;
         Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
     }
 }
 
 pub fn is_ignored_by_git(path: &Path) -> bool {
-    let mut command = git(path.parent().unwrap_or(path), true);
+    let mut command = git(path.parent().unwrap_or(path), Network::Offline);
     command.args(["check-ignore", "--quiet", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
 }
 
-fn git(work_tree: &Path, is_offline: bool) -> Command {
+fn git(work_tree: &Path, network: Network) -> Command {
     let mut command = Command::new("git");
     command.arg("-C").arg(work_tree).stdin(Stdio::null());
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
-    if is_offline {
+    if network == Network::Offline {
         // A partial clone would fetch what it lacks.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
     }

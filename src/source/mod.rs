@@ -31,6 +31,14 @@ pub enum Kind {
     Special,
 }
 
+/// Whether a run may fetch what it lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    #[default]
+    Online,
+    Offline,
+}
+
 /// A file system. Paths are absolute, and only their last part may be a symlink, which is not followed.
 pub trait Source: Send + Sync {
     fn kind(&self, path: &Path) -> io::Result<Kind>;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diag::{Files, Span};
-use crate::kustomize::Environment;
+use crate::environment::Environment;
 use crate::source::{Tree, paths};
 use crate::subst::Syntax;
 use crate::yaml::decode::Text;

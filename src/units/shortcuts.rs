@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, bail};
 use crate::flux::{self, Layer, Patch, Variables};
-use crate::kube::{Manifest, Object, OutputBudget, Selector, Step, escape_pattern};
+use crate::go::regex::escape_pattern;
+use crate::kube::{Manifest, Object, OutputBudget, Selector, Step};
 use crate::patch::escape_token;
 use crate::source::SourceText;
 use crate::subst::{self, Syntax};

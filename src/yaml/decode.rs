@@ -18,7 +18,7 @@ pub struct Rules {
 impl Rules {
     pub const EXACT: Self = Self { ignores_case: false, ignores_unknown: false, coerces: false };
     /// How kustomize reads a kustomization.
-    pub const STRICT: Self = Self { ignores_case: true, ..Self::EXACT };
+    pub const ANY_CASE: Self = Self { ignores_case: true, ..Self::EXACT };
     /// How kustomize reads a plugin's settings, and Flux the top kustomization.
     pub const LENIENT: Self = Self { ignores_case: true, ignores_unknown: true, coerces: true };
 }

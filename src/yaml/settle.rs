@@ -9,7 +9,7 @@ use super::collection::{Map, Unsettled};
 use super::node::{Data, Entry, Node};
 use super::quoting::{self, Analysis};
 use super::scalar::{Quote, Scalar, Tag, Value, format_float};
-use super::{folded, json, order, timestamp};
+use super::{folded, order, timestamp};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +125,7 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
         // `-0` reads as an integer, so the tag is what keeps the sign when the tree is settled again.
         Value::Float(0.0) if trip == Trip::Json && scalar.text.starts_with('-') => ("-0".into(), Tag::Float),
         Value::Float(float) if trip == Trip::JsonText => {
-            let text = json::go_number(float);
+            let text = crate::go::json::number(float);
             (text.as_str().into(), Value::of(&text).tag())
         }
         Value::Float(float) => {

@@ -1,6 +1,7 @@
 //! Replacements: copying a field of one object into fields of others.
 
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::go;
 use crate::kube::field_path::FieldPath;
 use crate::kube::{Gvk, Id, Lineage, Matcher, Object, ObjectSet, Selector};
 use crate::kustomize::Event;
@@ -262,7 +263,9 @@ fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Op
     path.slice(length..).for_each(&mut inner, seed, &mut set_text).ok().filter(|count| *count > 0)?;
     holder.text = if holder.text.trim_start().starts_with(['{', '[']) {
         yaml::settle(&mut inner, Trip::Output).ok()?;
-        json::go_text(&json::to_json(&inner), holder.text.contains('\n') && holder.text.contains("  ")).into()
+        let is_indented = holder.text.contains('\n') && holder.text.contains("  ");
+        let marshal = if is_indented { go::json::marshal_indent } else { go::json::marshal };
+        marshal(&json::to_json(&inner)).into()
     } else if is_printable {
         yaml::emit_styled(&inner, &holder.text).trim().into()
     } else {
