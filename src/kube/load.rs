@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Object;
 use crate::diag::{Diagnostic, Result, Span, bail};
-use crate::yaml::{self, Node, Quote, Trip};
+use crate::yaml::{self, CollectionStyle, Node, Quote, Trip};
 
 pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
     let parts = yaml::parse_resources(text, start)?;
@@ -62,19 +62,19 @@ pub fn check_identity(node: &Node) -> Result<()> {
     Ok(())
 }
 
-/// kustomize unpacks these lists by writing each item as JSON and reading that as YAML.
+/// kustomize's `inlineAnyEmbeddedLists` (api/resource/factory.go) writes each item as JSON and reads that as YAML.
 fn as_json_text(mut item: Node) -> Result<Node> {
-    let restyle = |item: &mut Node, is_flow: bool, applies: fn(&yaml::Scalar) -> bool| {
+    let restyle = |item: &mut Node, style: CollectionStyle, applies: fn(&yaml::Scalar) -> bool| {
         item.for_each_mut(&mut |node| {
-            node.set_flow(is_flow);
+            node.set_collection_style(style);
             node.as_scalar_mut()
                 .into_iter()
                 .filter(|scalar| applies(scalar))
                 .for_each(|scalar| scalar.style.quote = Quote::Double);
         });
     };
-    restyle(&mut item, false, |scalar| scalar.tag == yaml::Tag::Str);
+    restyle(&mut item, CollectionStyle::Block, |scalar| scalar.tag == yaml::Tag::Str);
     yaml::settle(&mut item, Trip::JsonText)?;
-    restyle(&mut item, true, yaml::Scalar::is_string);
+    restyle(&mut item, CollectionStyle::Flow, yaml::Scalar::is_string);
     Ok(item)
 }

@@ -29,9 +29,9 @@ pub fn merge<'a>(
         () if is_regular => pairing.regular(list, &used)?,
         () => pairing.irregular(list.to_vec(), keys, if used.is_empty() { keys } else { &used })?,
     };
-    let is_flow = list.is_flow;
+    let style = list.style;
     *list = merged.into_iter().collect();
-    list.is_flow = is_flow;
+    list.style = style;
     Ok(())
 }
 

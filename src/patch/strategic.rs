@@ -124,7 +124,8 @@ impl<'a> Merger<'a> {
             return Err(Diagnostic::error(patch.span, message).with_related(target.span, "the object's field"));
         }
         if target.is_empty() {
-            target.set_flow(patch.is_flow());
+            // kyaml's merge2 gives an empty field the patch's style (`SetStyle`).
+            target.set_collection_style(patch.collection_style());
         }
         if Self::is_replaced_whole(target, schema) {
             target.overwrite(patch.clone());

@@ -4,10 +4,29 @@ use ecow::EcoVec;
 
 use super::{Entry, Node, order};
 
+/// How a list or map is written. It outlives parsing because go-yaml quotes more scalars inside a flow
+/// collection, which changes their type: `a:` is null, but `{a: }` is printed as `{a: ''}`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CollectionStyle {
+    /// By indentation.
+    #[default]
+    Block,
+    /// `[...]` or `{...}`.
+    Flow,
+}
+
+impl CollectionStyle {
+    /// The style that it is printed in, given its parent's: a flow collection cannot hold a block.
+    pub(super) fn within(self, parent: Self) -> Self {
+        if parent == Self::Flow { Self::Flow } else { self }
+    }
+}
+
+/// The items of a list or the entries of a map, with what earlier passes have learnt about them.
 #[derive(Clone, Debug)]
 pub struct Collection<T> {
     items: EcoVec<T>,
-    pub is_flow: bool,
+    pub style: CollectionStyle,
     /// Every way of changing the items updates this.
     pub(super) unsettled: Unsettled,
     /// A strategic merge found nothing here to tidy. Every way of changing the items clears this.
@@ -23,21 +42,25 @@ impl Unsettled {
     pub const ALL: Self = Self(u32::MAX);
     pub const NONE: Self = Self(u32::MAX - 1);
 
+    /// The index of the unsettled item, if there is exactly one.
     pub fn only(self) -> Option<usize> {
         (self.0 < Self::NONE.0).then_some(self.0 as usize)
     }
 
+    /// With the item at `at` unsettled too.
     pub fn and(self, at: usize) -> Self {
         if self == Self::NONE || self.only() == Some(at) { Self(at as u32) } else { Self::ALL }
     }
 }
 
+/// A YAML sequence.
 pub type List = Collection<Node>;
+/// A YAML mapping, in the order written. In a resource, a key may appear twice.
 pub type Map = Collection<Entry>;
 
 impl<T> Default for Collection<T> {
     fn default() -> Self {
-        Self { items: EcoVec::new(), is_flow: false, unsettled: Unsettled::ALL, is_tidy: false }
+        Self { items: EcoVec::new(), style: CollectionStyle::Block, unsettled: Unsettled::ALL, is_tidy: false }
     }
 }
 
@@ -59,6 +82,13 @@ impl<T: Clone> Collection<T> {
     pub fn vec_mut(&mut self) -> &mut EcoVec<T> {
         (self.unsettled, self.is_tidy) = (Unsettled::ALL, false);
         &mut self.items
+    }
+
+    /// Takes the style that printing and reading back gives it, and returns the one it had.
+    /// YAML has no empty block, so `{}` and `[]` come back as flow, and so is whatever is put into them later.
+    pub(super) fn reset_style(&mut self) -> CollectionStyle {
+        let reread = if self.items.is_empty() { CollectionStyle::Flow } else { CollectionStyle::Block };
+        std::mem::replace(&mut self.style, reread)
     }
 
     fn is_shared_with(&self, other: &Self) -> bool {
@@ -147,6 +177,7 @@ impl Map {
     }
 }
 
+/// Finds keys of one map without a scan for each. Of a repeated key it finds the first, as [`Map::get`] does.
 pub struct MapIndex<'a> {
     map: &'a Map,
     hashed: Option<foldhash::HashMap<&'a str, usize>>,

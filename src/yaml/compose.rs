@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::libyaml::{Event, Parser, SyntaxError};
 use super::scalar::{self, Quote, Scalar, Tag, Value};
-use super::{Entry, Node, Size};
+use super::{CollectionStyle, Entry, Node, Size};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 
 /// kustomize and Flux read YAML with two libraries.
@@ -17,6 +17,13 @@ pub enum Dialect {
     /// YAML 1.1 on its way to JSON, for everything else: `yes` is true, dates are strings, keys become
     /// strings and the last duplicate wins. Scalars keep their text as written.
     Config,
+}
+
+impl Dialect {
+    /// Configuration goes straight to JSON, so its styles have no effect.
+    pub(super) fn kept_style(self, written: CollectionStyle) -> CollectionStyle {
+        if self == Self::Resource { written } else { CollectionStyle::Block }
+    }
 }
 
 /// What the documents of one file have grown to, across threads.
@@ -37,6 +44,7 @@ impl Budget {
 /// Nodes are counted locally, and charged to the shared budget this many at a time.
 const BATCH: usize = 4096;
 
+/// Reads the documents of one text through libyaml, for whatever the fast path gives up on.
 pub struct Composer<'a> {
     parser: Parser<'a>,
     text: &'a str,
@@ -44,7 +52,8 @@ pub struct Composer<'a> {
     dialect: Dialect,
     budget: &'a Budget,
     uncharged: usize,
-    is_in_flow: bool,
+    /// Of the innermost open collection.
+    context: CollectionStyle,
     anchors: HashMap<Str, (Node, Size)>,
     /// The children of all open collections, so that each is allocated once, at its final size.
     items: Vec<Node>,
@@ -63,7 +72,7 @@ impl<'a> Composer<'a> {
             dialect,
             budget,
             uncharged: 0,
-            is_in_flow: false,
+            context: CollectionStyle::Block,
             anchors,
             items,
             entries,
@@ -93,11 +102,11 @@ impl<'a> Composer<'a> {
             Event::Other => return self.node(depth),
             Event::CollectionEnd | Event::DocumentEnd | Event::StreamEnd => return Ok(None),
             Event::Scalar { text, quote, anchor, tag } => {
-                check_as_go_yaml(text, quote, self.is_in_flow, &self.text[offset..], span)?;
+                check_as_go_yaml(text, quote, self.context, &self.text[offset..], span)?;
                 (anchor.map(Str::from), Node::scalar(typed(text, quote, tag, self.dialect), span))
             }
-            Event::ListStart { is_flow, anchor } => (anchor.map(Str::from), self.list(is_flow, span, depth + 1)?),
-            Event::MapStart { is_flow, anchor } => (anchor.map(Str::from), self.map(is_flow, span, depth + 1)?),
+            Event::ListStart { style, anchor } => (anchor.map(Str::from), self.list(style, span, depth + 1)?),
+            Event::MapStart { style, anchor } => (anchor.map(Str::from), self.map(style, span, depth + 1)?),
             Event::Alias(name) => {
                 // The name is not shown: it may be a password that starts with `*`.
                 let Some((node, size)) = self.anchors.get(name) else {
@@ -118,36 +127,36 @@ impl<'a> Composer<'a> {
         Ok(Some(node))
     }
 
-    fn list(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
+    fn list(&mut self, style: CollectionStyle, span: Span, depth: usize) -> Result<Node> {
         Size { depth, ..Size::default() }.check(span)?;
-        let (first, was_in_flow) = (self.items.len(), std::mem::replace(&mut self.is_in_flow, is_flow));
+        let (first, outer) = (self.items.len(), std::mem::replace(&mut self.context, style));
         while let Some(item) = self.node(depth)? {
             self.items.push(item);
         }
-        self.is_in_flow = was_in_flow;
+        self.context = outer;
         let mut list = Node::list(self.items.drain(first..), span);
-        list.set_flow(is_flow && self.dialect == Dialect::Resource);
+        list.set_collection_style(self.dialect.kept_style(style));
         Ok(list)
     }
 
-    fn map(&mut self, is_flow: bool, span: Span, depth: usize) -> Result<Node> {
+    fn map(&mut self, style: CollectionStyle, span: Span, depth: usize) -> Result<Node> {
         Size { depth, ..Size::default() }.check(span)?;
-        let (first, was_in_flow) = (self.entries.len(), std::mem::replace(&mut self.is_in_flow, is_flow));
+        let (first, outer) = (self.entries.len(), std::mem::replace(&mut self.context, style));
         while let Some(key) = self.node(depth)? {
             let value = self.node(depth)?.unwrap_or_else(|| Node::null(key.span));
             self.entries.push(entry(key, value, self.dialect)?);
         }
-        self.is_in_flow = was_in_flow;
+        self.context = outer;
         finish_entries(&mut self.entries, first, self.dialect)?;
         let mut map = Node::map(self.entries.drain(first..), span);
-        map.set_flow(is_flow && self.dialect == Dialect::Resource);
+        map.set_collection_style(self.dialect.kept_style(style));
         Ok(map)
     }
 }
 
 /// Refuses the two things that libyaml reads and go-yaml does not. `source` starts with the scalar.
-fn check_as_go_yaml(text: &str, quote: Quote, is_in_flow: bool, source: &str, span: Span) -> Result<()> {
-    if quote == Quote::Plain && is_in_flow && text.contains('?') {
+fn check_as_go_yaml(text: &str, quote: Quote, context: CollectionStyle, source: &str, span: Span) -> Result<()> {
+    if quote == Quote::Plain && context == CollectionStyle::Flow && text.contains('?') {
         let error = Diagnostic::error(span, "invalid YAML: inside `[...]` or `{...}`, a `?` ends a value");
         return Err(error.with_help("put the value in quotes"));
     }
@@ -162,6 +171,7 @@ fn check_as_go_yaml(text: &str, quote: Quote, is_in_flow: bool, source: &str, sp
     Ok(())
 }
 
+/// The scalar that `dialect` makes of a text, its quoting and the tag written before it.
 #[inline]
 pub fn typed(text: &str, quote: Quote, tag: Option<&str>, dialect: Dialect) -> Scalar {
     let explicit = tag.filter(|tag| *tag != "!").map(|tag| match tag.strip_prefix("tag:yaml.org,2002:") {
@@ -217,30 +227,30 @@ pub fn unusable_key(span: Span) -> Diagnostic {
 #[inline]
 pub fn finish_entries(entries: &mut Vec<Entry>, first: usize, dialect: Dialect) -> Result<()> {
     let is_merge = |entry: &Entry| !entry.key_is_string && entry.key == "<<";
-    // kustomize also drops a quoted `<<`, without merging it.
+    // kyaml's `DeAnchor` (yaml/alias.go) also drops a quoted `<<`, without merging it.
     let is_dropped = |entry: &Entry| dialect == Dialect::Resource && entry.key == "<<";
-    let own = &entries[first..];
-    if !own.iter().any(|entry| is_merge(entry) || is_dropped(entry))
-        && (dialect == Dialect::Resource || !has_duplicate(own))
+    let written = &entries[first..];
+    if !written.iter().any(|entry| is_merge(entry) || is_dropped(entry))
+        && (dialect == Dialect::Resource || !has_duplicate(written))
     {
         return Ok(());
     }
-    let mut own = entries.split_off(first);
+    let mut written = entries.split_off(first);
     if dialect == Dialect::Resource {
-        if let Some(second) = own.iter().filter(|entry| is_merge(entry)).nth(1) {
+        if let Some(second) = written.iter().filter(|entry| is_merge(entry)).nth(1) {
             return Err(
                 Diagnostic::error(second.key_span, "a map has two merge keys").with_help("write `<<: [*a, *b]`")
             );
         }
-        // Own keys win wherever they stand, so what is merged goes first.
-        own.sort_by_key(|entry| !is_merge(entry));
+        // A map's own keys win over merged ones wherever they stand, so what is merged goes first.
+        written.sort_by_key(|entry| !is_merge(entry));
     }
     let mut places = HashMap::default();
     let mut put = |entry: &Entry| match *places.entry(entry.key.clone()).or_insert(entries.len()) {
         at if at < entries.len() => entries[at] = entry.clone(),
         _ => entries.push(entry.clone()),
     };
-    for entry in &own {
+    for entry in &written {
         if is_merge(entry) {
             let maps = entry.value.as_list().map_or(std::slice::from_ref(&entry.value), |list| list);
             for map in maps.iter().rev() {

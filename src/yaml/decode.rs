@@ -4,9 +4,10 @@ use super::node::{Entry, Node};
 use super::scalar::{self, Tag, Value};
 use crate::diag::{Diagnostic, Result, Spanned, Str, did_you_mean};
 
+/// A string and where it was written.
 pub type Text = Spanned<Str>;
 
-/// The Go programs that we stand in for each decode in their own way.
+/// How forgiving decoding is. kustomize and Flux use several Go decoders, which differ in this.
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub ignores_case: bool,
@@ -16,6 +17,7 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// Keys must be known and spelt exactly, and values must have the right type.
     pub const EXACT: Self = Self { ignores_case: false, ignores_unknown: false, coerces: false };
     /// How kustomize reads a kustomization.
     pub const ANY_CASE: Self = Self { ignores_case: true, ..Self::EXACT };
@@ -23,6 +25,7 @@ impl Rules {
     pub const LENIENT: Self = Self { ignores_case: true, ignores_unknown: true, coerces: true };
 }
 
+/// A type that can be read from a tree.
 pub trait Decode: Sized + Default {
     /// `node` is not null.
     fn decode(node: &Node, rules: Rules) -> Result<Self>;
@@ -92,7 +95,7 @@ pub struct Pairs<T = Text>(pub Vec<(Text, T)>);
 
 impl<T> Pairs<T> {
     pub fn get(&self, key: &str) -> Option<&T> {
-        self.0.iter().find(|(own, _)| own.value == key).map(|(_, value)| value)
+        self.0.iter().find(|(name, _)| name.value == key).map(|(_, value)| value)
     }
 }
 

@@ -17,6 +17,13 @@ pub fn emit(node: &Node) -> String {
     printer.finish()
 }
 
+/// Whether a long scalar may go on over several lines. A key may not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wrap {
+    AtWidth,
+    Never,
+}
+
 /// Lays out text. Every `indent` is the column at which a node's further lines start.
 pub(super) struct Printer {
     pub out: String,
@@ -69,7 +76,7 @@ impl Printer {
     /// A node that starts where the cursor is.
     fn item(&mut self, node: &Node, indent: usize) {
         match &node.data {
-            Data::Scalar(scalar) => self.scalar(&scalar.text, scalar.style.quote, indent, true),
+            Data::Scalar(scalar) => self.scalar(&scalar.text, scalar.style.quote, indent, Wrap::AtWidth),
             Data::List(list) if list.is_empty() => self.out.push_str("[]"),
             Data::Map(map) if map.is_empty() => self.out.push_str("{}"),
             Data::List(list) => {
@@ -99,12 +106,12 @@ impl Printer {
             let analysis = Analysis::of(key);
             if analysis.is_multiline || key.len() > LONGEST_SIMPLE_KEY {
                 self.out.push_str("? ");
-                self.scalar(key, analysis.quote(key), indent + 2, true);
+                self.scalar(key, analysis.quote(key), indent + 2, Wrap::AtWidth);
                 self.start_line(indent);
                 self.out.push_str(": ");
                 return self.item(value, indent + 2);
             }
-            self.scalar(key, analysis.quote(key), indent + 2, false);
+            self.scalar(key, analysis.quote(key), indent + 2, Wrap::Never);
         }
         self.out.push(':');
         match &value.data {
@@ -119,8 +126,8 @@ impl Printer {
     }
 
     #[inline]
-    pub fn scalar(&mut self, text: &str, quote: Quote, indent: usize, may_fold: bool) {
-        let width = if may_fold { self.width } else { usize::MAX };
+    pub fn scalar(&mut self, text: &str, quote: Quote, indent: usize, wrap: Wrap) {
+        let width = if wrap == Wrap::AtWidth { self.width } else { usize::MAX };
         match quote {
             Quote::Plain if self.out.len() - self.line_start + text.len() <= width => self.out.push_str(text),
             Quote::Plain => self.folded_plain(text, indent),
@@ -181,7 +188,7 @@ impl Printer {
     }
 
     fn double_quoted(&mut self, text: &str, indent: usize, width: usize) {
-        // go-yaml looks for a byte order mark at the start of the text, whichever character it is at.
+        // go-yaml's `is_bom` ignores the index it is given, so after a leading mark every character counts as one.
         let escapes_all = text.starts_with('\u{FEFF}');
         self.out.push('"');
         let (mut column, mut after_space) = (self.column(), false);

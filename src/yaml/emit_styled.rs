@@ -1,7 +1,8 @@
 //! Prints a tree in its own order and styles, as go-yaml v3 does. kustomize uses that for YAML that
 //! it keeps inside a string, so comments are carried over too.
 
-use super::emit::Printer;
+use super::CollectionStyle::{self, Block, Flow};
+use super::emit::{Printer, Wrap};
 use super::folded;
 use super::node::{Data, Node};
 use super::quoting::Analysis;
@@ -80,7 +81,7 @@ impl<'a> Styled<'a> {
 
     fn item(&mut self, node: &Node, indent: usize) {
         match &node.data {
-            Data::List(list) if !list.is_empty() && !list.is_flow => {
+            Data::List(list) if !list.is_empty() && list.style == Block => {
                 for (index, item) in list.iter().enumerate() {
                     if index > 0 {
                         self.comments_before(item.span, indent);
@@ -89,16 +90,16 @@ impl<'a> Styled<'a> {
                     self.item(item, indent + 2);
                 }
             }
-            Data::Map(map) if !map.is_empty() && !map.is_flow => {
+            Data::Map(map) if !map.is_empty() && map.style == Block => {
                 for (index, entry) in map.iter().enumerate() {
                     if index > 0 {
                         self.comments_before(entry.key_span, indent);
                     }
-                    self.key(entry, false);
+                    self.key(entry, Block);
                     self.value(&entry.value, entry.key_span, indent);
                 }
             }
-            Data::Scalar(scalar) => self.scalar(scalar, node.span, indent, false),
+            Data::Scalar(scalar) => self.scalar(scalar, node.span, indent, Block),
             _ => {
                 self.flow(node, indent);
                 self.comment_after(node.span);
@@ -106,7 +107,7 @@ impl<'a> Styled<'a> {
         }
     }
 
-    fn key(&mut self, entry: &super::Entry, in_flow: bool) {
+    fn key(&mut self, entry: &super::Entry, context: CollectionStyle) {
         let written = self.offset(entry.key_span).and_then(|at| self.source.as_bytes().get(at));
         let quote = match written {
             Some(b'"') => Quote::Double,
@@ -114,13 +115,16 @@ impl<'a> Styled<'a> {
             _ => Quote::Plain,
         };
         let tag = if entry.key_is_string { Tag::Str } else { Tag::None };
-        let quote = quote_for(&Scalar::new(entry.key.clone(), tag, quote), in_flow, false);
-        self.printer.scalar(&entry.key, quote, 0, false);
+        let quote = match quote_for(&Scalar::new(entry.key.clone(), tag, quote), context) {
+            Quote::Literal | Quote::Folded => Quote::Double,
+            on_one_line => on_one_line,
+        };
+        self.printer.scalar(&entry.key, quote, 0, Wrap::Never);
         self.printer.out.push(':');
     }
 
     fn value(&mut self, value: &Node, key_span: Span, indent: usize) {
-        if value.as_scalar().is_none() && !value.is_empty() && !value.is_flow() {
+        if value.as_scalar().is_none() && !value.is_empty() && value.collection_style() == Block {
             let indent = if value.as_list().is_some() { indent } else { indent + 2 };
             self.comment_after(key_span);
             self.comments_before(value.span, indent);
@@ -134,7 +138,7 @@ impl<'a> Styled<'a> {
 
     fn flow(&mut self, node: &Node, indent: usize) {
         let (open, close) = match &node.data {
-            Data::Scalar(scalar) => return self.scalar(scalar, node.span, indent, true),
+            Data::Scalar(scalar) => return self.scalar(scalar, node.span, indent, Flow),
             Data::List(_) => ('[', ']'),
             Data::Map(_) => ('{', '}'),
         };
@@ -142,7 +146,7 @@ impl<'a> Styled<'a> {
         for (index, child) in node.children().enumerate() {
             self.printer.out.push_str(if index > 0 { ", " } else { "" });
             if let Some(entry) = node.entries().get(index) {
-                self.key(entry, true);
+                self.key(entry, Flow);
                 self.printer.out.push(' ');
             }
             self.flow(child, indent + 2);
@@ -150,7 +154,7 @@ impl<'a> Styled<'a> {
         self.printer.out.push(close);
     }
 
-    fn scalar(&mut self, scalar: &Scalar, span: Span, indent: usize, in_flow: bool) {
+    fn scalar(&mut self, scalar: &Scalar, span: Span, indent: usize, context: CollectionStyle) {
         let text = scalar.text.as_str();
         if scalar.style.is_tagged || (!scalar.is_string() && scalar.tag != Value::of(text).tag()) {
             self.printer.out.push_str(match scalar.tag {
@@ -164,7 +168,7 @@ impl<'a> Styled<'a> {
                 Tag::None | Tag::OldBool | Tag::Custom => "",
             });
         }
-        match quote_for(scalar, in_flow, !in_flow) {
+        match quote_for(scalar, context) {
             quote @ (Quote::Literal | Quote::Folded) => {
                 let is_folded = quote == Quote::Folded;
                 self.printer.block_header(if is_folded { '>' } else { '|' }, text);
@@ -173,8 +177,8 @@ impl<'a> Styled<'a> {
                 self.printer.block_lines(&if is_folded { folded::printed(text) } else { text.to_owned() }, indent);
             }
             quote => {
-                self.printer.scalar(text, quote, indent, true);
-                if !in_flow {
+                self.printer.scalar(text, quote, indent, Wrap::AtWidth);
+                if context == Block {
                     self.comment_after(span);
                 }
             }
@@ -188,13 +192,14 @@ impl<'a> Styled<'a> {
         let mut lines = self.source[at..].split_inclusive('\n');
         let header = lines.next().unwrap_or_default();
         let indent = lines.clone().find_map(indent_of).unwrap_or(0);
-        let body: usize = lines.take_while(|line| indent_of(line).is_none_or(|own| own >= indent)).map(str::len).sum();
+        let body: usize =
+            lines.take_while(|line| indent_of(line).is_none_or(|column| column >= indent)).map(str::len).sum();
         let end = at + header.len() + body;
         self.printed_to = self.source[..end].strip_suffix('\n').map_or(end, str::len);
     }
 }
 
-fn quote_for(scalar: &Scalar, in_flow: bool, may_be_block: bool) -> Quote {
+fn quote_for(scalar: &Scalar, context: CollectionStyle) -> Quote {
     let text = scalar.text.as_str();
     let analysis = Analysis::of(text);
     let wanted = match scalar.style.quote {
@@ -204,11 +209,11 @@ fn quote_for(scalar: &Scalar, in_flow: bool, may_be_block: bool) -> Quote {
         }
         quote => quote,
     };
-    let breaks_flow = in_flow && (text.is_empty() || text.contains([',', '?', '[', ']', '{', '}', ':']));
+    let breaks_flow = context == Flow && (text.is_empty() || text.contains([',', '?', '[', ']', '{', '}', ':']));
     match wanted {
         Quote::Plain if analysis.allows_plain(text) && !breaks_flow => Quote::Plain,
         Quote::Plain | Quote::Single if analysis.allows_single() => Quote::Single,
-        Quote::Literal | Quote::Folded if analysis.allows_block(text) && may_be_block => wanted,
+        Quote::Literal | Quote::Folded if analysis.allows_block(text) && context == Block => wanted,
         _ => Quote::Double,
     }
 }

@@ -1,7 +1,7 @@
 //! What go-yaml v3 does to a `>` scalar by printing it and reading it back.
 
-/// The printer doubles the break after each unindented line, so that reading folds it back. But it
-/// decides by the first line of the whole text, where it should look at the next one.
+/// go-yaml's `yaml_emitter_write_folded` doubles the break after each unindented line, so that reading folds it
+/// back. But it decides by the first line of the whole text, where it should look at the next one.
 pub fn printed(text: &str) -> String {
     let doubles = text.trim_start_matches('\n').starts_with(|c| c != ' ' && c != '\t');
     let mut printed = String::with_capacity(text.len() + 16);
@@ -14,6 +14,7 @@ pub fn printed(text: &str) -> String {
     printed
 }
 
+/// The text that reading back [`printed`] gives.
 pub fn after_round_trip(text: &str) -> String {
     let printed = printed(text);
     let body = printed.trim_end_matches('\n');

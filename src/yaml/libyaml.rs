@@ -7,8 +7,10 @@ use std::ptr::NonNull;
 
 use libyaml_rs as sys;
 
+use super::CollectionStyle;
 use super::scalar::Quote;
 
+/// One step of libyaml's reading. Its strings last until the next one is asked for.
 pub enum Event<'a> {
     DocumentEnd,
     StreamEnd,
@@ -20,11 +22,11 @@ pub enum Event<'a> {
         tag: Option<&'a str>,
     },
     ListStart {
-        is_flow: bool,
+        style: CollectionStyle,
         anchor: Option<&'a str>,
     },
     MapStart {
-        is_flow: bool,
+        style: CollectionStyle,
         anchor: Option<&'a str>,
     },
     CollectionEnd,
@@ -32,6 +34,7 @@ pub enum Event<'a> {
     Other,
 }
 
+/// libyaml's complaint, with byte offsets into the input.
 pub struct SyntaxError {
     pub problem: String,
     pub offset: usize,
@@ -39,6 +42,7 @@ pub struct SyntaxError {
     pub context: Option<(String, usize)>,
 }
 
+/// Turns one text into events.
 pub struct Parser<'input> {
     /// The parser points into itself, so it must not move, nor be reached through a `Box`.
     parser: NonNull<sys::yaml_parser_t>,
@@ -84,11 +88,17 @@ impl<'input> Parser<'input> {
                     tag: optional_text(data.scalar.tag),
                 },
                 sys::YAML_MAPPING_START_EVENT => Event::MapStart {
-                    is_flow: data.mapping_start.style == sys::YAML_FLOW_MAPPING_STYLE,
+                    style: match data.mapping_start.style {
+                        sys::YAML_FLOW_MAPPING_STYLE => CollectionStyle::Flow,
+                        _ => CollectionStyle::Block,
+                    },
                     anchor: optional_text(data.mapping_start.anchor),
                 },
                 sys::YAML_SEQUENCE_START_EVENT => Event::ListStart {
-                    is_flow: data.sequence_start.style == sys::YAML_FLOW_SEQUENCE_STYLE,
+                    style: match data.sequence_start.style {
+                        sys::YAML_FLOW_SEQUENCE_STYLE => CollectionStyle::Flow,
+                        _ => CollectionStyle::Block,
+                    },
                     anchor: optional_text(data.sequence_start.anchor),
                 },
                 sys::YAML_MAPPING_END_EVENT | sys::YAML_SEQUENCE_END_EVENT => Event::CollectionEnd,

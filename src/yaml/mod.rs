@@ -23,7 +23,7 @@ mod size;
 mod stream;
 mod timestamp;
 
-pub use collection::{List, Map};
+pub use collection::{CollectionStyle, List, Map};
 pub use compose::Dialect;
 pub use emit::emit;
 pub use emit_styled::{can_emit_styled, emit_styled};

@@ -1,16 +1,18 @@
 //! The tree. Cloning shares, and changing a node copies only the path to it.
 
 use super::Size;
-use super::collection::{List, Map, Unsettled};
+use super::collection::{CollectionStyle, List, Map, Unsettled};
 use super::scalar::{Quote, Scalar, Tag};
 use crate::diag::{Diagnostic, Result, Span, Str};
 
+/// A YAML value and where it was written. Aliases are expanded, so a tree has no cycles.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub data: Data,
     pub span: Span,
 }
 
+/// The three shapes of a node.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Data {
     Scalar(Scalar),
@@ -18,6 +20,7 @@ pub enum Data {
     Map(Map),
 }
 
+/// One key of a map, and its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: Str,
@@ -174,15 +177,14 @@ impl Node {
         }
     }
 
-    /// Takes `new`'s value but keeps this node's style, as kustomize does when it sets a field.
+    /// Takes `new`'s value but keeps this node's style, as kyaml's `FieldSetter` does.
     pub fn overwrite(&mut self, mut new: Node) {
         match (&self.data, &mut new.data) {
             (Data::Scalar(old), Data::Scalar(scalar)) => {
                 scalar.style = old.style;
                 scalar.link = old.link.rewritten();
             }
-            (Data::Scalar(_), _) => new.set_flow(false),
-            (Data::List(List { is_flow, .. }) | Data::Map(Map { is_flow, .. }), _) => new.set_flow(*is_flow),
+            _ => new.set_collection_style(self.collection_style()),
         }
         *self = new;
     }
@@ -195,13 +197,18 @@ impl Node {
         )
     }
 
-    pub fn is_flow(&self) -> bool {
-        matches!(self.data, Data::List(List { is_flow: true, .. }) | Data::Map(Map { is_flow: true, .. }))
+    /// `Block` for a scalar.
+    pub fn collection_style(&self) -> CollectionStyle {
+        match self.data {
+            Data::List(List { style, .. }) | Data::Map(Map { style, .. }) => style,
+            Data::Scalar(_) => CollectionStyle::Block,
+        }
     }
 
-    pub fn set_flow(&mut self, flow: bool) {
-        if let Data::List(List { is_flow, .. }) | Data::Map(Map { is_flow, .. }) = &mut self.data {
-            *is_flow = flow;
+    /// Does nothing to a scalar.
+    pub fn set_collection_style(&mut self, new: CollectionStyle) {
+        if let Data::List(List { style, .. }) | Data::Map(Map { style, .. }) = &mut self.data {
+            *style = new;
         }
     }
 
@@ -262,7 +269,7 @@ impl Node {
 
     pub fn size(&self) -> Size {
         let keys = self.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
-        let own = Size { nodes: 1, bytes: keys + self.text().len(), depth: 0 };
-        self.children().map(Node::size).fold(own, |total, child| total.with(child, 1))
+        let without_children = Size { nodes: 1, bytes: keys + self.text().len(), depth: 0 };
+        self.children().map(Node::size).fold(without_children, |total, child| total.with(child, 1))
     }
 }

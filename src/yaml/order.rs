@@ -2,7 +2,7 @@
 
 use super::Entry;
 
-/// Not a total order: `v2 < v10 < v1beta1 < v2`.
+/// go-yaml v2's `keyList.Less` (sorter.go), which is not a total order: `v2 < v10 < v1beta1 < v2`.
 #[inline]
 pub fn precedes(a: &str, b: &str) -> bool {
     let Some(at) = a.bytes().zip(b.bytes()).position(|(x, y)| x != y) else { return a.len() < b.len() };

@@ -27,7 +27,8 @@ pub fn unread_document(text: &str, start: Span) -> Option<Span> {
 pub fn repeated_keys(text: &str, start: Span) -> Vec<Diagnostic> {
     fn visit(node: &Node, warnings: &mut Vec<Diagnostic>) {
         let mut seen = HashMap::default();
-        for entry in node.entries().iter().filter(|_| node.entries().len() > 1) {
+        let may_repeat = if node.entries().len() > 1 { node.entries() } else { &[] };
+        for entry in may_repeat {
             warnings.extend(seen.insert(&entry.key, entry.key_span).map(|first| {
                 let message = format!("the key `{}` appears twice, and only this one counts", entry.key);
                 Diagnostic::warning(entry.key_span, message).with_related(first, "first here")
@@ -36,7 +37,7 @@ pub fn repeated_keys(text: &str, start: Span) -> Vec<Diagnostic> {
         node.children().for_each(|child| visit(child, warnings));
     }
     let mut warnings = Vec::new();
-    // That way of reading keeps both.
+    // Read as resources, since configuration keeps only the last of two equal keys.
     parse_resources(text, start).into_iter().flatten().flatten().for_each(|document| visit(&document, &mut warnings));
     warnings
 }

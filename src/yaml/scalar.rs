@@ -3,6 +3,7 @@
 use super::timestamp;
 use crate::diag::Str;
 
+/// A scalar's type, written out or implied by its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
     /// Set by a transformer that gave no type: the style and text decide when it is printed.
@@ -20,6 +21,7 @@ pub enum Tag {
     Custom,
 }
 
+/// The five ways to write a scalar. `Literal` is `|` and `Folded` is `>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quote {
     Plain,
@@ -66,6 +68,7 @@ impl Link {
     }
 }
 
+/// A single value. Its text, type and style change independently, as those of go-yaml's `Node` do.
 #[derive(Clone, Debug)]
 pub struct Scalar {
     pub text: Str,
@@ -91,10 +94,10 @@ impl Scalar {
 
     /// The value by the scalar's tag. `None` if the text does not fit the tag.
     pub fn value(&self) -> Option<Value> {
-        match (self.tag, self.tag == Tag::OldBool) {
-            (Tag::Str | Tag::None | Tag::Custom | Tag::Binary, _) => Some(Value::Str),
-            (_, true) => old_bool(&self.text).map(Value::Bool),
-            (tag, _) => match Value::of(&self.text) {
+        match self.tag {
+            Tag::Str | Tag::None | Tag::Custom | Tag::Binary => Some(Value::Str),
+            Tag::OldBool => old_bool(&self.text).map(Value::Bool),
+            tag => match Value::of(&self.text) {
                 Value::Int(integer) if tag == Tag::Float => Some(Value::Float(integer as f64)),
                 value => Some(value).filter(|value| value.tag() == tag),
             },
@@ -102,6 +105,7 @@ impl Scalar {
     }
 }
 
+/// What a scalar means. Strings and times are left in its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value {
     Str,
@@ -175,7 +179,11 @@ fn integer(text: &str) -> Option<i128> {
         [b'0', _, ..] => (8, &unsigned[1..]),
         _ => (10, unsigned),
     };
-    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    // Rust would accept a second sign here.
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
     let value = if text.starts_with('-') { -magnitude } else { magnitude };
     // Only a number without a sign may go beyond i64.
     (unsigned.len() == text.len() || i64::try_from(value).is_ok()).then_some(value)

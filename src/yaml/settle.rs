@@ -1,68 +1,71 @@
 //! What is left of a tree after kustomize has sent it through YAML text and JSON, without the trips.
 //!
 //! In a settled tree every scalar is a string, number, boolean or null in its final spelling, strings
-//! carry the quoting they will be printed with, and keys are unique strings in printing order.
+//! carry the quoting they will be printed with, and keys are unique strings in printing order. Only
+//! empty collections are in flow style.
 
 use base64::Engine;
 
-use super::collection::{Map, Unsettled};
+use super::collection::{CollectionStyle, Map, Unsettled};
 use super::node::{Data, Entry, Node};
 use super::quoting::{self, Analysis};
 use super::scalar::{Quote, Scalar, Tag, Value, format_float};
 use super::{folded, order, timestamp};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 
+/// A conversion that kustomize puts an object through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trip {
     /// To the printed output.
     Output,
-    /// The first half of the way out, which leaves numbers as JSON spells them.
+    /// To JSON text only, as for the items of a `List`. Numbers are left as JSON spells them.
     JsonText,
     /// To JSON and back into a tree, as around a JSON patch or a substitution. Numbers pass through a float.
     Json,
 }
 
+/// Changes `node` as the trip would, and fails where kustomize would.
 pub fn settle(node: &mut Node, trip: Trip) -> Result<()> {
     if let Data::Map(map) = &mut node.data
         && map.iter().any(|entry| !entry.key_is_string)
     {
-        // Only the outermost map is read into one that is known to have string keys.
+        // kyaml's `RNode.MarshalJSON` decodes into a `map[string]interface{}`, which makes the top keys strings.
         map.items_mut().iter_mut().for_each(|entry| entry.key_is_string |= !entry.key.is_empty());
     }
-    visit(node, trip, false).map(drop)
+    visit(node, trip, CollectionStyle::Block).map(drop)
 }
 
 /// For a tree that kustomize decodes without printing it first: only tags decide types, and styles lose nothing.
 pub fn forget_styles(node: &mut Node) {
     node.for_each_mut(&mut |node| {
-        node.set_flow(false);
+        node.set_collection_style(CollectionStyle::Block);
         if let Some(scalar) = node.as_scalar_mut().filter(|scalar| scalar.tag != Tag::None) {
             scalar.style.quote = if scalar.tag == Tag::Str { Quote::Double } else { Quote::Plain };
         }
     });
 }
 
-/// Returns whether any trip would now leave the node as it is.
-fn visit(node: &mut Node, trip: Trip, in_flow: bool) -> Result<bool> {
+/// Returns whether the node is now stable: no further trip would change it. `context` is its parent's style.
+fn visit(node: &mut Node, trip: Trip, context: CollectionStyle) -> Result<bool> {
     let mut is_stable = true;
     match &mut node.data {
-        Data::Scalar(scalar) => return settle_scalar(scalar, node.span, trip, in_flow),
+        Data::Scalar(scalar) => return settle_scalar(scalar, node.span, trip, context),
         Data::List(list) => {
-            let in_flow = std::mem::take(&mut list.is_flow) || in_flow;
+            let context = list.reset_style().within(context);
             if list.unsettled != Unsettled::NONE {
                 let range = list.unsettled.only().map_or(0..list.len(), |at| at..at + 1);
                 for item in &mut list.items_mut()[range] {
-                    is_stable &= visit(item, trip, in_flow)?;
+                    is_stable &= visit(item, trip, context)?;
                 }
                 list.unsettled = if is_stable { Unsettled::NONE } else { Unsettled::ALL };
             }
         }
         Data::Map(map) => {
-            let in_flow = std::mem::take(&mut map.is_flow) || in_flow;
+            let context = map.reset_style().within(context);
             if map.unsettled != Unsettled::NONE {
                 let (only, all) = (map.unsettled.only(), 0..map.len());
                 for entry in &mut map.items_mut()[only.map_or(all, |at| at..at + 1)] {
-                    is_stable &= settle_key(entry, trip)? & visit(&mut entry.value, trip, in_flow)?;
+                    is_stable &= settle_key(entry, trip)? & visit(&mut entry.value, trip, context)?;
                 }
                 if !only.is_some_and(|at| order::move_into_place(map.items_mut(), at)) {
                     sort_keys(map)?;
@@ -109,10 +112,10 @@ fn sort_keys(map: &mut Map) -> Result<()> {
 }
 
 #[inline]
-fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> Result<bool> {
-    let value = if scalar.tag == Tag::Str { Value::Str } else { reread(scalar, span, in_flow)? };
+fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, context: CollectionStyle) -> Result<bool> {
+    let value = if scalar.tag == Tag::Str { Value::Str } else { reread(scalar, span, context)? };
     let (text, tag): (Str, _) = match value {
-        Value::Str | Value::Timestamp => return settle_string(scalar, span, trip, in_flow),
+        Value::Str | Value::Timestamp => return settle_string(scalar, span, trip, context),
         Value::Null => ("null".into(), Tag::Null),
         Value::Bool(boolean) => (if boolean { "true" } else { "false" }.into(), Tag::Bool),
         Value::Int(integer) if trip != Trip::Json || integer.abs() < 1_000_000 => {
@@ -146,11 +149,13 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> 
 }
 
 /// The value that go-yaml v3 reads back after printing the scalar. Times and binary data become their text.
-fn reread(scalar: &mut Scalar, span: Span, in_flow: bool) -> Result<Value> {
+fn reread(scalar: &mut Scalar, span: Span, context: CollectionStyle) -> Result<Value> {
     let by_text = Value::of(&scalar.text);
     let is_tag_printed = scalar.tag != Tag::None && (scalar.style.is_tagged || scalar.tag != by_text.tag());
-    let is_quoted =
-        scalar.style.quote != Quote::Plain || in_flow && (scalar.text.is_empty() || scalar.text.contains([':', ',']));
+    // go-yaml's emitter cannot leave these plain in a flow collection (`yaml_emitter_select_scalar_style`).
+    let is_quoted_by_flow =
+        context == CollectionStyle::Flow && (scalar.text.is_empty() || scalar.text.contains([':', ',']));
+    let is_quoted = scalar.style.quote != Quote::Plain || is_quoted_by_flow;
     let value = match (is_tag_printed, is_quoted) {
         (true, _) => scalar.value().ok_or_else(|| {
             let wanted = Node::scalar(scalar.clone(), span).describe();
@@ -174,14 +179,14 @@ fn reread(scalar: &mut Scalar, span: Span, in_flow: bool) -> Result<Value> {
 }
 
 #[inline]
-fn settle_string(scalar: &mut Scalar, span: Span, trip: Trip, in_flow: bool) -> Result<bool> {
+fn settle_string(scalar: &mut Scalar, span: Span, trip: Trip, context: CollectionStyle) -> Result<bool> {
     let mut is_stable = true;
     let quote = if quoting::is_word(&scalar.text) {
         if quoting::looks_typed(&scalar.text) { Quote::Double } else { Quote::Plain }
     } else {
         let mut analysis = Analysis::of(&scalar.text);
         if analysis.allows_block(&scalar.text) {
-            let is_block = !in_flow
+            let is_block = context == CollectionStyle::Block
                 && match scalar.style.quote {
                     Quote::Literal | Quote::Folded => true,
                     Quote::Plain => analysis.has_newline,
@@ -214,7 +219,8 @@ pub fn is_lost_in_output(c: char) -> bool {
     matches!(c, '\u{7F}'..='\u{9F}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// On the way out, JSON text is read as YAML, which trips over the characters that JSON leaves unescaped.
+/// `JSONToYAML` of sigs.k8s.io/yaml reads JSON text with a YAML parser, which refuses or alters some characters
+/// that JSON leaves unescaped. Returns whether the text is now stable.
 fn pass_through_json_text(text: &mut Str, span: Span, trip: Trip) -> Result<bool> {
     const NEXT_LINE: char = '\u{85}';
     if !text.contains(is_lost_in_output) {

@@ -94,7 +94,11 @@ fn split(text: &str) -> Result<Vec<Range<usize>>, usize> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for at in memchr::memmem::find_iter(text.as_bytes(), "\n---") {
         let after = at + "\n---".len();
-        let Some(length) = text[after..].find('\n').filter(|_| at >= start) else { continue };
+        // The line break that ends one separator does not also start the next, as in kyaml's `splitDocuments`.
+        if at < start {
+            continue;
+        }
+        let Some(length) = text[after..].find('\n') else { continue };
         let rest = text[after..after + length].trim();
         if !rest.is_empty() && !rest.starts_with('#') {
             return Err(after);

@@ -8,6 +8,7 @@ mod scalars;
 
 use memchr::memmem;
 
+use super::CollectionStyle;
 use super::compose::{self, Dialect};
 use super::node::{Entry, Node};
 use crate::diag::Span;
@@ -57,6 +58,13 @@ fn check_characters(text: &str) -> Option<bool> {
         })
     };
     (!(control || high && memchr::memchr3_iter(0xC2, 0xE2, 0xEF, text.as_bytes()).any(is_odd))).then_some(tab)
+}
+
+/// What a block's value follows.
+#[derive(Clone, Copy, PartialEq)]
+enum Indicator {
+    Colon,
+    Dash,
 }
 
 /// Each method that reads a block node leaves the cursor on the next content, or at the end.
@@ -209,9 +217,10 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows a colon or dash when the rest of its line is empty: a block below, or else null.
-    fn below(&mut self, column: isize, takes_list: bool, null_span: Span, depth: usize) -> Option<Node> {
+    fn below(&mut self, column: isize, after: Indicator, null_span: Span, depth: usize) -> Option<Node> {
         self.skip_blank();
-        if self.column() > column || takes_list && self.column() == column && self.is_on_dash() {
+        // A map's value may be a list whose dashes stand in the column of the key.
+        if self.column() > column || after == Indicator::Colon && self.column() == column && self.is_on_dash() {
             return self.block_node(column, depth);
         }
         self.count(depth).map(|()| self.scalar("", super::Quote::Plain, null_span))
@@ -224,13 +233,13 @@ impl<'a> Reader<'a> {
             self.count(depth)?;
             let after_colon = self.span();
             let value = if self.is_line_over() {
-                self.below(column, true, after_colon, depth + 1)?
+                self.below(column, Indicator::Colon, after_colon, depth + 1)?
             } else {
                 self.inline_node(column, depth + 1)?
             };
             self.entries.push(compose::entry(key, value, self.dialect).ok()?);
             if self.column() != column {
-                return self.close_map(first, span).filter(|_| self.column() < column);
+                return if self.column() < column { self.close_map(first, span) } else { None };
             }
             key = self.key()?;
         }
@@ -248,7 +257,7 @@ impl<'a> Reader<'a> {
             self.at += 1;
             let after_dash = self.span();
             let item = if self.is_line_over() {
-                self.below(column, false, after_dash, depth + 1)?
+                self.below(column, Indicator::Dash, after_dash, depth + 1)?
             } else {
                 self.block_node(column, depth + 1)?
             };
@@ -296,7 +305,7 @@ impl<'a> Reader<'a> {
         }
         self.at += 1;
         let mut node = if is_map { self.close_map(first, span)? } else { Node::list(self.items.drain(first..), span) };
-        node.set_flow(self.dialect == Dialect::Resource);
+        node.set_collection_style(self.dialect.kept_style(CollectionStyle::Flow));
         Some(node)
     }
 }

@@ -7,6 +7,7 @@
 //! | `DIFFERENTIAL_KEEP` | A folder that gets each disagreeing tree as `SEED/`; build its `top` | none |
 //! | `DIFFERENTIAL_BINARY` | The unitize to test | the one built with the tests |
 
+mod chains;
 mod dice;
 mod generators;
 mod objects;

@@ -12,10 +12,13 @@ pub fn add_replacements(layer: &mut Layer) {
     let dice = layer.dice;
     while dice.chance(22) {
         let Some(source) = layer.choose(|object| !object.repeated) else { return };
-        let targets = dice.repeat(1..=2, || target(dice, &layer.choose(|_| true).unwrap()));
+        let targets = dice.repeat(1..=2, || {
+            let patched = if dice.chance(50) { layer.choose(|object| object.patched) } else { None };
+            target(dice, &patched.or_else(|| layer.choose(|_| true)).unwrap())
+        });
         let mut replacement = json!({"source": source_field(dice, &source), "targets": targets});
-        if dice.chance(8) {
-            replacement = json!({"sourceValue": dice.pick(&["fixed", "7", "true"]), "targets": targets});
+        if dice.chance(20) {
+            replacement = json!({"sourceValue": dice.pick(&["fixed", "7", "true", "", ""]), "targets": targets});
         }
         match dice.between(0..=9) {
             0 => layer.plugin("transformers", "ReplacementTransformer", json!({"replacements": [replacement]})),
@@ -79,6 +82,7 @@ fn target(dice: &Dice, object: &Object) -> Value {
         let pod = pod[1..].replace('/', ".");
         created.push(format!("{pod}.containers.[name=app].env.[name=B].value"));
         created.push(format!("{pod}.containers.*.workingDir"));
+        created.push(format!("{pod}.securityContext.runAsGroup"));
         existing.extend([format!("{pod}.containers.0.image"), format!("{pod}.containers.*.image")]);
     }
     for file in ["config.json", "config.yaml"].into_iter().filter(|file| object.body["data"].get(file).is_some()) {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::dice::Dice;
 use super::objects::{self, Object};
-use super::{generators, patches, references, transformers, yaml};
+use super::{chains, generators, patches, references, transformers, yaml};
 
 /// The folder to build.
 pub const TOP: &str = "top";
@@ -23,8 +23,12 @@ impl Tree {
     pub fn generate(seed: u64) -> Self {
         let (dice, mut tree) = (Dice::new(seed), Tree { files: BTreeMap::new(), variables: 0 });
         let mut top = Layer::new(&dice, &mut tree, TOP.to_owned(), Vec::new());
-        top.fill(dice.pick(&[0, 1, 1, 1, 2, 2]));
-        transformers::add_output_options(&mut top);
+        if seed % 2 == 1 {
+            chains::add(&mut top);
+        } else {
+            top.fill(dice.pick(&[0, 1, 1, 1, 2, 2]));
+            transformers::add_output_options(&mut top);
+        }
         top.finish();
         tree
     }
