@@ -96,3 +96,38 @@ a JSON patch keeps the sign of zero in an annotation:
   settings: |
     patches:
     - {target: {name: box}, patch: '- {op: add, path: /d, value: -0.0}'}
+what is empty after a JSON patch is in flow style, and nothing else is:
+  rest: |
+    kept: {}
+    list: []
+    emptied:
+      gone: 1
+    filled: {}
+    flow: {a: 1}
+  settings: |
+    patches:
+    - target: {kind: Box}
+      patch: |
+        - {op: remove, path: /emptied/gone}
+        - {op: add, path: /filled/a, value: 1}
+        - {op: add, path: /added, value: {}}
+    replacements:
+    - sourceValue: ""
+      targets:
+      - select: {kind: Box}
+        fieldPaths: [kept.new, kept.deep.new, list.0, emptied.new, filled.new, flow.new, added.new]
+        options: {create: true}
+a time stays as written in a map that a JSON patch left empty:
+  rest: |
+    empty: {}
+    full: {a: 1}
+  settings: |
+    patches:
+    - target: {kind: Box}
+      patch: '- {op: add, path: /other, value: 1}'
+    replacements:
+    - sourceValue: "2001-2-3T04:05:06Z"
+      targets:
+      - select: {kind: Box}
+        fieldPaths: [empty.time, full.time]
+        options: {create: true}
