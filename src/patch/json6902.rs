@@ -1,4 +1,4 @@
-//! JSON patches, with kustomize's departures from RFC 6902.
+//! JSON patches, with the departures from RFC 6902 of kustomize's library, evanphx/json-patch v4.
 
 use super::pointer::Pointer;
 use crate::diag::{Diagnostic, Result, Span, Str, bail, closest, did_you_mean};
@@ -7,6 +7,7 @@ use crate::yaml::{self, Data, Dialect, Node, Size, Trip, Value, json};
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
 
+/// A list of operations, parsed once and applied to each object that its target selects.
 #[derive(Clone, Debug)]
 pub struct JsonPatch {
     /// Maps. kustomize checks an operation only when it applies it.
@@ -37,7 +38,7 @@ impl JsonPatch {
             );
         }
         // The YAML parser gives positions, but it refuses some JSON and folds Unicode's line breaks.
-        let as_json = || json::parse(text, start).filter(|_| is_json_text);
+        let as_json = || if is_json_text { json::parse(text, start) } else { None };
         let node = match text.contains(['\u{85}', '\u{2028}', '\u{2029}']).then(as_json).flatten() {
             Some(node) => node,
             None => yaml::parse_first(text, start, Dialect::Config).or_else(|error| as_json().ok_or(error))?,
@@ -65,7 +66,7 @@ impl JsonPatch {
 
     /// The tree goes to JSON and back, as in kustomize. On failure it is left half patched.
     pub fn apply(&self, root: &mut Node) -> Result<Vec<AddedKey>> {
-        yaml::settle(root, Trip::Json)?;
+        yaml::settle(root, Trip::JsonValue)?;
         let mut run = Run { root, is_json_text: self.is_json_text, added: Vec::new(), size: None };
         self.operations.iter().try_for_each(|operation| run.apply(operation))?;
         let added = run.added;

@@ -1,12 +1,13 @@
 //! JSON pointers as kustomize's patch library reads them.
 
 use crate::diag::{Diagnostic, Result, Span, Str, did_you_mean, listed};
-use crate::yaml::{Data, Entry, Node};
+use crate::yaml::{CollectionStyle, Data, Entry, Node};
 
 pub fn escape_token(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }
 
+/// The `path` or `from` of an operation.
 pub struct Pointer<'a> {
     text: &'a str,
     /// Whatever precedes the first `/` is ignored.
@@ -41,6 +42,8 @@ impl<'a> Pointer<'a> {
         if node.as_scalar().is_some() {
             return Err(self.missing(node, parents.len()));
         }
+        // kustomize patches JSON, which has no styles: what goes into a `{}` is not quoted as in a flow collection.
+        node.set_collection_style(CollectionStyle::Block);
         Ok(Slot { pointer: self, parent: node, token: last })
     }
 

@@ -275,6 +275,7 @@ fn has_duplicate(entries: &[Entry]) -> bool {
 fn syntax_error(error: SyntaxError, text: &str, start: Span) -> Diagnostic {
     let here = text.get(error.offset..).and_then(|rest| rest.chars().next());
     let help = match here {
+        Some('\0') => Some("save the file as UTF-8; UTF-16 needs a byte order mark"),
         Some('\t') => Some("indent with spaces, not tabs"),
         Some(':') => Some("quote a value that holds `: `, or check the indentation"),
         Some('@' | '`' | '%') => Some("quote a value that starts with this character"),

@@ -22,6 +22,15 @@ pub enum Trip {
     JsonText,
     /// To JSON and back into a tree, as around a JSON patch or a substitution. Numbers pass through a float.
     Json,
+    /// The first half of that, before a JSON patch: what cannot come back may yet be patched away.
+    JsonValue,
+}
+
+impl Trip {
+    /// Whether Go's JSON decoder reads the JSON. On the other trips a YAML parser does.
+    fn is_decoded_as_json(self) -> bool {
+        matches!(self, Self::Json | Self::JsonValue)
+    }
 }
 
 /// Changes `node` as the trip would, and fails where kustomize would.
@@ -118,7 +127,7 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, context: Collectio
         Value::Str | Value::Timestamp => return settle_string(scalar, span, trip, context),
         Value::Null => ("null".into(), Tag::Null),
         Value::Bool(boolean) => (if boolean { "true" } else { "false" }.into(), Tag::Bool),
-        Value::Int(integer) if trip != Trip::Json || integer.abs() < 1_000_000 => {
+        Value::Int(integer) if !trip.is_decoded_as_json() || integer.abs() < 1_000_000 => {
             (ecow::eco_format!("{integer}"), Tag::Int)
         }
         Value::Int(integer) => (format_float(integer as f64).into(), Tag::Float),
@@ -126,7 +135,7 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, context: Collectio
             return Err(Diagnostic::error(span, "JSON has no infinity or NaN").with_help("quote the value"));
         }
         // `-0` reads as an integer, so the tag is what keeps the sign when the tree is settled again.
-        Value::Float(0.0) if trip == Trip::Json && scalar.text.starts_with('-') => ("-0".into(), Tag::Float),
+        Value::Float(0.0) if trip.is_decoded_as_json() && scalar.text.starts_with('-') => ("-0".into(), Tag::Float),
         Value::Float(float) if trip == Trip::JsonText => {
             let text = crate::go::json::number(float);
             (text.as_str().into(), Value::of(&text).tag())
@@ -226,7 +235,7 @@ fn pass_through_json_text(text: &mut Str, span: Span, trip: Trip) -> Result<bool
     if !text.contains(is_lost_in_output) {
         return Ok(true);
     }
-    if trip == Trip::Json {
+    if trip.is_decoded_as_json() {
         return Ok(false);
     }
     if let Some(c) = text.chars().find(|c| is_lost_in_output(*c) && *c != NEXT_LINE) {

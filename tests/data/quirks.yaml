@@ -131,3 +131,23 @@ a time stays as written in a map that a JSON patch left empty:
       - select: {kind: Box}
         fieldPaths: [empty.time, full.time]
         options: {create: true}
+a blank value that a JSON patch adds to an empty map is null:
+  rest: |
+    empty: {}
+  settings: |
+    patches:
+    - target: {kind: Box}
+      patch: |
+        - op: add
+          path: /empty/blank
+          value:
+        - op: add
+          path: /metadata/annotations/blank
+          value:
+a JSON patch may remove a text that it could not carry:
+  rest: |
+    text: "\tone\ntwo"
+  settings: |
+    patches:
+    - target: {kind: Box}
+      patch: '- {op: remove, path: /text}'
