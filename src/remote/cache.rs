@@ -19,6 +19,7 @@ use tempfile::{NamedTempFile, TempDir};
 use super::repo_url::is_commit_id;
 use super::{RemoteError, RepoUrl, credentials};
 
+/// The root of the cache, which hands out the place for each repository and file.
 pub(super) struct Cache {
     root: PathBuf,
     /// Stands in for one run where the user has no writable cache folder, as in many containers.

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use walkdir::WalkDir;
+
 use super::cache::{RepositorySlot, Workspace, unusable};
 use super::git::Git;
 use super::repo_url::is_commit_id;
@@ -46,14 +48,13 @@ pub(super) fn fetch(url: &RepoUrl, slot: &RepositorySlot, workspace: &Workspace)
 
 /// Removes `.git` here and in submodules. Symlinks are not followed.
 fn remove_git_data(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
+    // Contents first, so that nothing is removed before the walk has left it.
+    for entry in WalkDir::new(folder).contents_first(true) {
         let entry = entry?;
-        match (entry.file_name() == ".git", entry.file_type()?.is_dir()) {
-            (true, true) => fs::remove_dir_all(entry.path())?,
-            (true, false) => fs::remove_file(entry.path())?,
-            (false, true) => remove_git_data(&entry.path())?,
-            (false, false) => {}
+        if entry.file_name() != ".git" {
+            continue;
         }
+        if entry.file_type().is_dir() { fs::remove_dir_all(entry.path())? } else { fs::remove_file(entry.path())? }
     }
     Ok(())
 }

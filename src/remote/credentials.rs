@@ -46,8 +46,9 @@ fn userinfo_after(word: &str, separator: usize) -> Option<Range<usize>> {
     let authority = rest.split(['/', '?', '#']).next()?;
     let length = authority.rfind('@').or_else(|| {
         // What cannot be a port is the start of a password with an unescaped delimiter.
-        let (_, port) = authority.rsplit_once(':').filter(|_| !authority.starts_with('['))?;
-        if port.bytes().all(|byte| byte.is_ascii_digit()) { None } else { rest.find('@') }
+        let (_, port) = authority.rsplit_once(':')?;
+        let is_ipv6 = authority.starts_with('[');
+        if is_ipv6 || port.bytes().all(|byte| byte.is_ascii_digit()) { None } else { rest.find('@') }
     })?;
     let userinfo = &rest[..length];
     let is_ssh = word.as_bytes()[separator.saturating_sub(3)..separator].eq_ignore_ascii_case(b"ssh");

@@ -1,50 +1,22 @@
 //! Runs the `git` program on a repository that is not trusted, within limits of time and size.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use walkdir::WalkDir;
+
 use super::cache::unusable;
 use super::{RemoteError, RepoUrl, credentials};
-
-/// Set when we are run from a git hook. They would turn our commands on the user's own repository.
-const REPOSITORY_VARIABLES: [&str; 17] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_ATTR_SOURCE",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_DEFAULT_HASH",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
-
-const SETTINGS: [&str; 6] = [
-    // A relative hooks path or monitor in the user's settings would name a program in the fetched files.
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "protocol.ext.allow=never",
-    // Nothing may go on in the background once the folder is moved.
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "core.longpaths=true",
-];
+use crate::source::git_program::{self, Trust};
 
 const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const OUTPUT_LIMIT: u64 = 4096;
 
+/// Runs git in the folder that one repository is fetched into.
 pub(super) struct Git<'a> {
     pub(super) url: &'a RepoUrl,
     pub(super) folder: &'a Path,
@@ -62,7 +34,7 @@ impl Git<'_> {
         let ((stdout, child_stdout), (stderr, child_stderr)) = (capture()?, capture()?);
         let spawned = self.command().args(arguments).stdout(child_stdout).stderr(child_stderr).spawn();
         let mut child = spawned.map_err(|error| {
-            RemoteError::new(format!("cannot run git: {error}")).with_help("remote bases need `git` on PATH")
+            RemoteError::new(git_program::cannot_run(error).to_string()).with_help("remote bases need `git` on PATH")
         })?;
         let status = self.wait(&mut child).inspect_err(|_| {
             child.kill().and_then(|()| child.wait()).ok();
@@ -82,26 +54,10 @@ impl Git<'_> {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
-        command.arg("-C").arg(self.folder).stdin(Stdio::null());
-        for setting in SETTINGS {
-            command.args(["-c", setting]);
-        }
+        let mut command = git_program::command(self.folder, Trust::Untrusted);
         // Killing git does not stop its HTTP helper, so that has to give up on a silent server by itself.
         let patience = self.url.timeout().as_secs().min(86_400) + 2;
         command.args(["-c", "http.lowSpeedLimit=1", "-c", &format!("http.lowSpeedTime={patience}")]);
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        // This list overrides `protocol.ext.allow`.
-        if let Ok(allowed) = env::var("GIT_ALLOW_PROTOCOL") {
-            let allowed: Vec<_> = allowed.split(':').filter(|protocol| *protocol != "ext").collect();
-            command.env("GIT_ALLOW_PROTOCOL", allowed.join(":"));
-        }
-        // Fetches run side by side and against the clock, which leaves no room for a prompt.
-        if env::var_os("GIT_TERMINAL_PROMPT").is_none() {
-            command.env("GIT_TERMINAL_PROMPT", "0");
-        }
         self.lend_credentials(&mut command);
         command
     }
@@ -137,11 +93,10 @@ impl Git<'_> {
     }
 
     fn failure(&self, subcommand: &str, status: ExitStatus, output: &str) -> RemoteError {
-        // ssh names the account outside any URL, and a server's words may hold terminal escapes.
+        // ssh names the account outside any URL.
         let output =
             self.url.userinfo().map_or_else(|| output.to_owned(), |secret| output.replace(&format!("{secret}@"), ""));
-        let lines: Vec<_> = output.lines().map(|line| line.trim().replace(char::is_control, " ")).collect();
-        let reason = lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ");
+        let reason = git_program::complaint(&output);
         let reason = if reason.is_empty() { status.to_string() } else { reason };
         let error = RemoteError::new(format!("git {subcommand} failed: {reason}"));
         if reason.contains("couldn't find remote ref") {
@@ -167,9 +122,6 @@ fn read_back(mut file: File) -> io::Result<String> {
 
 /// Git is at work in the folder, so entries that vanish are passed over.
 fn size_of_folder(folder: &Path) -> u64 {
-    let size = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(metadata) if metadata.is_dir() => size_of_folder(&entry.path()),
-        metadata => metadata.map_or(0, |metadata| metadata.len()),
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
+    let entries = WalkDir::new(folder).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
 }

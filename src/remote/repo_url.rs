@@ -28,7 +28,7 @@ impl RepoUrl {
         let text = strip_prefix_ignoring_case(text, "git::").unwrap_or(text);
         let (location, query) = text.split_once('?').unwrap_or((text, ""));
         let (server, path) = split_server(location)?;
-        let (repository, subpath) = split_repository(path, server == "file://")?;
+        let (repository, subpath) = split_repository(&server, path)?;
         if repository.is_empty() || climbs_out(subpath) {
             return None;
         }
@@ -137,13 +137,13 @@ fn account_length(text: &str) -> usize {
 }
 
 /// Splits a path into the repository and the folder inside it.
-fn split_repository(path: &str, is_local: bool) -> Option<(&str, &str)> {
+fn split_repository<'a>(server: &str, path: &'a str) -> Option<(&'a str, &'a str)> {
     let end_of_segment = |from: usize| path[from..].find('/').map_or(path.len(), |length| from + length);
     let end = match (path.find("_git/"), path.find("//"), path.find(".git")) {
         (Some(azure), _, _) => end_of_segment(azure + "_git/".len()),
         (_, Some(marker), _) => marker,
         (_, _, Some(suffix)) => suffix + ".git".len(),
-        _ if is_local => path.len(),
+        _ if server == "file://" => path.len(),
         _ => end_of_segment(path.find('/')? + 1),
     };
     Some(path.split_at(end))

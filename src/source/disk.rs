@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Kind, Source};
 use crate::limits;
 
+/// The files as they are now. It has no state, and confines nothing: that is the work of a `Tree`.
 pub struct Disk;
 
 impl Source for Disk {

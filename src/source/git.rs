@@ -11,6 +11,7 @@ use sha2::Digest;
 use super::git_objects::Repository;
 use super::{Disk, Kind, Source};
 
+/// The files of one revision, read from git without checking them out.
 pub struct Commit {
     repository: Repository,
     id: String,
@@ -67,8 +68,13 @@ impl Commit {
         }
         match self.entry(path)? {
             (holder, Entry { submodule: Some(submodule), id, .. }) => {
-                let open =
-                    || Repository::open(path, holder.repository.network).ok().filter(|_| path.join(".git").exists());
+                let open = || {
+                    if path.join(".git").exists() {
+                        Repository::open(path, holder.repository.network).ok()
+                    } else {
+                        None
+                    }
+                };
                 let commit = submodule.get_or_init(|| Some(Box::new(Self::new(open()?, id.clone()))));
                 commit.as_ref().map_or(Ok((holder, None)), |commit| commit.folder(path))
             }

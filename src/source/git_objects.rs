@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
+use super::git_program::{self, Trust, cannot_run, complaint};
 use super::{Network, read_limited};
 
-/// Set inside a git hook, for a repository that need not be the one we read.
-const REPOSITORY_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR"];
-
+/// The user's repository, with a running git that answers for it.
 pub struct Repository {
     pub work_tree: PathBuf,
     pub network: Network,
     batch: Mutex<Batch>,
 }
 
+/// A blob, tree, commit or tag.
 pub struct GitObject {
     /// In hexadecimal.
     pub id: String,
@@ -25,7 +25,7 @@ pub struct GitObject {
 struct Batch {
     child: Child,
     answers: BufReader<ChildStdout>,
-    /// Git's last words, once it has gone.
+    /// Git's stderr, once it has exited.
     failure: Option<String>,
 }
 
@@ -75,11 +75,7 @@ pub fn is_ignored_by_git(path: &Path) -> bool {
 }
 
 fn git(work_tree: &Path, network: Network) -> Command {
-    let mut command = Command::new("git");
-    command.arg("-C").arg(work_tree).stdin(Stdio::null());
-    for name in REPOSITORY_VARIABLES {
-        command.env_remove(name);
-    }
+    let mut command = git_program::command(work_tree, Trust::Trusted);
     if network == Network::Offline {
         // A partial clone would fetch what it lacks.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
@@ -88,12 +84,7 @@ fn git(work_tree: &Path, network: Network) -> Command {
 }
 
 fn failure(stderr: &str) -> io::Error {
-    let words = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
-    io::Error::other(format!("git failed: {}", words.trim_start_matches("fatal: ")))
-}
-
-fn cannot_run(error: io::Error) -> io::Error {
-    io::Error::other(format!("cannot run git: {error}"))
+    io::Error::other(format!("git failed: {}", complaint(stderr).trim_start_matches("fatal: ")))
 }
 
 impl Batch {
@@ -102,7 +93,7 @@ impl Batch {
         let request = format!("{name}\n");
         let is_sent = self.child.stdin.as_mut().is_some_and(|stdin| stdin.write_all(request.as_bytes()).is_ok());
         if !is_sent || self.answers.read_line(&mut header)? == 0 {
-            return Err(self.last_words());
+            return Err(self.exit_error());
         }
         // `ID TYPE SIZE`, or the name and then `missing` or `ambiguous`.
         let words: Vec<_> = header.trim_end().split(' ').collect();
@@ -113,12 +104,12 @@ impl Batch {
         let content = read_limited(&mut body, size);
         io::copy(&mut body, &mut io::sink())?;
         if self.answers.read_exact(&mut [0]).is_err() {
-            return Err(self.last_words());
+            return Err(self.exit_error());
         }
         Ok(Some(GitObject { id: id.to_owned(), content: content? }))
     }
 
-    fn last_words(&mut self) -> io::Error {
+    fn exit_error(&mut self) -> io::Error {
         self.child.stdin = None;
         failure(self.failure.get_or_insert_with(|| {
             let mut text = String::new();

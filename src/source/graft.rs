@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{Kind, Source};
 
+/// The old side of a diff: `host`, but with one folder taken from `donor`.
 #[derive(Clone)]
 pub struct Graft {
     pub host: Arc<dyn Source>,

@@ -30,6 +30,7 @@ const DEFAULT_NAMES: [&str; 12] = [
 /// The rules that reach into one folder, outermost first.
 type Chain = Arc<[Arc<Gitignore>]>;
 
+/// Decides which files below a root Flux would leave out. Each rule file is read once.
 pub struct IgnoreRules {
     source: Arc<dyn Source>,
     root: PathBuf,
@@ -44,9 +45,9 @@ impl IgnoreRules {
 
     /// Flux judges each file by the last rule that matches it or a folder above it. So, unlike in
     /// git, a file can be let back in below an excluded folder, and no folder is hidden by a rule.
-    pub fn hides(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn hides(&self, path: &Path, kind: Kind) -> bool {
         let (Ok(inside), Some(parent)) = (path.strip_prefix(&self.root), path.parent()) else { return false };
-        if is_folder {
+        if kind == Kind::Folder {
             return inside.ends_with(".git");
         }
         for rules in self.chain(parent).iter().rev() {
@@ -67,8 +68,10 @@ impl IgnoreRules {
         if let Some(known) = self.chains.read().unwrap_or_else(PoisonError::into_inner).get(folder.as_os_str()) {
             return known.clone();
         }
-        let outer =
-            folder.parent().filter(|_| folder != self.root).map(|parent| self.chain(parent)).unwrap_or_default();
+        let outer = match folder.parent() {
+            Some(parent) if folder != self.root => self.chain(parent),
+            _ => Chain::default(),
+        };
         let chain: Chain = outer.iter().cloned().chain(self.rules_in(folder).map(Arc::new)).collect();
         self.chains.write().unwrap_or_else(PoisonError::into_inner).insert(folder.into(), chain.clone());
         chain

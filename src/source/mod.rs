@@ -3,6 +3,7 @@
 mod disk;
 mod git;
 mod git_objects;
+pub mod git_program;
 mod graft;
 mod ignore_rules;
 pub mod paths;
@@ -22,6 +23,7 @@ pub use text::{SourceText, describe};
 pub use tree::{PathError, Resolved, Tree};
 pub use watched::Watched;
 
+/// What a path names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,

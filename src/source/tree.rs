@@ -19,6 +19,7 @@ pub struct Resolved {
     pub is_folder: bool,
 }
 
+/// Why a path cannot be used. It has no position: [`PathError::at`] adds the place that names the path.
 #[derive(Debug)]
 pub enum PathError {
     Io(io::Error),
@@ -54,6 +55,7 @@ impl From<io::Error> for PathError {
     }
 }
 
+/// The files that a build may read: a source, a root that no path may leave, and perhaps `.sourceignore`.
 pub struct Tree {
     source: Arc<dyn Source>,
     root: Option<PathBuf>,
@@ -92,7 +94,7 @@ impl Tree {
             return Err(PathError::Special);
         }
         let is_folder = kind == Kind::Folder;
-        if self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(&resolved, is_folder)) {
+        if self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(&resolved, kind)) {
             return Err(PathError::Ignored);
         }
         Ok(Resolved { path: resolved, is_folder })
@@ -167,9 +169,8 @@ impl Tree {
     pub fn list(&self, folder: &Path) -> Result<Vec<(PathBuf, Kind)>, PathError> {
         let mut entries = self.source.list(folder)?;
         entries.sort_by(|a, b| a.0.cmp(&b.0));
-        let is_hidden = |(path, kind): &(PathBuf, Kind)| {
-            self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(path, *kind == Kind::Folder))
-        };
+        let is_hidden =
+            |(path, kind): &(PathBuf, Kind)| self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(path, *kind));
         Ok(entries
             .into_iter()
             .map(|(name, kind)| (folder.join(name), kind))

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::{Disk, Kind, Source};
 
+/// The disk for `--watch`: it can tell whether anything that a run looked at has changed since.
 #[derive(Default)]
 pub struct Watched(Mutex<HashMap<(PathBuf, Interest), Option<Stamp>>>);
 

@@ -66,13 +66,22 @@ fn what_cannot_be_read_is_named() {
     let unmarked = utf16("kind: ConfigMap\n", u16::to_le_bytes)[2..].to_vec();
     for (bytes, parts) in [
         (latin1, ["UTF-8", "app/objects.yaml:2:21"]),
-        (unmarked, ["byte order mark", "app/objects.yaml:1:1"]),
+        (unmarked, ["byte order mark", "app/objects.yaml:1:2"]),
         (b"metadata:\n\tname: web\n".to_vec(), ["tab", "app/objects.yaml:2:1"]),
         ("kind: Pod\nmetadata:\n  name:\u{A0}web\n".into(), ["no-break space", "app/objects.yaml:3:3"]),
     ] {
         scratch.write("app/objects.yaml", bytes);
         assert_mentions(&scratch.on_flux("render").refusal(), &parts);
     }
+}
+
+#[test]
+fn a_secret_in_an_unknown_encoding_is_not_quoted() {
+    let scratch = one_unit("", "");
+    let secret = utf16(r#"{"data": {"a": "QQQ"}, "kind": "Secret"}"#, u16::to_le_bytes);
+    scratch.write("app/objects.yaml", &secret[2..]);
+    let error = scratch.on_flux("render").refusal();
+    assert!(error.contains("byte order mark") && !error.contains('Q'), "{error}");
 }
 
 #[test]
