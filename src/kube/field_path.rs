@@ -22,6 +22,7 @@ pub fn split_escaped(path: &str, separator: char) -> Vec<Str> {
     parts
 }
 
+/// A `fieldPath`, split into its parts, and where it was written.
 #[derive(Clone, Debug)]
 pub struct FieldPath {
     pub parts: Vec<Str>,
@@ -97,10 +98,10 @@ impl FieldPath {
                 Part::Every => bail!(self.span, "`*` cannot be used where one field is read"),
                 Part::Key("-") => items()?.len().checked_sub(1),
                 Part::Key(key) => node.as_map().ok_or_else(|| self.mismatch(node, "a map", text))?.position(key),
-                Part::Index(index) => Some(index).filter(|_| index < items().map_or(0, |items| items.len())),
+                Part::Index(index) => (index < node.items().len()).then_some(index),
                 Part::Filter("", value) => items()?.iter().position(|item| item.text() == value),
                 Part::Filter(key, value) => {
-                    items()?.iter().position(|item| item.get(key).is_some_and(|own| own.text() == value))
+                    items()?.iter().position(|item| item.get(key).is_some_and(|field| field.text() == value))
                 }
             };
             let Some((index, child)) = index.and_then(|index| Some((index, node.children().nth(index)?))) else {
@@ -141,7 +142,7 @@ impl Search<'_> {
         let Some((text, rest)) = parts.split_first() else { return (self.visit)(node).map(|()| 1) };
         let part = self.path.part(text)?;
         if node.is_null() {
-            // kustomize "creates" the field inside the null, where it is never printed.
+            // kyaml's `PathMatcher` "creates" the field inside the null, where it is never printed.
             return Ok(usize::from(self.seed.is_some() && !matches!(part, Part::Every)));
         }
         let list = match (&part, &mut node.data) {
@@ -183,7 +184,7 @@ impl Search<'_> {
             None => Ok(0),
             Some(field) if field.as_scalar().is_none() || rest.is_empty() => self.from(field, rest),
             Some(field) if field.text().is_empty() => Err(self.path.mismatch(field, "a map or list", &rest[0])),
-            // YAML inside a string is searched, but on this route kustomize never writes it back.
+            // `PathMatcher` searches YAML inside a string, but in a copy that it never writes back.
             Some(field) => self.from(&mut yaml::parse_first(field.text(), Span::NONE, yaml::Dialect::Resource)?, rest),
         }
     }

@@ -8,11 +8,12 @@ use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::yaml::decode::{Decode, Rules, record};
 use crate::yaml::{Data, Entry, Node, Tag};
 
+/// One row of a transformer's table: a field of the kinds that `gvk` selects.
 #[derive(Clone, Debug, Default)]
 pub struct FieldSpec {
     pub gvk: Gvk,
     pub path: Str,
-    pub creates: bool,
+    pub if_missing: IfMissing,
     pub span: Span,
     /// A build uses few of the hundreds of default specs, and splitting them all was half of a small build.
     segments: OnceLock<Arc<[Segment]>>,
@@ -23,7 +24,7 @@ struct Segment {
     key: Str,
     /// Written `key[]`. A list is never created, but a null there becomes one.
     is_list: bool,
-    /// An index, a filter or `*`, which kustomize takes for one and then refuses, since lists are walked whole.
+    /// An index, a filter or `*`, which kustomize's `fieldspec` filter refuses: it walks every item of a list.
     selects_items: bool,
 }
 
@@ -34,6 +35,14 @@ impl Segment {
             matches!(key, "*" | "-") || key.parse::<i64>().is_ok() || key.starts_with('[') && key.ends_with(']');
         Self { key: key.into(), is_list: part.ends_with("[]"), selects_items }
     }
+}
+
+/// A field spec's `create`: what a transformer does where the field is not there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IfMissing {
+    #[default]
+    Skip,
+    Create,
 }
 
 /// What to put at the end of a path that is created.
@@ -56,7 +65,8 @@ record! {
 impl Decode for FieldSpec {
     fn decode(node: &Node, rules: Rules) -> Result<Self> {
         let Written { gvk, path, creates } = Written::decode(node, rules)?;
-        Ok(Self { span: node.span, ..Self::new(gvk, &path, creates) })
+        let if_missing = if creates { IfMissing::Create } else { IfMissing::Skip };
+        Ok(Self { span: node.span, ..Self::new(gvk, &path, if_missing) })
     }
 }
 
@@ -64,12 +74,15 @@ impl Decode for FieldSpec {
 pub type Change<'a> = dyn FnMut(&Node) -> Result<Option<Node>> + 'a;
 
 impl FieldSpec {
-    pub fn new(gvk: Gvk, path: &str, creates: bool) -> Self {
-        Self { gvk, path: path.into(), creates, span: Span::NONE, segments: OnceLock::new() }
+    pub fn new(gvk: Gvk, path: &str, if_missing: IfMissing) -> Self {
+        Self { gvk, path: path.into(), if_missing, span: Span::NONE, segments: OnceLock::new() }
     }
 
     fn is_copy_of(&self, other: &Self) -> bool {
-        self.span == other.span && self.creates == other.creates && self.path == other.path && self.gvk == other.gvk
+        self.span == other.span
+            && self.if_missing == other.if_missing
+            && self.path == other.path
+            && self.gvk == other.gvk
     }
 
     fn segments(&self) -> &[Segment] {
@@ -79,7 +92,7 @@ impl FieldSpec {
     /// Applies `change` to each field on the path, through any lists on the way. `None` if nothing changed.
     /// What is created is attributed to `span`.
     pub fn update(&self, root: &Node, leaf: Leaf, span: Span, change: &mut Change) -> Result<Option<Node>> {
-        let leaf = if self.creates { leaf } else { Leaf::Existing };
+        let leaf = if self.if_missing == IfMissing::Create { leaf } else { Leaf::Existing };
         Walk { spec: self, leaf, span, change }.visit(root, self.segments())
     }
 
@@ -127,7 +140,7 @@ impl Walk<'_, '_> {
         let existing = position.map(|at| &map[at].value);
         let made = match existing {
             Some(field) if !field.is_null() => None,
-            _ => self.make(existing, segment, rest.is_empty()),
+            _ => self.make(existing, segment, rest),
         };
         let Some(field) = made.as_ref().or(existing) else { return Ok(None) };
         let Some(new) = self.visit(field, rest)?.or(made) else { return Ok(None) };
@@ -140,12 +153,12 @@ impl Walk<'_, '_> {
     }
 
     /// What stands in for a field that is absent, or is the given null.
-    fn make(&self, null: Option<&Node>, segment: &Segment, is_last: bool) -> Option<Node> {
+    fn make(&self, null: Option<&Node>, segment: &Segment, rest: &[Segment]) -> Option<Node> {
         match (self.leaf, null) {
             _ if segment.is_list => null.map(|null| Node::list([], null.span)),
             (Leaf::Existing, _) => None,
-            (Leaf::Scalar(_), None) if is_last => Some(Node::untyped("", self.span)),
-            (Leaf::Scalar(tag), Some(null)) if is_last => {
+            (Leaf::Scalar(_), None) if rest.is_empty() => Some(Node::untyped("", self.span)),
+            (Leaf::Scalar(tag), Some(null)) if rest.is_empty() => {
                 let mut retagged = null.clone();
                 retagged.as_scalar_mut()?.tag = tag;
                 Some(retagged)
@@ -172,7 +185,7 @@ pub fn merge_specs(specs: &mut Vec<FieldSpec>, incoming: &[FieldSpec]) -> Result
     for new in &incoming[shared..] {
         match specs.iter().find(|old| old.path == new.path && new.gvk.covers(&old.gvk)) {
             None => specs.push(new.clone()),
-            Some(old) if old.creates == new.creates => {}
+            Some(old) if old.if_missing == new.if_missing => {}
             Some(old) => {
                 let error =
                     Diagnostic::error(new.span, format!("two field specs for `{}` disagree on `create`", new.path));

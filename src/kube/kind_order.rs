@@ -28,6 +28,7 @@ const FIRST: [&str; 22] = [
 ];
 const LAST: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
+/// The kinds that go before and after all others, each list in order.
 pub struct KindOrder<'a> {
     pub first: &'a [&'a str],
     pub last: &'a [&'a str],

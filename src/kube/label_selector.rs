@@ -7,6 +7,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::yaml::Node;
 use crate::yaml::decode::Text;
 
+/// Requirements on labels or annotations, all of which must hold: `app=web,!canary`.
 #[derive(Clone, Debug, Default)]
 pub struct LabelSelector(Vec<(String, Test)>);
 
@@ -42,7 +43,7 @@ impl LabelSelector {
     pub fn matches(&self, labels: Option<&Node>) -> bool {
         self.0.iter().all(|(key, test)| {
             let value = labels.and_then(|labels| labels.get(key)).map(Node::text);
-            let is_among = |values: &[String]| value.is_some_and(|value| values.iter().any(|own| own == value));
+            let is_among = |values: &[String]| value.is_some_and(|value| values.iter().any(|listed| listed == value));
             let number = || value.and_then(|value| value.parse::<i64>().ok());
             match test {
                 Test::Exists => value.is_some(),

@@ -1,4 +1,4 @@
-//! A kustomize quirk: when it adds a label or annotation to several places of one object, it puts the
+//! When kustomize adds a label or annotation to several places of one object (`filtersutil.SetEntry`), it puts the
 //! *same* node in each. Overwriting one later, say `metadata.labels.app` from an overlay, changes the
 //! selector and the pod template too. Linked scalars stand for that shared node.
 

@@ -23,7 +23,8 @@ pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
             continue;
         }
         check_identity(&node)?;
-        match node.get("items").filter(|_| node.text_at(&["kind"]).ends_with("List")) {
+        let items = if node.text_at(&["kind"]).ends_with("List") { node.get("items") } else { None };
+        match items {
             None => objects.push(Object::new(with_one_annotations_map(node))),
             Some(items) if items.is_null() || items.as_list().is_some() => {
                 for item in items.items() {

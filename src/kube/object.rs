@@ -6,6 +6,7 @@ use super::{Id, links};
 use crate::diag::{Result, Span, Str};
 use crate::yaml::{self, Entry, Link, Node, Quote, Scalar, Tag};
 
+/// kustomize's `Resource`. Its id always agrees with its tree, which changes only through [`Object::edit`].
 #[derive(Clone, Debug)]
 pub struct Object {
     node: Node,
@@ -18,7 +19,8 @@ pub struct Object {
     last_link: Link,
 }
 
-/// kustomize keeps these in annotations until the end of a build.
+/// How an object came by its name, which references to it need. kustomize keeps this in annotations until the end
+/// of a build (api/resource/resource.go).
 #[derive(Clone, Debug, Default)]
 pub struct Lineage {
     /// Oldest first, each with its effective namespace.
@@ -31,7 +33,7 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    /// Whether kustomize's copy of the object has no annotation of its own.
+    /// Whether kustomize would have no bookkeeping annotation on the object.
     fn is_blank(&self) -> bool {
         self.previous.is_empty() && !self.is_generated && !self.is_from_helm
     }
@@ -137,7 +139,7 @@ impl Object {
     }
 
     /// Turns the values of `labels` or `annotations` into strings of their text, applies `change`, and
-    /// removes the map if it is left empty. kustomize does this whenever it sets them as a whole.
+    /// removes the map if it is left empty. That is what kyaml's `SetLabels` and `SetAnnotations` do.
     pub fn rewrite_metadata_map(&mut self, field: &str, change: impl FnOnce(&mut Vec<Entry>)) {
         let old = self.node.at(&["metadata", field]);
         let as_string = |entry: &Entry| {
@@ -184,10 +186,12 @@ impl Object {
 /// A string as kustomize sets one in a new field: quoted if YAML 1.1 would read it as something else.
 pub fn string_field(text: impl Into<Str>, span: Span) -> Node {
     let text = text.into();
-    let quote = match () {
-        () if text.contains('\n') => Quote::Literal,
-        () if yaml::reads_as_non_string(&text) => Quote::Double,
-        () => Quote::Plain,
+    let quote = if text.contains('\n') {
+        Quote::Literal
+    } else if yaml::reads_as_non_string(&text) {
+        Quote::Double
+    } else {
+        Quote::Plain
     };
     Node::scalar(Scalar::new(text, Tag::Str, quote), span)
 }

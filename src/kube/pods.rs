@@ -33,6 +33,7 @@ pub fn list<'a>(node: &'a Node, key: &str) -> &'a [Node] {
 /// The fields of `valueFrom` that name a key, with the kind that holds it.
 pub const KEY_SOURCES: [(&str, &str); 2] = [("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")];
 
+/// A pod's use of another object by name, with the keys that it reads there.
 pub struct Reference<'a> {
     pub kind: &'static str,
     pub name: &'a Node,

@@ -3,11 +3,14 @@
 /// The number, and the powers of two and of ten that its unit stands for.
 fn split(text: &str) -> Option<(&str, i32, i32)> {
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    if text.is_empty() || number.matches('.').count() > 1 {
+        return None;
+    }
     let place = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
     let binary = place(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|at| (number, 10 * at, 0));
     let decimal = || place(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|at| (number, 0, 3 * at - 9));
     let exponent = || Some((number, 0, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into()));
-    binary.or_else(decimal).or_else(exponent).filter(|_| !text.is_empty() && number.matches('.').count() <= 1)
+    binary.or_else(decimal).or_else(exponent)
 }
 
 pub fn is_valid(text: &str) -> bool {

@@ -8,6 +8,7 @@ use super::Id;
 use crate::diag::Str;
 use crate::yaml::Node;
 
+/// One row of `merge_keys.txt`.
 #[derive(Clone, Copy)]
 pub struct BuiltinField {
     type_name: &'static str,
@@ -23,7 +24,7 @@ static BUILTIN: LazyLock<HashMap<(&str, &str), BuiltinField>> = LazyLock::new(||
     };
     let generator = BuiltinField { type_name: "-", merge_keys: Some("name") };
     // kustomize adds a schema for its own file.
-    let own = [
+    let kustomization = [
         (
             ("kustomize.config.k8s.io/v1beta1", "Kustomization"),
             BuiltinField { type_name: "Kustomization", merge_keys: None },
@@ -31,7 +32,12 @@ static BUILTIN: LazyLock<HashMap<(&str, &str), BuiltinField>> = LazyLock::new(||
         (("Kustomization", "configMapGenerator"), generator),
         (("Kustomization", "secretGenerator"), generator),
     ];
-    include_str!("merge_keys.txt").lines().filter(|line| !line.starts_with('#')).filter_map(row).chain(own).collect()
+    include_str!("merge_keys.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(row)
+        .chain(kustomization)
+        .collect()
 });
 
 /// The schema that a kustomization's `openapi.path` names.
@@ -97,7 +103,10 @@ impl Schemas {
             let name = custom.kinds.get(&(api_version.to_owned(), kind.to_owned()))?;
             Some(Schema::Custom(self, custom.definitions.get(name)?))
         });
-        custom.or_else(|| Schema::builtin(api_version, kind).filter(|_| self.custom.is_none() || self.keeps_builtin))
+        if self.custom.is_some() && !self.keeps_builtin {
+            return custom;
+        }
+        custom.or_else(|| Schema::builtin(api_version, kind))
     }
 
     /// Follows `$ref`s, which may lead from the custom schema into the built-in one.
@@ -108,10 +117,13 @@ impl Schemas {
             let Some(reference) = node.get("$ref") else { return Some(Schema::Custom(self, node)) };
             let name = reference.text().strip_prefix("#/definitions/")?;
             let Some(next) = definitions.get(name) else {
+                if !self.keeps_builtin {
+                    return None;
+                }
                 let is_named = |(owner, _): &&(&str, &str)| {
                     name.strip_suffix(owner).is_some_and(|rest| rest.starts_with("io.k8s."))
                 };
-                let (type_name, _) = BUILTIN.keys().filter(|_| self.keeps_builtin).find(is_named)?;
+                let (type_name, _) = BUILTIN.keys().find(is_named)?;
                 return Some(Schema::Builtin(BuiltinField { type_name, merge_keys: None }));
             };
             node = next;
@@ -151,9 +163,8 @@ impl<'a> Schema<'a> {
     pub fn item(self) -> Option<Self> {
         match self {
             Self::Builtin(field) => Some(Self::Builtin(BuiltinField { merge_keys: None, ..field })),
-            Self::Custom(custom, node) => {
-                custom.resolve(node.get("items").filter(|_| node.text_at(&["type"]) == "array")?)
-            }
+            Self::Custom(custom, node) if node.text_at(&["type"]) == "array" => custom.resolve(node.get("items")?),
+            Self::Custom(..) => None,
         }
     }
 

@@ -8,6 +8,7 @@ use crate::diag::Result;
 use crate::yaml::decode::{Text, record};
 
 record! {
+    /// Which objects are meant, as written. An empty field selects all.
     pub struct Selector {
         "group" group: Text,
         "version" version: Text,
@@ -55,6 +56,7 @@ impl fmt::Display for Selector {
     }
 }
 
+/// A [`Selector`] with its regexes and label selectors parsed.
 pub struct Matcher {
     group: Option<Pattern>,
     version: Option<Pattern>,

@@ -15,7 +15,7 @@ const SCANNED: usize = 16;
 /// Below this, other threads cost more than they save.
 const PARALLEL: usize = 64;
 
-/// An object's position is stable: removing one leaves a gap.
+/// kustomize's `ResMap`. An object's position is stable: removing one leaves a gap.
 #[derive(Clone, Debug, Default)]
 pub struct ObjectSet {
     slots: Vec<Option<Object>>,
@@ -70,7 +70,8 @@ impl ObjectSet {
 
     /// The positions, in order, of the objects that `accepts`. A `name` that all of them have or had saves a scan.
     pub fn find(&mut self, name: Option<&str>, accepts: impl Fn(&Object) -> bool) -> Vec<usize> {
-        let Some(name) = name.filter(|_| self.slots.len() > SCANNED) else {
+        let name = if self.slots.len() > SCANNED { name } else { None };
+        let Some(name) = name else {
             return self.positioned().filter(|(_, object)| accepts(object)).map(|(at, _)| at).collect();
         };
         if self.by_name.is_none() {
@@ -84,7 +85,7 @@ impl ObjectSet {
 
     /// The objects that have or had this identity.
     pub fn find_by_any_id(&mut self, id: &Id) -> Vec<usize> {
-        self.find(Some(&id.name), |object| object.ids().any(|own| own.key() == id.key()))
+        self.find(Some(&id.name), |object| object.ids().any(|known| known.key() == id.key()))
     }
 
     /// Changes one object. One that is left empty is removed.

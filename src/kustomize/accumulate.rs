@@ -21,6 +21,7 @@ use crate::yaml::decode::{Decode, Rules, Text};
 
 const MOST_CACHED_OBJECTS: usize = 5000;
 
+/// kustomize's `ResAccumulator`: the objects gathered so far, and what the last steps of the build will need.
 #[derive(Clone, Default)]
 pub struct Accumulation {
     pub objects: ObjectSet,
@@ -34,6 +35,7 @@ pub struct Accumulation {
     tables: Option<Arc<Tables>>,
     /// Whether a base forms a cycle depends on who uses it, so a cached one remembers what it entered.
     folders: BTreeSet<OsString>,
+    /// How many levels of bases and components lie below, this one included.
     height: usize,
 }
 
@@ -43,6 +45,12 @@ pub struct BaseKey {
     folder: OsString,
     is_restricted: bool,
     helm_namespace: Str,
+}
+
+/// The field of a kustomization that names a folder.
+enum ListedUnder {
+    Resources,
+    Components,
 }
 
 enum Loaded {
@@ -97,7 +105,7 @@ impl Accumulation {
     }
 
     /// kustomize keeps its built-in schema beside a custom one if, before it met that, it has merged a
-    /// patch or seen a kind that it does not know.
+    /// patch or seen a kind that it does not know: either loads it into the global of kyaml/openapi/openapi.go.
     fn needs_builtin_schema(&self) -> bool {
         let is_unknown = |object: &Object| self.schemas.of_object(object.node()).is_none();
         self.schemas.keeps_builtin || self.has_merged || self.objects.iter().any(is_unknown)
@@ -115,11 +123,13 @@ impl Accumulation {
         };
         let mut ahead = ahead.into_iter();
         for entry in entries {
+            // An earlier entry may have chosen a schema, which the loading ahead did not have.
             let is_still_valid = schemas.is_chosen == self.schemas.is_chosen;
-            let loaded = ahead
-                .next()
-                .filter(|_| is_still_valid)
-                .unwrap_or_else(|| load(place, entry, &self.schemas, helm_namespace));
+            let loaded = match ahead.next() {
+                Some(loaded) if is_still_valid => loaded,
+                _ => load(place, entry, &self.schemas, helm_namespace),
+            };
+            // A base that chose a schema was built without knowing that the built-in one was in use by then.
             let loaded = match loaded {
                 Ok(Loaded::Base(base))
                     if base.schemas.is_chosen
@@ -163,7 +173,7 @@ impl Accumulation {
 
     fn add_base(&mut self, place: &Place, base: Accumulation) -> Result<()> {
         if !self.folders.is_disjoint(&base.folders) {
-            place.effort.count_repeats(&base.objects)?;
+            place.budget.count_repeats(&base.objects)?;
         }
         Tables::absorb(&mut self.tables, &base.tables())?;
         if base.schemas.is_chosen {
@@ -187,7 +197,7 @@ impl Accumulation {
         inner.helm_namespace = helm_namespace.clone();
         let outer_height = std::mem::take(&mut self.height);
         let earlier_events = self.events.len();
-        self.apply_folder(inner, entry.span, true)?;
+        self.apply_folder(inner, entry.span, ListedUnder::Components)?;
         for event in &mut self.events[earlier_events..] {
             if let Event::PatchMatchedNothing { is_in_component, .. } = event {
                 *is_in_component = true;
@@ -197,14 +207,14 @@ impl Accumulation {
         self.objects.check_unique()
     }
 
-    fn apply_folder(&mut self, mut place: Place, span: Span, is_component: bool) -> Result<()> {
-        place.effort.count_kustomization(span)?;
+    fn apply_folder(&mut self, mut place: Place, span: Span, listed_under: ListedUnder) -> Result<()> {
+        place.budget.count_kustomization(span)?;
         let kustomization = place.read_kustomization(span)?;
-        match (is_component, kustomization.is_component()) {
-            (true, false) => {
+        match (listed_under, kustomization.is_component()) {
+            (ListedUnder::Components, false) => {
                 bail!(span, "this is a Kustomization; list it under `resources`, or give it `kind: Component`")
             }
-            (false, true) => bail!(span, "this is a Component; list it under `components`"),
+            (ListedUnder::Resources, true) => bail!(span, "this is a Component; list it under `components`"),
             _ => self.apply(&place, &kustomization)?,
         }
         self.folders.insert(place.folder.into());
@@ -213,14 +223,14 @@ impl Accumulation {
     }
 
     fn add_tables(&mut self, place: &Place, kustomization: &Kustomization) -> Result<()> {
-        let mut own = Tables::defaults();
+        let mut configured = Tables::defaults();
         if !kustomization.configurations.is_empty() {
             let added = kustomization.configurations.iter().try_fold(Tables::default(), |added, entry| {
                 added.merged(Tables::from_node(&place.read_config(entry)?, Rules::ANY_CASE)?.sorted())
             })?;
-            own = Arc::new(Tables::clone(&own).merged(added)?);
+            configured = Arc::new(Tables::clone(&configured).merged(added)?);
         }
-        Tables::absorb(&mut self.tables, &own)?;
+        Tables::absorb(&mut self.tables, &configured)?;
         for entry in &kustomization.crds {
             Tables::absorb(&mut self.tables, &Arc::new(crds::tables_from(&place.read_config(entry)?)?))?;
         }
@@ -245,13 +255,14 @@ fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) ->
         is_restricted: inner.is_restricted,
         helm_namespace: inner.helm_namespace.clone(),
     };
-    if let Some(base) = builder.bases.get(&key).filter(|_| is_cacheable)
+    if is_cacheable
+        && let Some(base) = builder.bases.get(&key)
         && place.check_nesting(base.folders.iter().map(Path::new), base.height, entry.span).is_ok()
     {
         return Ok(Loaded::Base(base));
     }
     let mut base = Accumulation::new(schemas.clone());
-    base.apply_folder(inner, entry.span, false)?;
+    base.apply_folder(inner, entry.span, ListedUnder::Resources)?;
     let base = Arc::new(base);
     // Keeping every level of a diamond would take several times the memory of its result.
     let is_small = base.objects.iter().nth(MOST_CACHED_OBJECTS).is_none();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::accumulate::{Accumulation, BaseKey};
-use super::effort::Effort;
+use super::budget::BuildBudget;
 use super::file::{Kustomization, SortOptions};
 use super::helm::HelmOptions;
 use super::place::Place;
@@ -23,6 +23,7 @@ use crate::yaml::decode::{Rules, Text};
 /// The version that `managedByLabel` names.
 const KUSTOMIZE_VERSION: &str = "v5.8.1";
 
+/// What holds for every build of one [`Builder`]: the flags of `kustomize build`, or what Flux sets in their place.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Files must lie below the kustomization that names them.
@@ -56,7 +57,10 @@ impl Event {
     pub(super) fn of_copy(source: &Object, path: &FieldPath, value: &Node) -> Vec<Self> {
         let is_secret =
             source.id().is_secret() && path.parts.first().is_some_and(|key| key == "data" || key == "stringData");
-        let values = std::iter::once(value).chain(value.children()).filter(|_| is_secret);
+        if !is_secret {
+            return Vec::new();
+        }
+        let values = std::iter::once(value).chain(value.children());
         values.map(|value| Self::SecretCopied(Text::new(value.value_text(), value.span))).collect()
     }
 
@@ -70,6 +74,7 @@ impl Event {
     }
 }
 
+/// The result of a build: its objects in output order, and what it let pass.
 pub struct Built {
     pub objects: Vec<Object>,
     pub events: Vec<Event>,
@@ -97,8 +102,8 @@ impl Builder {
 
     /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.
     pub fn build_target(&self, base: &Path, target: &str) -> Result<Built> {
-        let effort = Effort::default();
-        let outside = Place::top(self, &effort, base.to_owned(), "");
+        let budget = BuildBudget::default();
+        let outside = Place::top(self, &budget, base.to_owned(), "");
         let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
         let kustomization = place.read_kustomization(Span::NONE)?;
         self.run(place, &kustomization)
@@ -106,7 +111,7 @@ impl Builder {
 
     /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
     pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
-        self.run(Place::top(self, &Effort::default(), folder, file_name), kustomization)
+        self.run(Place::top(self, &BuildBudget::default(), folder, file_name), kustomization)
     }
 
     /// Resolves a path of the tree, once.
@@ -123,7 +128,7 @@ impl Builder {
         self.tops.get_or_try(folder.into(), || read().map(|(kustomization, name)| (Arc::new(kustomization), name)))
     }
 
-    /// Reads a kustomization file, and notes its deprecated fields.
+    /// Reads a kustomization file, and notes its deprecated fields. Also returns whether it is empty.
     pub fn parse_kustomization(&self, source: &SourceText, rules: Rules) -> Result<(Kustomization, bool)> {
         self.environment.note_unread_document(source);
         let parsed = Kustomization::parse(source, rules)?;
@@ -152,7 +157,7 @@ impl Builder {
         self.record(&mut objects, "output clean-up", Span::NONE)?;
 
         let mut objects = objects.into_vec();
-        sort(&mut objects, kustomization.sort_options.as_ref(), self.options.sorts)?;
+        sort(&mut objects, kustomization.sort_options.as_ref(), &self.options)?;
         Ok(Built { objects, events })
     }
 
@@ -167,7 +172,7 @@ impl Builder {
     }
 }
 
-/// Empties an object that is only local configuration, and strips bookkeeping from the others.
+/// Drops an object that is only local configuration, by emptying it, and strips bookkeeping from the others.
 fn finish(object: &mut Object, kustomization: &Kustomization) -> Result<()> {
     const BOOKKEEPING: [&str; 15] = [
         "previousKinds",
@@ -201,9 +206,9 @@ fn finish(object: &mut Object, kustomization: &Kustomization) -> Result<()> {
     Ok(())
 }
 
-fn sort(objects: &mut [Object], options: Option<&Spanned<SortOptions>>, by_default: bool) -> Result<()> {
+fn sort(objects: &mut [Object], options: Option<&Spanned<SortOptions>>, flags: &Options) -> Result<()> {
     let lists = match options.map(|options| (options.order.as_str(), &options.legacy, options)) {
-        None if by_default => &None,
+        None if flags.sorts => &None,
         None | Some(("fifo", None, _)) => return Ok(()),
         Some(("legacy", lists, _)) => lists,
         Some(("fifo", _, options)) => bail!(options.span, "`legacySortOptions` needs `order: legacy`"),

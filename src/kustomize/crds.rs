@@ -3,7 +3,7 @@
 use super::tables::{References, Tables};
 use crate::diag::{Result, bail};
 use crate::kube::Gvk;
-use crate::kube::field_spec::FieldSpec;
+use crate::kube::field_spec::{FieldSpec, IfMissing};
 use crate::yaml::Node;
 use crate::yaml::decode::Rules;
 
@@ -48,7 +48,7 @@ impl<'a> Walk<'a> {
             }
             self.path.push(&property.key);
             let mark = |name: &str| property.value.get(&format!("x-kubernetes-{name}")).and_then(Node::as_str);
-            let spec = |suffix: &str| FieldSpec::new(kind.clone(), &(self.path.join("/") + suffix), false);
+            let spec = |suffix: &str| FieldSpec::new(kind.clone(), &(self.path.join("/") + suffix), IfMissing::Skip);
             self.tables.common_annotations.extend(mark("annotation").map(|_| spec("")));
             self.tables.common_labels.extend(mark("label-selector").map(|_| spec("")));
             self.tables.name_prefix.extend(mark("identity").map(|_| spec("")));

@@ -1,8 +1,9 @@
-//! The fields that kustomize 5.8.1 touches unless told more. The gaps in these tables are its gaps.
+//! The fields that kustomize 5.8.1 touches unless told more. The gaps in these tables are those of its
+//! `api/internal/konfig/builtinpluginconsts`.
 
 use super::tables::{References, Tables};
 use crate::kube::Gvk;
-use crate::kube::field_spec::FieldSpec;
+use crate::kube::field_spec::{FieldSpec, IfMissing};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
@@ -15,29 +16,29 @@ fn gvk(text: &str) -> Gvk {
 }
 
 /// Every path for every kind. Both lists are separated by spaces; `*` is any kind.
-fn specs(kinds: &str, paths: &str, creates: bool, prefix_of: fn(&str) -> &'static str) -> Vec<FieldSpec> {
+fn specs(kinds: &str, paths: &str, if_missing: IfMissing, prefix_of: fn(&str) -> &'static str) -> Vec<FieldSpec> {
     let (paths, mut specs, mut whole) = (Vec::from_iter(paths.split_ascii_whitespace()), Vec::new(), String::new());
     for gvk in kinds.split(' ').map(|kind| gvk(kind.trim_matches('*'))) {
         specs.extend(paths.iter().map(|path| {
             whole.clear();
             whole.extend([prefix_of(&gvk.kind), path]);
-            FieldSpec::new(gvk.clone(), &whole, creates)
+            FieldSpec::new(gvk.clone(), &whole, if_missing)
         }));
     }
     specs
 }
 
 fn created(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    specs(kinds, paths, true, |_| "")
+    specs(kinds, paths, IfMissing::Create, |_| "")
 }
 
 fn existing(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    specs(kinds, paths, false, |_| "")
+    specs(kinds, paths, IfMissing::Skip, |_| "")
 }
 
 /// Paths inside the pod spec of each kind.
 fn in_pods(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    specs(kinds, paths, false, |kind| match kind {
+    specs(kinds, paths, IfMissing::Skip, |kind| match kind {
         "Pod" => "spec/",
         "PodTemplate" => "template/spec/",
         "CronJob" => "spec/jobTemplate/spec/template/spec/",

@@ -24,6 +24,7 @@ const DEPRECATED: [(&str, &str); 6] = [
 ];
 
 record! {
+    /// A kustomization or a component, as written.
     pub struct Kustomization {
         "apiVersion" api_version: Text,
         "kind" kind: Text,
@@ -61,6 +62,7 @@ record! {
         "buildMetadata" build_metadata: Vec<Text>,
     }
 
+    /// Object metadata in a settings file. Labels and annotations are checked, but have no effect.
     pub struct Metadata {
         "name" name: Text,
         "namespace" namespace: Text,
@@ -68,6 +70,7 @@ record! {
         "annotations" _annotations: Pairs,
     }
 
+    /// An entry of `patches` or `patchesJson6902`.
     pub struct PatchEntry {
         "path" path: Text,
         "patch" patch: Text,
@@ -79,11 +82,13 @@ record! {
         }
     }
 
+    /// What a strategic merge patch may change that is otherwise restored after it.
     pub struct PatchOptions {
         "allowNameChange" allows_name_change: bool,
         "allowKindChange" allows_kind_change: bool,
     }
 
+    /// An entry of `labels`.
     pub struct Labels {
         "pairs" pairs: Pairs,
         "includeSelectors" includes_selectors: bool,
@@ -91,11 +96,13 @@ record! {
         "fields" fields: Vec<FieldSpec>,
     }
 
+    /// An entry of `replicas`.
     pub struct Replicas {
         "name" name: Str,
         "count" count: i64,
     }
 
+    /// An entry of `images`. `name` is a regex.
     pub struct Image {
         "name" name: Text,
         "newName" new_name: Str,
@@ -104,17 +111,20 @@ record! {
         "digest" digest: Str,
     }
 
+    /// The order of the output. Only that of the top kustomization counts.
     pub struct SortOptions {
         "order" order: Text,
         "legacySortOptions" legacy: Option<LegacyOrder>,
     }
 
+    /// The kinds that go first and last, in place of the default lists.
     pub struct LegacyOrder {
         "orderFirst" first: Vec<Str>,
         "orderLast" last: Vec<Str>,
     }
 }
 
+/// A kustomization, and what its reader may want to complain of.
 pub struct Parsed {
     pub kustomization: Kustomization,
     pub is_empty: bool,

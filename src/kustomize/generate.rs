@@ -15,6 +15,7 @@ use crate::yaml::decode::{Pairs, Text, record};
 use crate::yaml::{Entry, Node, Quote, Scalar, Tag};
 
 record! {
+    /// An entry of `configMapGenerator`.
     pub struct ConfigMapArgs {
         "name" name: Text,
         "namespace" namespace: Text,
@@ -26,11 +27,13 @@ record! {
         "options" options: GeneratorOptions,
     }
 
+    /// An entry of `secretGenerator`.
     pub struct SecretArgs {
         ..common: ConfigMapArgs;
         "type" secret_type: Text,
     }
 
+    /// `generatorOptions`, or one generator's `options`, which add to them.
     pub struct GeneratorOptions {
         "labels" labels: Pairs,
         "annotations" annotations: Pairs,
@@ -66,6 +69,7 @@ pub fn run_builtin(
     Ok(())
 }
 
+/// Makes one ConfigMap or Secret.
 pub struct Generator<'a> {
     pub place: &'a Place<'a>,
     pub args: &'a ConfigMapArgs,
@@ -194,7 +198,7 @@ impl Generator<'_> {
 
 /// Keys, values and offsets. Quotes, `export` and trailing comments mean nothing here.
 fn env_lines(text: &str) -> impl Iterator<Item = (&str, &str, usize)> {
-    // Go's line reader gives up, silently, at a line this long.
+    // Go's `bufio.Scanner` stops at a line this long, and kustomize (api/kv/kv.go) does not ask it why.
     const LONGEST_LINE: usize = 65_536;
     let lines = text.strip_prefix('\u{FEFF}').unwrap_or(text).split('\n').take_while(|line| line.len() < LONGEST_LINE);
     lines.filter_map(move |line| {
@@ -204,6 +208,7 @@ fn env_lines(text: &str) -> impl Iterator<Item = (&str, &str, usize)> {
     })
 }
 
+/// As kyaml's `encodeBase64` (yaml/datamap.go) writes it. The line breaks count for the name's hash.
 fn wrapped_base64(bytes: &[u8]) -> String {
     const WIDTH: usize = 70;
     let encoded = base64::prelude::BASE64_STANDARD.encode(bytes);
@@ -222,7 +227,9 @@ pub fn absorb(
     origin: Option<&Origin>,
     span: Span,
 ) -> Result<()> {
-    if let Some(origin) = origin.filter(|_| new.annotation(origin::ORIGIN).is_none()) {
+    if let Some(origin) = origin
+        && new.annotation(origin::ORIGIN).is_none()
+    {
         origin::set(&mut new, origin, span);
     }
     let record = |object: &mut Object| {
@@ -241,7 +248,7 @@ pub fn absorb(
             objects.push(new)
         }
         ([at], "merge" | "replace") => objects.edit(*at, |old| {
-            *old = succeed(old, new, behavior == "merge")?;
+            *old = successor(old, new, if behavior == "merge" { Behavior::Merge } else { Behavior::Replace })?;
             record(old);
             Ok(())
         }),
@@ -254,8 +261,16 @@ pub fn absorb(
     }
 }
 
+/// What becomes of the data of an object that a generator names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Behavior {
+    Merge,
+    Replace,
+}
+
 /// The object that takes `old`'s place: `new`, with `old`'s name and metadata and perhaps its data.
-fn succeed(old: &Object, mut new: Object, merges_data: bool) -> Result<Object> {
+fn successor(old: &Object, mut new: Object, behavior: Behavior) -> Result<Object> {
+    let merges_data = behavior == Behavior::Merge;
     for field in ["labels", "annotations"] {
         let kept = old.node().at(&["metadata", field]).map_or(&[][..], Node::entries);
         let restated = |entry: &Entry| Entry {
@@ -268,8 +283,11 @@ fn succeed(old: &Object, mut new: Object, merges_data: bool) -> Result<Object> {
         });
     }
     new.edit(|node| {
-        super::transform::restore_names(node, old.node(), true);
-        for field in ["data", "binaryData"].into_iter().filter(|_| merges_data) {
+        super::transform::restore_metadata(node, old.node(), &["name", "namespace"]);
+        if !merges_data {
+            return Ok(());
+        }
+        for field in ["data", "binaryData"] {
             let entries =
                 [old.node(), &*node].into_iter().flat_map(|node| node.get(field).map_or(&[][..], Node::entries));
             let restated = |entry: &Entry| Entry {

@@ -34,8 +34,11 @@ fn suffix(object: &Object) -> Result<String> {
         if node.as_scalar().is_some() {
             return Ok(node.text().into());
         }
-        let is_minus_zero = |value: &Node| matches!(value.as_scalar().and_then(yaml::Scalar::value), Some(Value::Float(float)) if float == 0.0 && float.is_sign_negative());
-        // Settling reads `-0` back as an integer, and here it is never read back.
+        let is_minus_zero = |value: &Node| match value.as_scalar().and_then(yaml::Scalar::value) {
+            Some(Value::Float(float)) => float == 0.0 && float.is_sign_negative(),
+            _ => false,
+        };
+        // kustomize hashes `-0.0` as `-0`, a sign that the conversion to JSON below would lose.
         let minus_zeros: Vec<_> =
             node.entries().iter().filter(|entry| is_minus_zero(&entry.value)).map(|entry| entry.key.clone()).collect();
         yaml::settle(&mut node, Trip::Json)?;
@@ -43,7 +46,7 @@ fn suffix(object: &Object) -> Result<String> {
         minus_zeros.iter().for_each(|key| json[key.as_str()] = (-0.0).into());
         Ok(json)
     };
-    // kustomize means to hash the name too, but looks it up by a path that finds nothing.
+    // kustomize (api/hasher/hasher.go) means to hash the name too, but looks up `metadata/name` as a single key.
     let mut hashed = serde_json::json!({"kind": object.id().kind.as_str(), "name": "", "data": field("data")?});
     let optional = match object.id().kind.as_str() {
         "ConfigMap" => "binaryData",

@@ -1,10 +1,10 @@
 //! `kustomize build`, for a kustomization that is a value.
 
 mod accumulate;
+mod budget;
 mod builder;
 mod crds;
 mod default_tables;
-mod effort;
 mod file;
 mod generate;
 mod hash;
@@ -14,6 +14,8 @@ mod origin;
 mod place;
 mod plugins;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod transform;
 mod vars;
 

@@ -1,4 +1,4 @@
-//! Makes fields that name an object follow its renaming.
+//! Makes fields that name an object follow its renaming, by the rules of kustomize's `api/filters/nameref`.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub fn update(objects: &mut ObjectSet, tables: &Tables) -> Result<()> {
             let role = spec.path.ends_with("roleRef/name").then(|| role_kind(object.node())).flatten();
             let reference = Reference { referrer: &referrer, target, role };
             let node = changed.as_ref().unwrap_or(object.node());
-            let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field, true));
+            let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field));
             changed = result.map_err(|error| error.in_object(object.id()))?.or(changed);
         }
         object.update(|_| Ok(changed))
@@ -74,8 +74,10 @@ impl Index {
 
 /// A RoleBinding can also reach into the namespaces of its ServiceAccount subjects.
 fn subject_namespaces(object: &Object) -> Result<Vec<&str>> {
-    let subjects =
-        object.node().get("subjects").filter(|_| object.id().kind == "RoleBinding").map_or(&[][..], Node::items);
+    if object.id().kind != "RoleBinding" {
+        return Ok(Vec::new());
+    }
+    let subjects = object.node().get("subjects").map_or(&[][..], Node::items);
     let accounts = subjects.iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount");
     let namespaces = accounts.filter_map(|subject| subject.get("namespace"));
     namespaces
@@ -87,6 +89,7 @@ fn role_kind(binding: &Node) -> Option<Gvk> {
     Some(Gvk::new(binding.at(&["roleRef", "apiGroup"])?.text(), "", binding.at(&["roleRef", "kind"])?.text()))
 }
 
+/// An object whose fields may name others.
 struct Referrer<'a> {
     index: &'a Index,
     object: &'a Object,
@@ -94,13 +97,13 @@ struct Referrer<'a> {
 }
 
 impl Referrer<'_> {
-    fn shares(&self, namespace: &str) -> bool {
+    fn shares_namespace(&self, namespace: &str) -> bool {
         let id = self.object.id();
         id.is_cluster_scoped || id.effective_namespace() == if namespace.is_empty() { "default" } else { namespace }
     }
 
     fn sees(&self, namespace: &str) -> bool {
-        self.shares(namespace) || self.subject_namespaces.contains(&namespace)
+        self.shares_namespace(namespace) || self.subject_namespaces.contains(&namespace)
     }
 
     /// Those of `named` that are cluster-scoped or in a namespace in sight.
@@ -123,14 +126,14 @@ impl Referrer<'_> {
 
     fn reaches(&self, id: &Id) -> bool {
         id.is_cluster_scoped
-            || if id.kind == "ServiceAccount" { self.sees(&id.namespace) } else { self.shares(&id.namespace) }
+            || if id.kind == "ServiceAccount" { self.sees(&id.namespace) } else { self.shares_namespace(&id.namespace) }
     }
 
     /// Whether both went through the same outermost prefixes and suffixes.
-    fn shares_affixes(&self, other: &Lineage, accepts_none: bool) -> bool {
+    fn shares_affixes(&self, other: &Lineage, no_affix: NoAffix) -> bool {
         let agree = |a: &[Str], b: &[Str]| {
             if a.is_empty() || b.is_empty() {
-                accepts_none || a.len() == b.len()
+                no_affix == NoAffix::MatchesAny || a.len() == b.len()
             } else {
                 a.ends_with(b) || b.ends_with(a)
             }
@@ -139,6 +142,24 @@ impl Referrer<'_> {
     }
 }
 
+/// How a reference is written.
+#[derive(Clone, Copy)]
+enum Form<'a> {
+    Name,
+    /// With `name`, and perhaps `namespace`. Both are rewritten.
+    Map {
+        namespace: Option<&'a str>,
+    },
+}
+
+/// Whether an object with no prefix or suffix agrees with one that has some.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum NoAffix {
+    MatchesAny,
+    MatchesNone,
+}
+
+/// One field spec of one referrer, and the kind that it names.
 struct Reference<'a> {
     referrer: &'a Referrer<'a>,
     target: &'a Gvk,
@@ -146,24 +167,32 @@ struct Reference<'a> {
 }
 
 impl Reference<'_> {
-    fn update(&self, field: &Node, may_be_list: bool) -> Result<Option<Node>> {
+    fn update(&self, field: &Node) -> Result<Option<Node>> {
+        if field.as_list().is_some() {
+            field.map_children(|_, item| self.update_one(item))
+        } else {
+            self.update_one(field)
+        }
+    }
+
+    fn update_one(&self, field: &Node) -> Result<Option<Node>> {
         match &field.data {
             Data::Scalar(_) if field.is_null() => Ok(None),
-            Data::Scalar(name) => match self.find(field, None, false)? {
+            Data::Scalar(name) => match self.find(field, Form::Name)? {
                 Some(found) if found.name != name.text => {
                     overwritten(field, Node::untyped(found.name.clone(), field.span))
                 }
                 _ => Ok(None),
             },
             Data::Map(_) => self.update_map(field),
-            Data::List(_) if may_be_list => field.map_children(|_, item| self.update(item, false)),
             Data::List(_) => Err(field.expected("a name")),
         }
     }
 
     fn update_map(&self, field: &Node) -> Result<Option<Node>> {
         let name = field.get("name").ok_or_else(|| Diagnostic::error(field.span, "this reference has no `name`"))?;
-        let Some(found) = self.find(name, field.get("namespace").map(Node::text), true)? else { return Ok(None) };
+        let form = Form::Map { namespace: field.get("namespace").map(Node::text) };
+        let Some(found) = self.find(name, form)? else { return Ok(None) };
         if found.name == name.text() && found.namespace.is_empty() {
             return Ok(None);
         }
@@ -176,7 +205,11 @@ impl Reference<'_> {
         Ok(Some(field))
     }
 
-    fn find(&self, name: &Node, namespace: Option<&str>, needs_one_namespace: bool) -> Result<Option<&Id>> {
+    fn find(&self, name: &Node, form: Form) -> Result<Option<&Id>> {
+        let (namespace, needs_one_namespace) = match form {
+            Form::Name => (None, false),
+            Form::Map { namespace } => (namespace, true),
+        };
         let (referrer, index) = (self.referrer, self.referrer.index);
         let Some(named) = index.by_earlier_name.get(name.text()) else { return Ok(None) };
         // A namespace in the reference means the original one, if anything in sight started there.
@@ -194,9 +227,10 @@ impl Reference<'_> {
         };
         let mut candidates: Vec<_> =
             referrer.narrowed(named).into_iter().map(|at| &index.renamed[at]).filter(fits).collect();
-        for accepts_none in [true, false] {
+        // Ties are broken by prefixes and suffixes: first leniently, then strictly.
+        for no_affix in [NoAffix::MatchesAny, NoAffix::MatchesNone] {
             if candidates.len() > 1 {
-                candidates.retain(|candidate| referrer.shares_affixes(&candidate.lineage, accepts_none));
+                candidates.retain(|candidate| referrer.shares_affixes(&candidate.lineage, no_affix));
             }
         }
         let Some(first) = candidates.first() else { return Ok(None) };

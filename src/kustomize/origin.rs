@@ -11,6 +11,7 @@ use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag};
 pub const ORIGIN: &str = "config.kubernetes.io/origin";
 pub const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
 
+/// Where an object or a transformer came from, relative to the top kustomization.
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
     path: String,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Builder;
-use super::effort::Effort;
+use super::budget::BuildBudget;
 use super::file::{FILE_NAMES, Kustomization};
 use super::origin::Origin;
 use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
@@ -16,9 +16,10 @@ use crate::source::{Disk, PathError, Resolved, SourceText, Tree, paths};
 use crate::yaml::decode::{Rules, Text};
 use crate::yaml::{self, Dialect, Node};
 
+/// One kustomization's folder within one build, linked to those that led to it. kustomize calls it a loader.
 pub struct Place<'a> {
     pub builder: &'a Builder,
-    pub effort: &'a Effort,
+    pub budget: &'a BuildBudget,
     parent: Option<&'a Place<'a>>,
     pub depth: usize,
     /// The builder's tree, or the checkout of a remote base.
@@ -39,11 +40,11 @@ pub enum Resource<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn top(builder: &'a Builder, effort: &'a Effort, folder: PathBuf, file_name: &'static str) -> Self {
+    pub fn top(builder: &'a Builder, budget: &'a BuildBudget, folder: PathBuf, file_name: &'static str) -> Self {
         let (tree, is_restricted) = (builder.tree.clone(), builder.options.restricts_loading);
         Self {
             builder,
-            effort,
+            budget,
             parent: None,
             depth: 0,
             tree,
@@ -215,7 +216,7 @@ impl<'a> Place<'a> {
             is_restricted: self.is_restricted || repository.is_some(),
             origin: self.origin.as_ref().map(|origin| origin.descend(entry, repository.as_ref())),
             helm_namespace: self.helm_namespace.clone(),
-            ..Place::top(self.builder, self.effort, target.path.clone(), FILE_NAMES[0])
+            ..Place::top(self.builder, self.budget, target.path.clone(), FILE_NAMES[0])
         })
     }
 

@@ -108,9 +108,9 @@ pub fn run_generators(place: &Place, entries: &[Text], gathered: &mut Accumulati
                 let SecretArgs { common: mut args, secret_type } = plugin.settings()?;
                 let Settings { metadata, .. } = plugin.settings()?;
                 args.env_file = Text::default();
-                for (own, fallback) in [(&mut args.name, metadata.name), (&mut args.namespace, metadata.namespace)] {
-                    if own.is_empty() {
-                        *own = fallback;
+                for (field, fallback) in [(&mut args.name, metadata.name), (&mut args.namespace, metadata.namespace)] {
+                    if field.is_empty() {
+                        *field = fallback;
                     }
                 }
                 let secret_type = (kind == "SecretGenerator").then_some(&secret_type);

@@ -11,6 +11,7 @@ use crate::kube::{Gvk, Id, KindOrder};
 use crate::yaml::decode::record;
 
 record! {
+    /// kustomize's `TransformerConfig`, which is also the format of a `configurations` file.
     pub struct Tables {
         "namePrefix" name_prefix: Vec<FieldSpec>,
         "nameSuffix" name_suffix: Vec<FieldSpec>,
@@ -58,7 +59,7 @@ impl Tables {
             for (kind, position) in all() {
                 by_kind
                     .iter_mut()
-                    .filter(|(own, _)| kind.is_empty() || *own == kind)
+                    .filter(|(listed, _)| kind.is_empty() || *listed == kind)
                     .for_each(|(_, list)| list.push(position));
             }
             by_kind
@@ -99,12 +100,12 @@ impl Tables {
         };
         let size_before = size(&mut self);
         self.references_by_kind = Arc::default();
-        for (own, new) in self.lists().into_iter().zip(incoming.lists()) {
-            merge_specs(own, new)?;
+        for (existing, new) in self.lists().into_iter().zip(incoming.lists()) {
+            merge_specs(existing, new)?;
         }
         for new in incoming.name_reference {
-            match self.name_reference.iter_mut().find(|own| own.target == new.target) {
-                Some(own) => merge_specs(&mut own.referrers, &new.referrers)?,
+            match self.name_reference.iter_mut().find(|existing| existing.target == new.target) {
+                Some(existing) => merge_specs(&mut existing.referrers, &new.referrers)?,
                 None => self.name_reference.push(new),
             }
         }
@@ -114,11 +115,11 @@ impl Tables {
     /// Merges `incoming` into the tables gathered so far. Nearly always both are the defaults.
     pub fn absorb(gathered: &mut Option<Arc<Tables>>, incoming: &Arc<Tables>) -> Result<()> {
         match gathered {
-            Some(own) if Arc::ptr_eq(own, incoming) => {}
+            Some(existing) if Arc::ptr_eq(existing, incoming) => {}
             None if Arc::ptr_eq(incoming, &DEFAULT) => *gathered = Some(incoming.clone()),
             _ => {
-                let own = gathered.take().map(Arc::unwrap_or_clone).unwrap_or_default();
-                *gathered = Some(Arc::new(own.merged(Tables::clone(incoming))?));
+                let existing = gathered.take().map(Arc::unwrap_or_clone).unwrap_or_default();
+                *gathered = Some(Arc::new(existing.merged(Tables::clone(incoming))?));
             }
         }
         Ok(())

@@ -12,12 +12,14 @@ use crate::yaml::decode::{Text, record};
 use crate::yaml::{self, Data, Node, Quote, Scalar, Tag};
 
 record! {
+    /// An entry of `vars`.
     pub struct Var {
         "name" name: Text,
         "objref" object: ObjectRef,
         "fieldref" field: FieldRef,
     }
 
+    /// The object that a var reads.
     pub struct ObjectRef {
         ..gvk: Gvk;
         "apiVersion" api_version: Str,
@@ -25,6 +27,7 @@ record! {
         "namespace" namespace: Str,
     }
 
+    /// The field that a var reads; by default the name.
     pub struct FieldRef {
         "fieldPath" path: Text,
     }
@@ -130,7 +133,7 @@ fn read_value(var: &Var, source: &Object, events: &mut Vec<Event>) -> Result<Opt
     Ok(Some(Scalar::new(text, tag, Quote::Plain)))
 }
 
-/// A plain `<<` has a type of its own.
+/// go-yaml tags a plain `<<` as `!!merge`, so kustomize does not take it for a string.
 fn is_string(scalar: &Scalar) -> bool {
     scalar.is_string() && !(scalar.text == "<<" && scalar.style.quote == Quote::Plain)
 }
@@ -152,7 +155,7 @@ impl Values {
         }
     }
 
-    /// Every string on a listed path loses its style, whether or not it holds a var.
+    /// kustomize's `refvar` filter resets the style of every string on a listed path, whether or not it holds a var.
     fn expand(&self, node: &Node) -> Result<Option<Node>> {
         let Some(old) = node.as_scalar().filter(|scalar| scalar.is_string()) else { return Ok(None) };
         let lone =

@@ -12,6 +12,7 @@ use crate::diag::{Diagnostic, Result};
 pub const FILE_NAME: &str = ".unitize-index.json";
 const VERSION: u64 = 1;
 
+/// Which files of an output folder are unitize's. It changes or removes no others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Index {

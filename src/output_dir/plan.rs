@@ -19,6 +19,7 @@ pub enum Fault {
     Obsolete,
 }
 
+/// What has to change for a folder to match a layout. `--check` prints it, and a render carries it out.
 pub struct Plan<'a> {
     pub(super) folder: &'a Path,
     pub(super) layout: &'a Layout<'a>,
@@ -122,17 +123,24 @@ impl<'a> Plan<'a> {
 
 /// Follows no symlink below `folder`.
 fn look(folder: &Path, path: &str) -> Result<Found> {
-    let parent = path.split_once('/').map(|(parent, _)| parent);
-    for (step, is_last) in parent.map(|parent| (parent, false)).into_iter().chain([(path, true)]) {
-        let step = folder.join(step);
-        match fs::symlink_metadata(&step) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Found::Nothing),
-            Err(error) => return Err(failure("read", &step, &error)),
-            Ok(metadata) if if is_last { metadata.is_file() } else { metadata.is_dir() } => {}
-            Ok(_) => return Ok(Found::Obstacle),
-        }
+    if let Some((parent, _)) = path.split_once('/')
+        && file_type(&folder.join(parent))?.is_some_and(|found| !found.is_dir())
+    {
+        return Ok(Found::Obstacle);
     }
-    Ok(Found::File)
+    Ok(match file_type(&folder.join(path))? {
+        None => Found::Nothing,
+        Some(found) if found.is_file() => Found::File,
+        Some(_) => Found::Obstacle,
+    })
+}
+
+fn file_type(path: &Path) -> Result<Option<fs::FileType>> {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) => Ok(Some(metadata.file_type())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(failure("read", path, &error)),
+    }
 }
 
 fn read(folder: &Path, path: &str) -> Result<Vec<u8>> {

@@ -1,4 +1,5 @@
-//! Strategic merge of the lists that have merge keys.
+//! Strategic merge of the lists that have merge keys. The quirks are those of kyaml's
+//! `yaml/walk/associative_sequence.go`.
 
 use foldhash::{HashMap, HashSet};
 
@@ -24,10 +25,12 @@ pub fn merge<'a>(
     let used: Vec<&str> =
         keys.iter().copied().filter(|key| all().any(|item| !item.text_at(&[key]).is_empty())).collect();
     let is_regular = !used.is_empty() && all().all(|item| used.iter().all(|key| !item.text_at(&[key]).is_empty()));
-    let merged = match () {
-        () if keys.is_empty() => merge_scalars(list, patch_items)?,
-        () if is_regular => pairing.regular(list, &used)?,
-        () => pairing.irregular(list.to_vec(), keys, if used.is_empty() { keys } else { &used })?,
+    let merged = if keys.is_empty() {
+        merge_scalars(list, patch_items)?
+    } else if is_regular {
+        pairing.regular(list, &used)?
+    } else {
+        pairing.irregular(list.to_vec(), keys, if used.is_empty() { keys } else { &used })?
     };
     let style = list.style;
     *list = merged.into_iter().collect();
@@ -69,18 +72,21 @@ struct Pairing<'m, 'a> {
 }
 
 impl Pairing<'_, '_> {
-    /// Merges into `own` in place, and gives the resulting item, or `None` if it is deleted.
-    fn merge_pair(&self, own: Option<&mut Node>, from_patch: Option<&Node>) -> Result<Option<Node>> {
-        match (own, from_patch) {
+    /// Merges into `existing` in place, and gives the resulting item, or `None` if it is deleted.
+    fn merge_pair(&self, existing: Option<&mut Node>, from_patch: Option<&Node>) -> Result<Option<Node>> {
+        match (existing, from_patch) {
             (None, None) => Ok(None),
             (None, Some(new)) => self.merger.adopt(new, self.schema),
-            // The replacement is made, but the old item is put back over it at the end.
+            // kyaml makes the replacement, but its `appendListNode` puts the old item back over it.
             (Some(_), Some(new)) if directive_of(new)? == Some(Directive::Replace) => {
                 self.merger.adopt(new, self.schema)
             }
-            (Some(own), from_patch) => {
+            (Some(existing), from_patch) => {
                 let unpaired = if matches!(self.patch, Patch::Itself) { Patch::Itself } else { Patch::Absent };
-                Ok(self.merger.merge(own, from_patch.map_or(unpaired, Patch::Node), self.schema)?.then(|| own.clone()))
+                Ok(self
+                    .merger
+                    .merge(existing, from_patch.map_or(unpaired, Patch::Node), self.schema)?
+                    .then(|| existing.clone()))
             }
         }
     }
@@ -100,7 +106,7 @@ impl Pairing<'_, '_> {
             let group = &mut groups[place];
             match at.checked_sub(self.patch_items.len()) {
                 None => group.from_patch = group.from_patch.or(Some(item)),
-                own => (group.first, group.last) = (group.first.or(own), own),
+                in_list => (group.first, group.last) = (group.first.or(in_list), in_list),
             }
         }
         if keys.len() > 1 {
@@ -108,11 +114,11 @@ impl Pairing<'_, '_> {
         }
         let mut merged = Vec::with_capacity(groups.len());
         for group in groups {
-            let mut own = group.first.map(|at| list[at].clone());
-            if let Some(result) = self.merge_pair(own.as_mut(), group.from_patch)? {
+            let mut existing = group.first.map(|at| list[at].clone());
+            if let Some(result) = self.merge_pair(existing.as_mut(), group.from_patch)? {
                 // Of several items with one key the first is patched, but the last is kept.
-                let duplicate = group.last.filter(|_| group.last != group.first).map(|at| list[at].clone());
-                merged.push(duplicate.or(own).unwrap_or(result));
+                let duplicate = if group.last == group.first { None } else { group.last.map(|at| list[at].clone()) };
+                merged.push(duplicate.or(existing).unwrap_or(result));
             }
         }
         Ok(merged)
@@ -135,7 +141,7 @@ impl Pairing<'_, '_> {
             let is_blank = values.iter().all(Str::is_empty);
             let is_named = |item: &Node| {
                 let mut wanted = keys.iter().zip(&values).filter(|(_, value)| is_blank || !value.is_empty());
-                wanted.all(|(key, value)| item.get(key).is_some_and(|own| own.text() == value.as_str()))
+                wanted.all(|(key, value)| item.get(key).is_some_and(|field| field.text() == value.as_str()))
             };
             let result = self.merge_pair(
                 list.iter_mut().find(|item| is_named(item)),
@@ -173,7 +179,10 @@ impl Pairing<'_, '_> {
         let mut seen = HashSet::default();
         let all = self.patch_items.iter().chain(list).map(|item| identity(item, keys));
         let mut identities: Vec<_> = all.filter(|values| seen.insert(values.clone())).collect();
-        for i in (0..identities.len()).filter(|_| keys.len() > 1) {
+        if keys.len() <= 1 {
+            return identities;
+        }
+        for i in 0..identities.len() {
             let first = identities[i].clone();
             for j in 0..identities.len() {
                 let pairs = || first.iter().zip(&identities[j]);
@@ -187,7 +196,7 @@ impl Pairing<'_, '_> {
     }
 }
 
-/// Puts `new` in place of each item that has these keys, or at the end; without `new`, removes them.
+/// kyaml's `ElementSetter`. Puts `new` in place of each item that has these keys, or at the end; without `new`, removes them.
 /// An empty value matches any, keys beyond the values are not compared, and no values at all clears the list.
 fn replace_matches(items: &mut Vec<Node>, keys: &[&str], values: &[Str], new: Option<Node>) -> Result<()> {
     let mut is_found = false;
@@ -199,12 +208,14 @@ fn replace_matches(items: &mut Vec<Node>, keys: &[&str], values: &[Str], new: Op
             return Err(item.expected("a map"));
         }
         let has = |(key, value): (&&str, &Str)| {
-            item.get(key).is_some_and(|own| value.is_empty() || own.text() == value.as_str())
+            item.get(key).is_some_and(|field| value.is_empty() || field.text() == value.as_str())
         };
         let is_match = keys.iter().zip(values).all(has);
         is_found |= is_match;
         items.extend(if is_match { new.clone() } else { Some(item) });
     }
-    items.extend(new.filter(|_| !is_found));
+    if !is_found {
+        items.extend(new);
+    }
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! Strategic merge as kustomize does it. The whole object is walked, so fields that the patch does
-//! not name can change too: blank nulls go, and merged lists lose their duplicates.
+//! Strategic merge as kyaml's `yaml/merge2` does it. The whole object is walked, so fields that the patch does
+//! not name can change too: blank nulls go, and merged lists lose their duplicates. A field that this walk would
+//! leave as it is is called *tidy*.
 
 use std::collections::BTreeSet;
 
@@ -17,6 +18,7 @@ pub fn strategic_merge(target: &mut Node, patch: &Node, schemas: &Schemas) -> Re
     Merger { schemas }.merge(target, Patch::Node(patch), None)
 }
 
+/// What the patch has for the field that is being merged.
 #[derive(Clone, Copy)]
 pub(super) enum Patch<'a> {
     /// The patch does not mention this field.
@@ -26,6 +28,7 @@ pub(super) enum Patch<'a> {
     Node(&'a Node),
 }
 
+/// The value of `$patch`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Directive {
     Merge,
@@ -60,6 +63,7 @@ fn without_directive(node: &Node) -> Node {
     node
 }
 
+/// Walks an object and its patch together.
 pub(super) struct Merger<'a> {
     schemas: &'a Schemas,
 }
@@ -102,7 +106,7 @@ impl<'a> Merger<'a> {
             return Ok(!node.is_null());
         }
         let directive = directive_of(node)?;
-        // Also from what is deleted: an item that lacks one of two merge keys survives its deletion.
+        // Even a `delete` is taken out, since an item that lacks one of two merge keys survives it.
         if directive.is_some() {
             *node = without_directive(node);
         }
@@ -158,7 +162,7 @@ impl<'a> Merger<'a> {
 
     fn merge_maps(&self, map: &mut yaml::Map, patch: Patch, schema: Option<Schema<'a>>) -> Result<()> {
         let schema_of = |entry: &Entry| {
-            schema.filter(|_| entry.value.as_scalar().is_none()).and_then(|schema| schema.field(&entry.key))
+            if entry.value.as_scalar().is_some() { None } else { schema?.field(&entry.key) }
         };
         let none = yaml::Map::default();
         let patch_map = if let Patch::Node(node) = patch { node.as_map().unwrap_or(&none) } else { &none };
@@ -166,7 +170,8 @@ impl<'a> Merger<'a> {
         let mut is_new = vec![true; patch_map.len()];
         // Of a tidy map, only the entries that the patch names can change.
         let is_sparse = map.is_tidy && patch_map.len() <= MOST_SOUGHT_KEYS && !matches!(patch, Patch::Itself);
-        let named: BTreeSet<_> = patch_map.keys().filter(|_| is_sparse).filter_map(|key| map.position(key)).collect();
+        let named: BTreeSet<_> =
+            if is_sparse { patch_map.keys().filter_map(|key| map.position(key)).collect() } else { BTreeSet::new() };
         let (mut gone, mut stays_tidy) = (Vec::new(), is_sparse);
         for at in (0..if is_sparse { 0 } else { map.len() }).chain(named) {
             let entry = map.item_mut(at);
@@ -178,7 +183,7 @@ impl<'a> Merger<'a> {
             };
             gone.extend((!self.merge(&mut entry.value, patch, schema)?).then_some(at));
             if !matches!(patch, Patch::Node(_)) {
-                protect(&mut entry.value);
+                quote_if_ambiguous(&mut entry.value);
             }
             stays_tidy = stays_tidy && is_tidy_scalar(&entry.value);
         }
@@ -190,7 +195,7 @@ impl<'a> Merger<'a> {
         let is_added = |(at, entry): &(usize, &Entry)| is_new[*at] && patch_index.position(&entry.key) == Some(*at);
         for (_, entry) in patch_map.iter().enumerate().filter(is_added) {
             if let Some(mut value) = self.adopt(&entry.value, schema_of(entry))? {
-                protect(&mut value);
+                quote_if_ambiguous(&mut value);
                 stays_tidy = stays_tidy && is_tidy_scalar(&value);
                 map.vec_mut().push(Entry { value, ..entry.clone() });
             }
@@ -227,19 +232,20 @@ fn note_if_tidy(map: &mut yaml::Map) {
 }
 
 fn is_tidy_scalar(node: &Node) -> bool {
-    node.as_scalar().is_some_and(|scalar| !(needs_protection(scalar) || node.is_null() && scalar.text.is_empty()))
+    node.as_scalar().is_some_and(|scalar| !(needs_quotes(scalar) || node.is_null() && scalar.text.is_empty()))
 }
 
-fn needs_protection(scalar: &yaml::Scalar) -> bool {
+fn needs_quotes(scalar: &yaml::Scalar) -> bool {
     scalar.is_string()
         && scalar.style.quote == Quote::Plain
         && !scalar.style.is_tagged
         && yaml::reads_as_non_string(&scalar.text)
 }
 
-/// kustomize quotes each string it passes that YAML 1.1 would read as something else.
-fn protect(node: &mut Node) {
-    if let Some(scalar) = node.as_scalar_mut().filter(|scalar| needs_protection(scalar)) {
+/// kyaml's `FieldSetter`, which the walk calls for every field, quotes each string that
+/// YAML 1.1 would read as something else.
+fn quote_if_ambiguous(node: &mut Node) {
+    if let Some(scalar) = node.as_scalar_mut().filter(|scalar| needs_quotes(scalar)) {
         scalar.style.quote = Quote::Double;
     }
 }

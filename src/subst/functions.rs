@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use memchr::memmem;
 
 use super::glob::Glob;
-use super::parse::Operator;
+use super::parse::{Letters, Operator};
 use super::{Error, check_size};
 
 pub fn apply<'v>(
@@ -18,24 +18,22 @@ pub fn apply<'v>(
     let first = arguments.first().map_or(&[][..], Vec::as_slice);
     let second = arguments.get(1).map(Vec::as_slice);
     let failure = |message: &str| Error { offset, message: message.into() };
-    let trimmed = |value: &[u8], pattern: &[u8], longest| {
-        Glob::new(pattern)
-            .prefix_length(value, longest)
-            .ok_or_else(|| failure("the pattern is too long for this value"))
+    let trimmed = |value: &[u8], pattern: &[u8], wanted| {
+        Glob::new(pattern).prefix_length(value, wanted).ok_or_else(|| failure("the pattern is too long for this value"))
     };
     Ok(match operator {
         Operator::Default if value.is_empty() => arguments.concat().into(),
         Operator::Value | Operator::Default | Operator::Unchanged => value.into(),
         Operator::Length => value.len().to_string().into_bytes().into(),
-        Operator::Upper { all } => recased(text, all, char::to_uppercase).into(),
-        Operator::Lower { all } => recased(text, all, char::to_lowercase).into(),
+        Operator::Upper(letters) => recased(text, letters, char::to_uppercase).into(),
+        Operator::Lower(letters) => recased(text, letters, char::to_lowercase).into(),
         Operator::Substring => {
             substring(value, first, second).ok_or_else(|| failure("the length is out of range"))?.into()
         }
-        Operator::TrimPrefix { longest } => value[trimmed(value, first, longest)?..].into(),
-        Operator::TrimSuffix { longest } => {
+        Operator::TrimPrefix(wanted) => value[trimmed(value, first, wanted)?..].into(),
+        Operator::TrimSuffix(wanted) => {
             let reversed = |text: &str| text.chars().rev().collect::<String>().into_bytes();
-            let length = trimmed(&reversed(text), &reversed(&String::from_utf8_lossy(first)), longest)?;
+            let length = trimmed(&reversed(text), &reversed(&String::from_utf8_lossy(first)), wanted)?;
             value[..value.len() - length].into()
         }
         Operator::ReplaceFirst => replaced(text, first, second.unwrap_or_default(), 1, offset)?.into(),
@@ -52,11 +50,11 @@ pub fn apply<'v>(
 }
 
 /// Go maps one character to one, so a character whose mapping is longer stays.
-fn recased<I: ExactSizeIterator<Item = char>>(text: &str, all: bool, map: fn(char) -> I) -> Vec<u8> {
+fn recased<I: ExactSizeIterator<Item = char>>(text: &str, letters: Letters, map: fn(char) -> I) -> Vec<u8> {
     let one = |(index, c): (usize, char)| {
         let mut mapped = map(c);
         let is_simple = mapped.len() == 1 || c == 'İ';
-        if (all || index == 0) && is_simple { mapped.next().unwrap_or(c) } else { c }
+        if (letters == Letters::All || index == 0) && is_simple { mapped.next().unwrap_or(c) } else { c }
     };
     text.chars().enumerate().map(one).collect::<String>().into_bytes()
 }

@@ -11,7 +11,14 @@ enum Token {
     Class { ranges: Vec<RangeInclusive<char>>, is_negated: bool },
 }
 
-/// A malformed pattern has no tokens, and so matches nothing.
+/// Which of several matches to take: `#` or `##`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Match {
+    Shortest,
+    Longest,
+}
+
+/// The shell pattern of a trimming operator. A malformed one has no tokens, and so matches nothing.
 pub struct Glob(Vec<Token>);
 
 impl Glob {
@@ -20,7 +27,7 @@ impl Glob {
     }
 
     /// The length of the shortest or longest non-empty prefix that matches, or 0. `None` if it is too much work.
-    pub fn prefix_length(&self, value: &[u8], longest: bool) -> Option<usize> {
+    pub fn prefix_length(&self, value: &[u8], wanted: Match) -> Option<usize> {
         if self.0.len().saturating_mul(value.len()) > MOST_STEPS {
             return None;
         }
@@ -41,7 +48,7 @@ impl Glob {
             ends = next;
         }
         let mut lengths = (1..=value.len()).filter(|length| ends[*length]);
-        Some(if longest { lengths.next_back() } else { lengths.next() }.unwrap_or(0))
+        Some(if wanted == Match::Longest { lengths.next_back() } else { lengths.next() }.unwrap_or(0))
     }
 }
 

@@ -2,27 +2,21 @@
 
 use std::ops::Range;
 
+use super::glob::Match;
 use super::{Error, Spelling, Syntax};
 use crate::limits;
 
+/// What an expression does with its variable: the forms of bash that Flux's envsubst has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Value,
     Default,
     Length,
-    Upper {
-        all: bool,
-    },
-    Lower {
-        all: bool,
-    },
+    Upper(Letters),
+    Lower(Letters),
     Substring,
-    TrimPrefix {
-        longest: bool,
-    },
-    TrimSuffix {
-        longest: bool,
-    },
+    TrimPrefix(Match),
+    TrimSuffix(Match),
     ReplaceFirst,
     ReplaceAll,
     ReplacePrefix,
@@ -30,6 +24,16 @@ pub enum Operator {
     /// `^,` and `,^`, which parse and do nothing.
     Unchanged,
 }
+
+/// Which letters change case: `^` or `^^`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Letters {
+    First,
+    All,
+}
+
+/// The escapes that Flux's scanner (envsubst/parse/scan.go) knows in the arguments of a replacement, and in no others.
+const REPLACEMENT_ESCAPES: &[&str] = &["$$", r"\/", r"\\"];
 
 /// Longer spellings come first.
 const OPERATORS: [(&str, Operator); 20] = [
@@ -39,16 +43,16 @@ const OPERATORS: [(&str, Operator); 20] = [
     (":?", Operator::Default),
     ("=", Operator::Default),
     (":", Operator::Substring),
-    ("^^", Operator::Upper { all: true }),
-    (",,", Operator::Lower { all: true }),
+    ("^^", Operator::Upper(Letters::All)),
+    (",,", Operator::Lower(Letters::All)),
     ("^,", Operator::Unchanged),
     (",^", Operator::Unchanged),
-    ("^", Operator::Upper { all: false }),
-    (",", Operator::Lower { all: false }),
-    ("##", Operator::TrimPrefix { longest: true }),
-    ("#", Operator::TrimPrefix { longest: false }),
-    ("%%", Operator::TrimSuffix { longest: true }),
-    ("%", Operator::TrimSuffix { longest: false }),
+    ("^", Operator::Upper(Letters::First)),
+    (",", Operator::Lower(Letters::First)),
+    ("##", Operator::TrimPrefix(Match::Longest)),
+    ("#", Operator::TrimPrefix(Match::Shortest)),
+    ("%%", Operator::TrimSuffix(Match::Longest)),
+    ("%", Operator::TrimSuffix(Match::Shortest)),
     ("//", Operator::ReplaceAll),
     ("/#", Operator::ReplacePrefix),
     ("/%", Operator::ReplaceSuffix),
@@ -58,6 +62,7 @@ const OPERATORS: [(&str, Operator); 20] = [
 /// Under `both`, a `$<` may turn out to be text. Bounding the look-ahead keeps many of them linear.
 const LONGEST_TENTATIVE: usize = 4096;
 
+/// One `${...}` or `$<...>`. Its ranges are byte offsets into the input.
 pub struct Expression {
     pub range: Range<usize>,
     pub name: Range<usize>,
@@ -66,6 +71,7 @@ pub struct Expression {
     pub arguments: Vec<Argument>,
 }
 
+/// What follows an operator, such as a default.
 pub enum Argument {
     Text(String),
     Nested(Expression),
@@ -73,6 +79,7 @@ pub enum Argument {
 
 type Parsed<T> = Result<T, &'static str>;
 
+/// Reads expressions at the offsets where the scanner has found them.
 pub struct Parser<'a> {
     input: &'a str,
     syntax: Syntax,
@@ -151,26 +158,26 @@ impl<'a> Parser<'a> {
         use Operator::*;
         let mut arguments = Vec::new();
         match operator {
-            Value | Length | Upper { .. } | Lower { .. } | Unchanged => {}
+            Value | Length | Upper(_) | Lower(_) | Unchanged => {}
             Default => {
                 while !self.rest().starts_with(closer) {
-                    arguments.push(self.argument(&[closer], false, depth)?);
+                    arguments.push(self.argument(&[closer], &[], depth)?);
                 }
             }
             Substring => {
-                arguments.push(self.argument(&[":", closer], false, depth)?);
+                arguments.push(self.argument(&[":", closer], &[], depth)?);
                 if self.eat_run(":") {
-                    arguments.push(self.argument(&[closer], false, depth)?);
+                    arguments.push(self.argument(&[closer], &[], depth)?);
                 }
             }
-            TrimPrefix { .. } | TrimSuffix { .. } => arguments.push(self.argument(&[closer], false, depth)?),
+            TrimPrefix(_) | TrimSuffix(_) => arguments.push(self.argument(&[closer], &[], depth)?),
             ReplaceFirst | ReplaceAll | ReplacePrefix | ReplaceSuffix => {
-                arguments.push(self.argument(&["/"], true, depth)?);
+                arguments.push(self.argument(&["/"], REPLACEMENT_ESCAPES, depth)?);
                 if !self.eat_run("/") {
                     return Err("a replacement needs its second `/`");
                 }
                 if !self.rest().starts_with(closer) {
-                    arguments.push(self.argument(&[closer], true, depth)?);
+                    arguments.push(self.argument(&[closer], REPLACEMENT_ESCAPES, depth)?);
                 }
             }
         }
@@ -178,14 +185,14 @@ impl<'a> Parser<'a> {
     }
 
     /// One nested expression, or one non-empty piece of text up to a terminator or the next expression.
-    fn argument(&mut self, terminators: &[&str], has_escapes: bool, depth: usize) -> Parsed<Argument> {
+    fn argument(&mut self, terminators: &[&str], escapes: &[&str], depth: usize) -> Parsed<Argument> {
         if self.opens_expression() {
             return self.nested(depth + 1).map(Argument::Nested);
         }
         let mut text = String::new();
         while let Some(c) = self.rest().chars().next() {
             let rest = self.rest();
-            if has_escapes && ["$$", r"\/", r"\\"].iter().any(|escape| rest.starts_with(escape)) {
+            if escapes.iter().any(|escape| rest.starts_with(escape)) {
                 text.push_str(&rest[1..2]);
                 self.at += 2;
             } else if self.opens_expression() || terminators.iter().any(|end| rest.starts_with(end)) {

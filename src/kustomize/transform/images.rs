@@ -14,7 +14,8 @@ pub fn set_image(objects: &mut ObjectSet, image: &Spanned<Image>, specs: &[Field
         if id.kind == "CustomResourceDefinition" {
             return Ok(());
         }
-        // Both passes reach a pod's containers, which is why `tagSuffix` lands twice.
+        // kustomize's `ImageTagTransformer` runs two filters. Both reach a pod's containers, which is why
+        // `tagSuffix` lands twice.
         object.update(|node| setter.in_any_containers(node))?;
         let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
         object.update(|node| {

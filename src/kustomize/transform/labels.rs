@@ -3,15 +3,15 @@
 use foldhash::HashMap;
 
 use crate::diag::{Result, Span};
-use crate::kube::field_spec::{FieldSpec, Leaf, merge_specs};
+use crate::kube::field_spec::{FieldSpec, IfMissing, Leaf, merge_specs};
 use crate::kube::{Gvk, Object, ObjectSet, string_field};
 use crate::kustomize::file::Labels;
 use crate::kustomize::tables::Tables;
 use crate::yaml::decode::{Pairs, Text};
 use crate::yaml::{Entry, Link, Node, Quote};
 
-fn own_labels() -> FieldSpec {
-    FieldSpec::new(Gvk::default(), "metadata/labels", true)
+fn metadata_labels() -> FieldSpec {
+    FieldSpec::new(Gvk::default(), "metadata/labels", IfMissing::Create)
 }
 
 pub fn specs_for(entry: &Labels, tables: &Tables) -> Result<Vec<FieldSpec>> {
@@ -21,14 +21,14 @@ pub fn specs_for(entry: &Labels, tables: &Tables) -> Result<Vec<FieldSpec>> {
         merge_specs(&mut specs, &tables.common_labels)?;
     } else {
         merge_specs(&mut specs, if entry.includes_templates { &tables.template_labels } else { &[] })?;
-        merge_specs(&mut specs, &[own_labels()])?;
+        merge_specs(&mut specs, &[metadata_labels()])?;
     }
     Ok(specs)
 }
 
 pub fn add_managed_by(objects: &mut ObjectSet, manager: &str) -> Result<()> {
     let pair = (Text::new("app.kubernetes.io/managed-by", Span::NONE), Text::new(manager, Span::NONE));
-    add_pairs(objects, &Pairs(vec![pair]), &[own_labels()])
+    add_pairs(objects, &Pairs(vec![pair]), &[metadata_labels()])
 }
 
 pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) -> Result<()> {
@@ -42,7 +42,7 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
         .collect();
     objects.edit_all(|object| {
         let specs: Vec<_> = specs.iter().filter(|spec| spec.gvk.selects(object.id())).collect();
-        if specs.iter().any(|spec| spec.path == "metadata/annotations" && !spec.creates) {
+        if specs.iter().any(|spec| spec.path == "metadata/annotations" && spec.if_missing == IfMissing::Skip) {
             object.expose_annotations();
         }
         let is_one_place = matches!(specs[..], [only] if only.path.starts_with("metadata/"));
@@ -74,7 +74,8 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
     })
 }
 
-/// The node that the places share takes the style of the last value it overwrote. Only a block style shows.
+/// kustomize writes one node to all places (see `kube::links`), and each value that it overwrites lends it its style.
+/// So the last one's style holds everywhere. Only a block style can change the output.
 fn inherit_block_styles(object: &mut Object, overwritten: Vec<(Link, Option<Quote>)>) -> Result<()> {
     let mut styles: HashMap<_, _> = overwritten.into_iter().collect();
     styles.retain(|link, quote| !link.is_none() && matches!(quote, Some(Quote::Literal | Quote::Folded)));

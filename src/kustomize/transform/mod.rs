@@ -10,7 +10,7 @@ mod value_add;
 
 pub use images::set_image;
 pub use labels::{add_managed_by, add_pairs};
-pub use names::{Affix, NamespaceSettings, add_affix, restore_names, set_namespace, set_untyped};
+pub use names::{Affix, NamespaceSettings, add_affix, restore_metadata, set_namespace, set_untyped};
 pub use patches::{apply_json_patch, apply_patch, apply_strategic_patches, is_inline_yaml};
 pub use replacements::{ReplacementEntry, apply_replacements};
 pub use replicas::set_replicas;

@@ -1,12 +1,13 @@
 //! Namespace, prefix and suffix.
 
 use crate::diag::{Result, Span, Str, bail};
-use crate::kube::field_spec::{FieldSpec, Leaf, overwritten};
+use crate::kube::field_spec::{FieldSpec, IfMissing, Leaf, overwritten};
 use crate::kube::{Gvk, Object, ObjectSet, string_field};
 use crate::yaml::decode::{Text, record};
 use crate::yaml::{Node, Tag};
 
 record! {
+    /// The options of a `NamespaceTransformer`. The `namespace` field uses their defaults.
     pub struct NamespaceSettings {
         "unsetOnly" only_unset: bool,
         "setRoleBindingSubjects" subjects: Text,
@@ -33,12 +34,13 @@ pub fn set_namespace(
     objects.check_unique()
 }
 
+/// Moves one object at a time, and the subjects of a binding, into a namespace.
 pub(super) struct NamespaceSetter<'a> {
     namespace: &'a Text,
     only_unset: bool,
     /// A binding's subject is moved if it has this value in this field.
     subject_test: Option<(&'static str, &'static str)>,
-    own_field: FieldSpec,
+    metadata_field: FieldSpec,
     subject_field: FieldSpec,
     specs: &'a [FieldSpec],
 }
@@ -54,9 +56,9 @@ impl<'a> NamespaceSetter<'a> {
                 "`setRoleBindingSubjects` must be defaultOnly, allServiceAccounts or none"
             ),
         };
-        let [own_field, subject_field] =
-            ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, true));
-        Ok(Self { namespace, only_unset: settings.only_unset, subject_test, own_field, subject_field, specs })
+        let [metadata_field, subject_field] =
+            ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, IfMissing::Create));
+        Ok(Self { namespace, only_unset: settings.only_unset, subject_test, metadata_field, subject_field, specs })
     }
 
     pub fn apply(&self, object: &mut Object) -> Result<()> {
@@ -71,12 +73,13 @@ impl<'a> NamespaceSetter<'a> {
                     _ => true,
                 }
         };
-        let specs = Some(&self.own_field)
-            .filter(|_| !id.is_cluster_scoped)
-            .into_iter()
-            .chain(self.specs.iter().filter(applies));
+        let metadata_field = if id.is_cluster_scoped { None } else { Some(&self.metadata_field) };
+        let specs = metadata_field.into_iter().chain(self.specs.iter().filter(applies));
         object.update(|node| self.set(specs, node))?;
-        let Some((key, value)) = self.subject_test.filter(|_| is_binding(&id.kind)) else { return Ok(()) };
+        if !is_binding(&id.kind) {
+            return Ok(());
+        }
+        let Some((key, value)) = self.subject_test else { return Ok(()) };
         object.edit(|node| {
             let Some(subjects) = node.get_mut("subjects").filter(|subjects| !subjects.is_null()) else { return Ok(()) };
             if subjects.as_list().is_none() {
@@ -104,6 +107,7 @@ impl<'a> NamespaceSetter<'a> {
     }
 }
 
+/// Which end of a name is added to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Affix {
     Prefix,
@@ -144,11 +148,11 @@ pub fn set_untyped(map: &mut Node, key: &str, text: Str, span: Span) {
     field.overwrite(Node::untyped(text, span));
 }
 
-/// Gives `node` the namespace of `original`, and perhaps its name.
-pub fn restore_names(node: &mut Node, original: &Node, restores_name: bool) {
+/// Gives `node` these fields of the metadata of `original`, and removes those that it lacks.
+pub fn restore_metadata(node: &mut Node, original: &Node, keys: &[&str]) {
     node.ensure_map(&["metadata"]);
     let Some(metadata) = node.get_mut("metadata") else { return };
-    for key in ["name", "namespace"].into_iter().skip(usize::from(!restores_name)) {
+    for &key in keys {
         match original.at(&["metadata", key]).filter(|field| !field.value_text().is_empty()) {
             Some(field) => {
                 set_untyped(metadata, key, field.value_text(), field.span);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::names::{restore_names, set_untyped};
+use super::names::{restore_metadata, set_untyped};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail, closest};
 use crate::kube::{self, Lineage, Object, ObjectSet, Schemas, Selector};
 use crate::kustomize::Event;
@@ -13,6 +13,14 @@ use crate::patch::{JsonPatch, strategic_merge};
 use crate::source::SourceText;
 use crate::yaml::decode::Text;
 use crate::yaml::{self, Dialect, Node};
+
+/// The field that holds a JSON patch. Only under `patches` does kustomize remember the object's id first
+/// (`StorePreviousId`), so only there do references follow a patch that renames.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ListedUnder {
+    Patches,
+    PatchesJson6902,
+}
 
 fn inline(place: &Place, text: &str, span: Span) -> SourceText {
     let text = Arc::new(text.to_owned());
@@ -39,11 +47,11 @@ fn parse_operations(place: &Place, source: &SourceText) -> Result<JsonPatch> {
 pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
     if let Some(operations) = &entry.operations {
         let events = gathered.events.len();
-        run_json_patch(place, &JsonPatch::from_operations(operations), entry, true, gathered)?;
+        run_json_patch(place, &JsonPatch::from_operations(operations), entry, ListedUnder::Patches, gathered)?;
         gathered.events.truncate(events);
         return Ok(());
     }
-    // The trimming takes the final newline from a block scalar that ends the patch.
+    // kustomize's `PatchTransformer` trims the text, so a block scalar that ends it loses its final newline.
     let source = read(place, entry, entry.patch.trim())?;
     let first_line = source
         .text
@@ -64,7 +72,7 @@ pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Ac
         }
     }
     let patch = parse_operations(place, &source)?;
-    if patch.is_empty() { Ok(()) } else { run_json_patch(place, &patch, entry, true, gathered) }
+    if patch.is_empty() { Ok(()) } else { run_json_patch(place, &patch, entry, ListedUnder::Patches, gathered) }
 }
 
 /// An entry of `patchesJson6902`.
@@ -76,7 +84,7 @@ pub fn apply_json_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &m
     if patch.is_empty() {
         bail!(entry.span, "the patch is empty");
     }
-    run_json_patch(place, &patch, entry, false, gathered)
+    run_json_patch(place, &patch, entry, ListedUnder::PatchesJson6902, gathered)
 }
 
 /// `patchesStrategicMerge`: each entry is a path or a patch.
@@ -123,13 +131,13 @@ fn run_json_patch(
     place: &Place,
     patch: &JsonPatch,
     entry: &Spanned<PatchEntry>,
-    remembers_id: bool,
+    listed_under: ListedUnder,
     gathered: &mut Accumulation,
 ) -> Result<()> {
     let Some(target) = &entry.target else { bail!(entry.span, "a JSON patch needs a `target`") };
     for at in select(target, gathered)? {
         gathered.objects.edit(at, |object| {
-            if remembers_id {
+            if listed_under == ListedUnder::Patches {
                 object.remember_id();
             }
             object.expose_annotations();
@@ -178,11 +186,11 @@ fn named_by(patch: &Object, objects: &mut ObjectSet) -> Result<usize> {
     match objects.find_by_any_id(id)[..] {
         [at] => Ok(at),
         [] => {
-            let same_kind = || objects.iter().map(Object::id).filter(|own| own.kind == id.kind);
-            let name = closest(&id.name, same_kind().map(|own| own.name.as_str()));
+            let same_kind = || objects.iter().map(Object::id).filter(|other| other.kind == id.kind);
+            let name = closest(&id.name, same_kind().map(|other| other.name.as_str()));
             let near = same_kind()
-                .find(|own| own.name == id.name)
-                .or_else(|| same_kind().find(|own| Some(own.name.as_str()) == name));
+                .find(|other| other.name == id.name)
+                .or_else(|| same_kind().find(|other| Some(other.name.as_str()) == name));
             let help = near.or_else(|| same_kind().next()).map(|near| {
                 format!("there is `{near}` ({}); names are compared before substitution", near.api_version)
             });
@@ -193,7 +201,8 @@ fn named_by(patch: &Object, objects: &mut ObjectSet) -> Result<usize> {
     }
 }
 
-/// On this route kustomize first turns the patch's labels and annotations into strings, `null` included.
+/// For a patch with a `target`, kustomize's `ApplySmPatch` first turns the patch's labels and annotations into
+/// strings, `null` included.
 fn merge_selected(
     selected: &[usize],
     mut patch: Object,
@@ -221,7 +230,7 @@ fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas
     }
     // At the top, kustomize throws the result of a `replace` away.
     let has_effect = patch.text_at(&["$patch"]) != "replace";
-    // kustomize's bookkeeping goes with the annotations.
+    // kustomize keeps the lineage in annotations, so a patch that discards those loses it too.
     if has_effect && (is_discarded(&[]) || is_discarded(&["metadata"]) || is_discarded(&["metadata", "annotations"])) {
         object.lineage = Lineage::default();
     }
@@ -240,10 +249,16 @@ fn merge_into(object: &mut Object, patch: &Node, options: &PatchOptions, schemas
             *node = Node::null(original.span);
             return Ok(());
         }
-        if let Some(kind) = original.get("kind").filter(|_| !options.allows_kind_change) {
+        if let Some(kind) = original.get("kind")
+            && !options.allows_kind_change
+        {
             set_untyped(node, "kind", kind.value_text(), kind.span);
         }
-        restore_names(node, &original, !options.allows_name_change);
+        restore_metadata(
+            node,
+            &original,
+            if options.allows_name_change { &["namespace"] } else { &["name", "namespace"] },
+        );
         Ok(())
     })
 }

@@ -1,4 +1,4 @@
-//! Replacements: copying a field of one object into fields of others.
+//! Replacements: copying a field of one object into fields of others, as kustomize's `api/filters/replacement` does.
 
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::go;
@@ -11,6 +11,7 @@ use crate::yaml::decode::{Decode, Rules, Text, record};
 use crate::yaml::{self, Data, Dialect, Link, Node, Trip, json};
 
 record! {
+    /// An entry of `replacements`: a replacement, or the `path` of a file of them.
     pub struct ReplacementEntry {
         "path" path: Text,
         "source" source: Option<Spanned<Source>>,
@@ -18,6 +19,7 @@ record! {
         "targets" targets: Option<Vec<Spanned<Target>>>,
     }
 
+    /// The one field that a replacement reads.
     pub struct Source {
         ..gvk: Gvk;
         "name" name: Str,
@@ -26,6 +28,7 @@ record! {
         "options" options: FieldOptions,
     }
 
+    /// Fields that a replacement writes, in the objects that `select` finds and `reject` does not.
     pub struct Target {
         "select" select: Option<Selector>,
         "reject" reject: Vec<Selector>,
@@ -33,6 +36,7 @@ record! {
         "options" options: FieldOptions,
     }
 
+    /// Narrows a source or target to one part of its text, or lets a target be created.
     pub struct FieldOptions {
         "delimiter" delimiter: Str,
         "index" index: i64,
@@ -85,13 +89,14 @@ fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, ..
         };
         for at in select_targets(target, objects)? {
             objects.edit(at, |object| {
-                let own = value.from.as_ref().filter(|(from, _)| *from == at).map(|(_, path)| link_field(object, path));
-                let own = own.transpose()?.flatten();
+                let source_link =
+                    value.from.as_ref().filter(|(from, _)| *from == at).map(|(_, path)| link_field(object, path));
+                let source_link = source_link.transpose()?.flatten();
                 paths.iter().try_for_each(|path| {
                     if is_annotations(path) && value.node.as_map().is_some() {
                         object.lineage = value.lineage.clone();
                     }
-                    object.edit(|node| write(node, path, &mut value.node, own, &target.options))
+                    object.edit(|node| write(node, path, &mut value.node, source_link, &target.options))
                 })
             })?;
         }
@@ -99,6 +104,7 @@ fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, ..
     Ok(())
 }
 
+/// The value on its way from the source to the targets.
 struct Copied {
     node: Node,
     /// kustomize holds the source field itself unless it splits it, so writing to that field changes what
@@ -127,7 +133,7 @@ fn link_field(object: &mut Object, path: &FieldPath) -> Result<Option<Link>> {
 
 fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet, events: &mut Vec<Event>) -> Result<Copied> {
     let fits = |id: &Id, is_current: bool| {
-        // Here kustomize forgets that the current id may be cluster-scoped.
+        // kustomize's `MakeResIds` does not mark the current id as cluster-scoped, so no namespace is `default`.
         let namespace = if is_current && id.is_cluster_scoped && id.namespace.is_empty() {
             "default"
         } else {
@@ -164,7 +170,8 @@ fn read_source(source: &Spanned<Source>, objects: &mut ObjectSet, events: &mut V
     value
         .for_each_mut(&mut |node| node.as_scalar_mut().into_iter().for_each(|scalar| scalar.link = Default::default()));
     let lineage = if is_annotations(&path) { object.lineage.clone() } else { Lineage::default() };
-    Ok(Copied { node: value, lineage, from: found.first().filter(|_| delimiter.is_empty()).map(|at| (*at, path)) })
+    let from = if delimiter.is_empty() { found.first().map(|at| (*at, path)) } else { None };
+    Ok(Copied { node: value, lineage, from })
 }
 
 fn needs_scalar(span: Span) -> Diagnostic {
@@ -220,7 +227,7 @@ fn write(
     if value.as_scalar().is_some() { Ok(()) } else { root.size().check(path.span) }
 }
 
-/// A scalar takes only the text, and so keeps its type.
+/// As in kustomize's `setFieldValue`, a scalar takes only the text, and so keeps its type and style.
 fn set(field: &mut Node, value: &Node, options: &FieldOptions, span: Span) -> Result<()> {
     let Some(scalar) = field.as_scalar_mut() else {
         *field = value.clone();

@@ -10,12 +10,14 @@ use crate::yaml::Node;
 use crate::yaml::decode::{Decode, Rules, Text, record};
 
 record! {
+    /// The settings of the transformer.
     pub struct ValueAdd {
         "value" value: Text,
         "targets" targets: Vec<Spanned<Target>>,
         "targetFilePath" targets_file: Text,
     }
 
+    /// A field to set. With a `position`, it is a file path and the value becomes that part of it.
     pub struct Target {
         "selector" selector: Selector,
         "fieldPath" path: Text,

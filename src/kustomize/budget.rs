@@ -6,13 +6,14 @@ use crate::diag::{Result, Span, bail};
 use crate::kube::ObjectSet;
 use crate::limits;
 
+/// What one build has used so far of its limits, across threads.
 #[derive(Default)]
-pub struct Effort {
+pub struct BuildBudget {
     kustomizations: AtomicUsize,
     repeated_nodes: AtomicUsize,
 }
 
-impl Effort {
+impl BuildBudget {
     pub fn count_kustomization(&self, span: Span) -> Result<()> {
         if self.kustomizations.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
             bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
