@@ -1,0 +1,33 @@
+# yaml-language-server: $schema=units.schema.json
+#
+# See the objects:   unitize render
+# Look for mistakes: unitize check
+# Run the Job:       unitize render --validate | kubectl apply -f -
+# Read its output:   kubectl -n kube-job logs -l app.kubernetes.io/name=kube-job
+unitize: {version: 1}
+
+# Templates read this as .Release, and the whole file as .Values.
+release: {namespace: default, revision: 1}
+
+# Variables of every unit. They fill the ${...} in the base.
+vars:
+  # Where a unit's rules apply. It must exist. The Jobs themselves run in the namespace kube-job.
+  JOB_TARGET_NAMESPACE: '{{ .Release.Namespace }}'
+
+unit_templates:
+  kube-job:
+    kustomization_spec: {path: ./kube-job, force: true}
+    # A Job cannot be changed. This ends names in a hash, so that an edit makes a new Job.
+    hash_suffix: true
+
+units:
+  hello:
+    unit_templates: [kube-job]
+    # Arrives byte for byte: there is nothing to escape.
+    script: scripts/hello.sh
+    # The script's environment.
+    env:
+      GREETING: Hello
+    # What the script may do in the target namespace.
+    rules:
+    - {apiGroups: [""], resources: [configmaps], verbs: [list]}
