@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 const UNITIZE: &str = env!("CARGO_BIN_EXE_unitize");
-const UNITS: usize = 100;
+const PLAIN: &str = "resources: [objects.yaml]\n";
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -50,11 +50,8 @@ fn compare() -> Result<(), Failure> {
     };
     let cores = std::thread::available_parallelism()?;
     println!("Median wall time on {cores} cores; kustomize {}\n", version.as_deref().unwrap_or("is not on PATH"));
-    let row =
-        |[name, ours, theirs, ratio]: [&str; 4]| println!("| {name:<32} | {ours:>10} | {theirs:>11} | {ratio:>7} |");
     row(["Tree", "unitize", "kustomize", "Ratio"]);
     row([":--", "--:", "--:", "--:"]);
-    let milliseconds = |time: Duration| format!("{:.1} ms", time.as_secs_f64() * 1000.0);
     for mut case in cases {
         let (ours, output) = measure(std::slice::from_mut(&mut case.unitize))?;
         if version.is_none() {
@@ -71,7 +68,30 @@ fn compare() -> Result<(), Failure> {
         let ratio = format!("{:.1}x", theirs.div_duration_f64(ours));
         row([&case.name, &milliseconds(ours), &milliseconds(theirs), &ratio]);
     }
+    if folders.is_empty() { show_growth(scratch.path()) } else { Ok(()) }
+}
+
+/// Times unitize alone, since kustomize would take many minutes.
+fn show_growth(scratch: &Path) -> Result<(), Failure> {
+    println!();
+    row(["Ten times the input", "A tenth", "All", "Ratio"]);
+    row([":--", "--:", "--:", "--:"]);
+    for (small, large) in [
+        (objects_case(scratch, 4000)?, objects_case(scratch, 40_000)?),
+        (units_case(scratch, 1000)?, units_case(scratch, 10_000)?),
+    ] {
+        let ((tenth, _), (all, _)) = (measure(&mut [small.unitize])?, measure(&mut [large.unitize])?);
+        row([&large.name, &milliseconds(tenth), &milliseconds(all), &format!("{:.1}x", all.div_duration_f64(tenth))]);
+    }
     Ok(())
+}
+
+fn row([name, first, second, ratio]: [&str; 4]) {
+    println!("| {name:<32} | {first:>10} | {second:>11} | {ratio:>7} |");
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1000.0)
 }
 
 /// The median time of running all `commands`, and their output. Takes 3 to 51 samples, as fit in two seconds.
@@ -109,27 +129,45 @@ fn build_case(name: &str, folder: &Path) -> Case {
     Case { name: name.to_owned(), unitize: build(UNITIZE, folder), kustomize: vec![build("kustomize", folder)] }
 }
 
-fn generated_cases(scratch: &Path) -> Result<Vec<Case>, Failure> {
-    let root = scratch.join("root");
-    let write = |folder: &str, kustomization: &str, objects: &str| {
-        fs::create_dir_all(root.join(folder))?;
-        if !objects.is_empty() {
-            fs::write(root.join(folder).join("objects.yaml"), objects)?;
-        }
-        fs::write(root.join(folder).join("kustomization.yaml"), kustomization)
-    };
-    let plain = "resources: [objects.yaml]\n";
-    write("base", plain, &application("web"))?;
-    let labels = "labels:\n- pairs: {team: shop}\n  includeSelectors: true\n";
-    let applications: String = (0..250).map(|index| application(&format!("web{index}"))).collect();
-    write("many", &format!("{plain}namePrefix: prod-\n{labels}patches: {}\n", patches(3)), &applications)?;
-    write("crds", plain, &(0..20).map(definition).collect::<String>())?;
+fn write_folder(folder: &Path, kustomization: &str, objects: &str) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    if !objects.is_empty() {
+        fs::write(folder.join("objects.yaml"), objects)?;
+    }
+    fs::write(folder.join("kustomization.yaml"), kustomization)
+}
 
+fn generated_cases(scratch: &Path) -> Result<Vec<Case>, Failure> {
+    let (base, crds) = (scratch.join("base"), scratch.join("crds"));
+    write_folder(&base, PLAIN, &application("web"))?;
+    write_folder(&crds, PLAIN, &(0..20).map(definition).collect::<String>())?;
+    Ok(vec![
+        build_case("One base of 4 objects", &base),
+        objects_case(scratch, 1000)?,
+        build_case("20 CRDs of 1000 fields", &crds),
+        units_case(scratch, 100)?,
+    ])
+}
+
+/// One kustomization that gives `count` objects a prefix, labels and a patch.
+fn objects_case(scratch: &Path, count: usize) -> Result<Case, Failure> {
+    let folder = scratch.join(format!("objects{count}"));
+    let labels = "labels:\n- pairs: {team: shop}\n  includeSelectors: true\n";
+    let applications: String = (0..count / 4).map(|index| application(&format!("web{index}"))).collect();
+    write_folder(&folder, &format!("{PLAIN}namePrefix: prod-\n{labels}patches: {}\n", patches(3)), &applications)?;
+    Ok(build_case(&format!("{count} objects, transformed"), &folder))
+}
+
+/// `count` Flux Kustomizations on one base. For kustomize, each is an overlay.
+fn units_case(scratch: &Path, count: usize) -> Result<Case, Failure> {
+    let folder = scratch.join(format!("units{count}"));
+    write_folder(&folder.join("root/base"), PLAIN, &application("web"))?;
     let (mut flux, mut overlays) = (String::new(), Vec::new());
-    for index in 0..UNITS {
+    for index in 0..count {
         let (name, patches) = (format!("unit{index}"), patches(index));
-        write(&name, &format!("resources: [../base]\nnamespace: {name}\npatches: {patches}\n"), "")?;
-        overlays.push(build("kustomize", root.join(&name)));
+        let overlay = folder.join(&name);
+        write_folder(&overlay, &format!("resources: [../root/base]\nnamespace: {name}\npatches: {patches}\n"), "")?;
+        overlays.push(build("kustomize", overlay));
         flux += &format!(
             "---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
@@ -145,15 +183,10 @@ spec:
 "
         );
     }
-    fs::write(scratch.join("flux.yaml"), flux)?;
+    fs::write(folder.join("flux.yaml"), flux)?;
     let mut render = Command::new(UNITIZE);
-    render.args(["render", "-f", "flux.yaml", "--root", "root"]).current_dir(scratch);
-    Ok(vec![
-        build_case("One base of 4 objects", &root.join("base")),
-        build_case("1,000 objects, transformed", &root.join("many")),
-        build_case("20 CRDs of 1,000 fields", &root.join("crds")),
-        Case { name: format!("{UNITS} Flux units on one base"), unitize: render, kustomize: overlays },
-    ])
+    render.args(["render", "-f", "flux.yaml", "--root", "root"]).current_dir(folder);
+    Ok(Case { name: format!("{count} Flux units on one base"), unitize: render, kustomize: overlays })
 }
 
 fn patches(replicas: usize) -> String {
