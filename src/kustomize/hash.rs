@@ -41,7 +41,7 @@ fn suffix(object: &Object) -> Result<String> {
         // kustomize hashes `-0.0` as `-0`, a sign that the conversion to JSON below would lose.
         let minus_zeros: Vec<_> =
             node.entries().iter().filter(|entry| is_minus_zero(&entry.value)).map(|entry| entry.key.clone()).collect();
-        yaml::settle(&mut node, Trip::Json)?;
+        yaml::settle(&mut node, Trip::JsonValue)?;
         let mut json = if node.as_map().is_some() { json::to_json(&node) } else { Json::Null };
         minus_zeros.iter().for_each(|key| json[key.as_str()] = (-0.0).into());
         Ok(json)

@@ -98,7 +98,10 @@ impl Scalar {
             Tag::Str | Tag::None | Tag::Custom | Tag::Binary => Some(Value::Str),
             Tag::OldBool => old_bool(&self.text).map(Value::Bool),
             tag => match Value::of(&self.text) {
-                Value::Int(integer) if tag == Tag::Float => Some(Value::Float(integer as f64)),
+                // go-yaml's `resolve` widens a signed integer to a float, but not an unsigned one.
+                Value::Int(integer) if tag == Tag::Float && i64::try_from(integer).is_ok() => {
+                    Some(Value::Float(integer as f64))
+                }
                 value => Some(value).filter(|value| value.tag() == tag),
             },
         }

@@ -22,7 +22,7 @@ pub enum Trip {
     JsonText,
     /// To JSON and back into a tree, as around a JSON patch or a substitution. Numbers pass through a float.
     Json,
-    /// The first half of that, before a JSON patch: what cannot come back may yet be patched away.
+    /// The first half of that, for a name hash or before a JSON patch, which may yet remove what cannot come back.
     JsonValue,
 }
 
@@ -134,8 +134,10 @@ fn settle_scalar(scalar: &mut Scalar, span: Span, trip: Trip, context: Collectio
         Value::Float(float) if !float.is_finite() => {
             return Err(Diagnostic::error(span, "JSON has no infinity or NaN").with_help("quote the value"));
         }
-        // `-0` reads as an integer, so the tag is what keeps the sign when the tree is settled again.
-        Value::Float(0.0) if trip.is_decoded_as_json() && scalar.text.starts_with('-') => ("-0".into(), Tag::Float),
+        // Go writes `-0`, which YAML reads as an integer. Half way there, the tag keeps the sign for the way back.
+        Value::Float(0.0) if trip.is_decoded_as_json() && scalar.text.starts_with('-') => {
+            ("-0".into(), if trip == Trip::JsonValue { Tag::Float } else { Tag::Int })
+        }
         Value::Float(float) if trip == Trip::JsonText => {
             let text = crate::go::json::number(float);
             (text.as_str().into(), Value::of(&text).tag())

@@ -151,3 +151,21 @@ a JSON patch may remove a text that it could not carry:
     patches:
     - target: {kind: Box}
       patch: '- {op: remove, path: /text}'
+minus zero is an integer after a JSON patch:
+  rest: |
+    number: -0.0
+  settings: |
+    patches:
+    - target: {kind: Box}
+      patch: '- {op: add, path: /other, value: -0.0}'
+    replacements:
+    - sourceValue: "9223372036854775807"
+      targets: [{select: {kind: Box}, fieldPaths: [number]}]
+a float cannot be written as an unsigned integer:
+  rest: |
+    number: !!float 9223372036854775808
+a hash is taken of a text that a JSON patch could not carry:
+  settings: |
+    configMapGenerator: [{name: map, literals: [a=b]}]
+    patches:
+    - patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: map}, data: {text: "\tone\ntwo", zero: -0.0}}'
