@@ -196,8 +196,8 @@ impl Pairing<'_, '_> {
     }
 }
 
-/// kyaml's `ElementSetter`. Puts `new` in place of each item that has these keys, or at the end; without `new`, removes them.
-/// An empty value matches any, keys beyond the values are not compared, and no values at all clears the list.
+/// kyaml's `ElementSetter`. Puts `new` in place of each item that has these keys, or at the end; without `new`,
+/// removes them. An empty value matches any, keys beyond the values are not compared, and no values clear the list.
 fn replace_matches(items: &mut Vec<Node>, keys: &[&str], values: &[Str], new: Option<Node>) -> Result<()> {
     let mut is_found = false;
     for item in std::mem::take(items) {

@@ -18,6 +18,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// What people leave unescaped in a URL, though a request cannot carry it.
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
+/// Fetches files over HTTP, within limits of time and size.
 pub(super) struct Client {
     agent: Agent,
     size_limit: u64,

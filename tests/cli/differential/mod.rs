@@ -1,8 +1,9 @@
-//! Builds generated trees with kustomize and with unitize, and compares the bytes.
+//! Builds generated trees with kustomize and with unitize, and compares the bytes. An even seed gives a tree of
+//! bases and overlays, and an odd one a chain of patches and replacements on one object.
 //!
 //! | Variable | Meaning | Default |
 //! |---|---|---|
-//! | `DIFFERENTIAL_TREES` | How many trees | 300 |
+//! | `DIFFERENTIAL_TREES` | How many trees | 400 |
 //! | `DIFFERENTIAL_SEED` | The first tree's seed | 0 |
 //! | `DIFFERENTIAL_KEEP` | A folder that gets each disagreeing tree as `SEED/`; build its `top` | none |
 //! | `DIFFERENTIAL_BINARY` | The unitize to test | the one built with the tests |
@@ -48,7 +49,7 @@ struct Run {
 #[ignore = "needs kustomize"]
 fn generated_trees_build_as_in_kustomize() {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse::<u64>().expect(name));
-    let (first, count) = (number("DIFFERENTIAL_SEED", 0), number("DIFFERENTIAL_TREES", 300));
+    let (first, count) = (number("DIFFERENTIAL_SEED", 0), number("DIFFERENTIAL_TREES", 400));
     let binary = env::var_os("DIFFERENTIAL_BINARY").map_or(env!("CARGO_BIN_EXE_unitize").into(), PathBuf::from);
     let binary = std::path::absolute(binary).unwrap();
     let next = AtomicU64::new(first);
