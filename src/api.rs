@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use crate::diag::{Diagnostic, Files};
 use crate::environment::Environment;
+use crate::flux::Unset;
 use crate::kube::Manifest;
-use crate::render::{self, BuildRequest, Input, Order, Project, Request};
+use crate::render::{self, BuildRequest, Depth, Input, Order, Project, Request};
+use crate::secrecy::Screen;
 use crate::source::{Disk, Network};
 use crate::subst::Syntax;
 use crate::{kustomize, report};
@@ -19,7 +21,6 @@ use crate::{kustomize, report};
 #[must_use]
 pub struct Renderer {
     request: Request,
-    units: Vec<String>,
     order: Order,
 }
 
@@ -31,43 +32,43 @@ impl Renderer {
 
     /// Adds a units file, a file of Flux Kustomizations, or a folder.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.request.inputs.push(Input::Path(path.into()));
+        self.request.input.files.push(Input::Path(path.into()));
         self
     }
 
     /// Sets what `spec.path` is relative to. Nothing outside it is loaded.
     pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.request.root = Some(folder.into());
+        self.request.input.root = Some(folder.into());
         self
     }
 
-    /// Selects a unit, as `NAME` or `NAMESPACE/NAME`. With none, all are rendered.
+    /// Selects a unit, as `NAME`, `NAMESPACE/NAME` or `KIND/NAMESPACE/NAME`. With none, all are rendered.
     pub fn unit(mut self, name: impl Into<String>) -> Self {
-        self.units.push(name.into());
+        self.request.selection.names.push(name.into());
         self
     }
 
     /// Sets a variable, over any other setting of it.
     pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.request.overrides.set.push((name.into(), value.into()));
+        self.request.variables.set.push((name.into(), value.into()));
         self
     }
 
     /// Reads an unset variable as empty, instead of failing.
     pub fn lenient(mut self, is_lenient: bool) -> Self {
-        self.request.is_lenient = is_lenient;
+        self.request.variables.unset = if is_lenient { Unset::Empty } else { Unset::Refused };
         self
     }
 
     /// Chooses which spellings of a variable are expanded.
     pub fn syntax(mut self, syntax: Syntax) -> Self {
-        self.request.syntax = Some(syntax);
+        self.request.variables.syntax = Some(syntax);
         self
     }
 
     /// Also renders the Flux Kustomizations that units produce.
     pub fn recursive(mut self, is_recursive: bool) -> Self {
-        self.request.is_recursive = is_recursive;
+        self.request.depth = if is_recursive { Depth::Recursive } else { Depth::Given };
         self
     }
 
@@ -90,14 +91,15 @@ impl Renderer {
     pub fn render(&self) -> Result<Output, Error> {
         run(&self.request, |request, environment| {
             let project = Project::load(request, Arc::new(Disk), environment)?;
-            let rendering = project.render(&self.units);
-            if !rendering.errors.is_empty() {
-                return Err(rendering.errors);
+            let rendering = project.render();
+            let errors = rendering.errors();
+            if !errors.is_empty() {
+                return Err(errors);
             }
             let arranged = render::arrange(&rendering, self.order)?.into_iter();
             let objects =
-                arranged.map(|(rendered, manifest)| Object::new(manifest, Some(&rendered.unit.name))).collect();
-            Ok((objects, rendering.warnings))
+                arranged.map(|(rendered, manifest)| Object::new(manifest, Some(&rendered.unit.key.name))).collect();
+            Ok((objects, [rendering.warnings.clone(), rendering.gaps()].concat()))
         })
     }
 }
@@ -124,9 +126,10 @@ fn run(request: &Request, work: impl FnOnce(Request, Arc<Environment>) -> Work +
         Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() };
     let environment = request.new_environment();
     let files = &environment.files;
+    let screen = Screen::new(files);
     let outcome = crate::threads::with_pool(None, || work(request, environment.clone())).map_err(placeless)?;
     let (objects, warnings) = outcome.map_err(|errors| Error::new(&errors, files))?;
-    Ok(Output { objects, warnings: warnings.iter().map(|warning| Message::new(warning, files)).collect() })
+    Ok(Output { objects, warnings: warnings.iter().map(|warning| Message::new(warning, &screen)).collect() })
 }
 
 /// The result of rendering or building.
@@ -190,11 +193,11 @@ pub struct Message {
 }
 
 impl Message {
-    fn new(diagnostic: &Diagnostic, files: &Files) -> Self {
+    fn new(diagnostic: &Diagnostic, screen: &Screen) -> Self {
         Self {
-            text: report::printable(&diagnostic.message),
-            unit: diagnostic.unit.as_deref().map(Into::into),
-            location: files.locate(diagnostic.span).map(|at| Location {
+            text: screen.diagnostic(diagnostic).message.clone(),
+            unit: diagnostic.unit.as_ref().map(ToString::to_string),
+            location: Screen::locate(diagnostic.span, screen.files).map(|at| Location {
                 file: at.file,
                 line: at.line,
                 column: at.column,
@@ -224,9 +227,10 @@ pub struct Error {
 
 impl Error {
     fn new(errors: &[Diagnostic], files: &Files) -> Self {
+        let screen = Screen::new(files);
         Self {
-            messages: errors.iter().map(|error| Message::new(error, files)).collect(),
-            report: report::format_all(errors, files, false),
+            messages: errors.iter().map(|error| Message::new(error, &screen)).collect(),
+            report: report::format_all(errors, files, report::Color::Plain),
         }
     }
 

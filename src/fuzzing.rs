@@ -118,18 +118,19 @@ pub fn units_file(input: &str) {
         .iter()
         .map(|(name, text)| (root.join(name), if name.ends_with(".sh") { script } else { text }.to_owned()));
     let source = Arc::new(Memory(files.collect()));
-    let inputs = vec![Input::Bytes("<units>".into(), units.as_bytes().into())];
+    let files = vec![Input::Bytes("<units>".into(), units.as_bytes().into())];
+    let input = render::InputSettings { files, ..Default::default() };
     let request =
-        Request { current_folder: root, inputs, network: crate::source::Network::Offline, ..Request::default() };
+        Request { current_folder: root, input, network: crate::source::Network::Offline, ..Request::default() };
     let environment = request.new_environment();
     let errors = Project::load(request, source, environment.clone()).map(|project| {
-        let rendering = project.render(&[]);
+        let rendering = project.render();
         for (_, manifest) in render::arrange(&rendering, Order::Apply).unwrap_or_default() {
             assert_prints_faithfully(manifest.node.clone());
         }
-        [rendering.errors, rendering.warnings].concat()
+        [rendering.errors(), rendering.warnings].concat()
     });
-    crate::report::format_all(&errors.unwrap_or_else(|errors| errors), &environment.files, false);
+    crate::report::format_all(&errors.unwrap_or_else(|errors| errors), &environment.files, crate::report::Color::Plain);
 }
 
 struct Memory(Vec<(PathBuf, String)>);

@@ -38,6 +38,7 @@ mod patch;
 mod remote;
 mod render;
 mod report;
+mod secrecy;
 mod source;
 mod subst;
 mod template;

@@ -4,19 +4,25 @@ use super::Rule;
 use super::inventory::{Inventory, Product};
 use super::subject::Subject;
 use crate::kube::Manifest;
-use crate::render::Rendered;
 use crate::yaml::Node;
 
-/// `blames_both` is for a run on some units only, where the later of the two may not be among them.
-pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, blames_both: bool) {
-    let own = Product { unit: subject.unit, manifest: subject.manifest };
-    let Some(producers) = inventory.get(inventory.identity(own.unit, own.manifest)) else { return };
-    let Some(rival) = producers.rival else { return };
-    let candidates = std::iter::once(producers.first).chain(blames_both.then_some(rival));
-    let Some(other) = candidates.into_iter().find(|other| are_rivals(own, *other)) else { return };
-    let name = &other.unit.unit.name;
+/// Which of two colliding objects gets the finding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    Later,
+    /// For a run on some units only, where the later of the two may not be among them.
+    Both,
+}
+
+pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, blame: Blame) {
+    let product = Product { unit: subject.unit, manifest: subject.manifest };
+    let Some(producers) = inventory.get(&inventory.identity(product)) else { return };
+    let Some(colliding) = producers.colliding else { return };
+    let mut candidates = std::iter::once(producers.first).chain((blame == Blame::Both).then_some(colliding));
+    let Some(other) = candidates.find(|other| collide(product, *other)) else { return };
+    let name = &other.unit.unit.label;
     let differing = first_difference(subject.root, &other.manifest.node);
-    let place = match subject.trace.path(differing) {
+    let place = match subject.view.path(differing) {
         path if path.is_empty() => "their top-level fields".to_owned(),
         path => format!("`{path}`"),
     };
@@ -30,11 +36,9 @@ pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, blames_both: 
     subject.report_on(subject.root.at(&["metadata", "name"]).unwrap_or(subject.root), finding);
 }
 
-pub fn are_rivals(one: Product, other: Product) -> bool {
-    fn key(rendered: &Rendered) -> [&str; 2] {
-        [&rendered.unit.namespace, &rendered.unit.name]
-    }
-    key(one.unit) != key(other.unit)
+/// For two objects with one identity.
+pub fn collide(one: Product, other: Product) -> bool {
+    one.unit.unit.key != other.unit.unit.key
         && one.manifest.text != other.manifest.text
         && !is_shared(one.manifest)
         && !is_shared(other.manifest)
@@ -48,14 +52,14 @@ fn is_shared(manifest: &Manifest) -> bool {
     })
 }
 
-/// The innermost node of `own` that holds the first difference.
-fn first_difference<'a>(own: &'a Node, other: &Node) -> &'a Node {
+/// The innermost node of `node` that holds the first difference.
+fn first_difference<'a>(node: &'a Node, other: &Node) -> &'a Node {
     let index = other.as_map().map(|map| map.index());
-    let entries = own.entries().iter().map(|entry| (&entry.value, index.as_ref().and_then(|map| map.get(&entry.key))));
-    let items = own.items().iter().enumerate().map(|(at, item)| (item, other.items().get(at)));
-    match entries.chain(items).find(|(own, other)| Some(*own) != *other) {
-        Some((own, Some(other))) => first_difference(own, other),
-        Some((own, None)) => own,
-        None => own,
+    let entries = node.entries().iter().map(|entry| (&entry.value, index.as_ref().and_then(|map| map.get(&entry.key))));
+    let items = node.items().iter().enumerate().map(|(at, item)| (item, other.items().get(at)));
+    match entries.chain(items).find(|(node, other)| Some(*node) != *other) {
+        Some((node, Some(other))) => first_difference(node, other),
+        Some((node, None)) => node,
+        None => node,
     }
 }

@@ -6,19 +6,27 @@ use serde_json::{Value as Json, json};
 
 use super::Rule;
 use crate::diag::{Diagnostic, Files, Location, Severity, Span};
-use crate::report::{locate, printable};
+use crate::secrecy::Screen;
 use crate::source::{Disk, paths, work_tree_around};
 
+/// A finding, as `-o json` prints it.
 #[derive(Serialize)]
-pub struct Row<'a> {
+pub struct Row {
     rule: Option<&'static str>,
     severity: &'static str,
-    unit: Option<&'a str>,
-    object: Option<&'a str>,
+    cluster: Option<String>,
+    unit_kind: Option<&'static str>,
+    unit: Option<String>,
+    object: Option<String>,
     file: Option<String>,
     line: Option<usize>,
     column: Option<usize>,
     message: String,
+}
+
+fn screened(findings: &[Diagnostic], files: &Files) -> Vec<Diagnostic> {
+    let screen = Screen::new(files);
+    findings.iter().map(|finding| screen.diagnostic(finding)).collect()
 }
 
 fn level(finding: &Diagnostic) -> &'static str {
@@ -27,8 +35,9 @@ fn level(finding: &Diagnostic) -> &'static str {
 
 /// A code host knows a file by its path in the repository, whatever the current folder.
 fn locate_in_repository(span: Span, files: &Files) -> Option<Location> {
-    let (location, path) = (locate(span, files)?, files.path(span)?);
-    let inside = work_tree_around(&path, &Disk).filter(|_| path.is_absolute()).map(|top| paths::relative(top, &path));
+    let (location, path) = (Screen::locate(span, files)?, files.path(span)?);
+    let top = if path.is_absolute() { work_tree_around(&path, &Disk) } else { None };
+    let inside = top.map(|top| paths::relative(top, &path));
     Some(Location { file: inside.unwrap_or(location.file), ..location })
 }
 
@@ -36,32 +45,35 @@ fn locate_in_repository(span: Span, files: &Files) -> Option<Location> {
 fn lines(finding: &Diagnostic, files: &Files) -> Vec<String> {
     let help = finding.help.iter().map(|help| format!("help: {help}"));
     let related =
-        finding.related.iter().filter_map(|(span, label)| Some(format!("{}: {label}", locate(*span, files)?)));
-    std::iter::once(finding.message.clone()).chain(help).chain(related).map(|line| printable(&line)).collect()
+        finding.related.iter().filter_map(|(span, label)| Some(format!("{}: {label}", Screen::locate(*span, files)?)));
+    std::iter::once(finding.message.clone()).chain(help).chain(related).map(|line| Screen::text(&line)).collect()
 }
 
 /// For a format that has no field for the unit and the object.
 fn full_text(finding: &Diagnostic, files: &Files) -> String {
-    let context = [("unit", finding.unit.as_deref()), ("object", finding.object.as_deref())];
-    let context = context.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", printable(text?))));
+    let (unit, cluster) = finding.unit.as_ref().map(|unit| (unit.name.as_str(), unit.cluster())).unzip();
+    let context = [("unit", unit), ("cluster", cluster.flatten()), ("object", finding.object.as_deref())];
+    let context = context.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", Screen::text(text?))));
     lines(finding, files).into_iter().chain(context).collect::<Vec<_>>().join("\n")
 }
 
-pub fn to_json<'a>(findings: &'a [Diagnostic], files: &Files) -> Vec<Row<'a>> {
-    let row = |finding: &'a Diagnostic| {
-        let location = locate(finding.span, files);
+pub fn to_json(findings: &[Diagnostic], files: &Files) -> Vec<Row> {
+    let row = |finding: &Diagnostic| {
+        let location = Screen::locate(finding.span, files);
         Row {
             rule: finding.rule,
             severity: level(finding),
-            unit: finding.unit.as_deref(),
-            object: finding.object.as_deref(),
+            cluster: finding.unit.as_ref().and_then(|unit| unit.cluster()).map(String::from),
+            unit_kind: finding.unit.as_ref().map(|unit| unit.kind),
+            unit: finding.unit.as_ref().map(ToString::to_string),
+            object: finding.object.clone(),
             line: location.as_ref().map(|location| location.line),
             column: location.as_ref().map(|location| location.column),
             file: location.map(|location| location.file),
             message: lines(finding, files).join("\n"),
         }
     };
-    findings.iter().map(row).collect()
+    screened(findings, files).iter().map(row).collect()
 }
 
 /// One workflow command for each finding. No text of the user's can end it or start another.
@@ -74,7 +86,7 @@ pub fn to_github(findings: &[Diagnostic], files: &Files) -> String {
         let (title, text) = (finding.rule.unwrap_or_default(), data(&full_text(finding, files)));
         format!("::{} {}title={title}::{text}\n", level(finding), place.unwrap_or_default())
     };
-    findings.iter().map(command).collect()
+    screened(findings, files).iter().map(command).collect()
 }
 
 pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
@@ -90,7 +102,7 @@ pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
         let locations: Vec<_> =
             physical(finding.span).map(|place| json!({"physicalLocation": place})).into_iter().collect();
         let related = finding.related.iter().enumerate().filter_map(|(id, (span, label))| {
-            Some(json!({"id": id, "physicalLocation": physical(*span)?, "message": {"text": printable(label)}}))
+            Some(json!({"id": id, "physicalLocation": physical(*span)?, "message": {"text": Screen::text(label)}}))
         });
         json!({
             "ruleId": finding.rule,
@@ -101,14 +113,15 @@ pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
             "relatedLocations": related.collect::<Vec<_>>(),
         })
     };
-    let rules = Rule::ALL.map(|rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}}));
+    let rules: Vec<_> =
+        Rule::ALL.iter().map(|rule| json!({"id": rule.id(), "shortDescription": {"text": rule.summary()}})).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "unitize", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "columnKind": "unicodeCodePoints",
-            "results": findings.iter().map(result).collect::<Vec<_>>(),
+            "results": screened(findings, files).iter().map(result).collect::<Vec<_>>(),
         }],
     })
 }

@@ -7,25 +7,15 @@ use foldhash::{HashMap, HashSet};
 use super::near_miss::Lookalikes;
 use super::schema::Schemas;
 use crate::diag::Str;
-use crate::kube::{Id, Manifest};
+use crate::flux::Spec;
+use crate::kube::{Cluster, Id, Identity, Manifest};
 use crate::render::{Input, Project, Rendered};
 use crate::source::paths;
 use crate::yaml::Node;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// What makes two objects one to a cluster. The API version does not.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Identity<'a> {
-    /// The name of the unit's `kubeConfig`; empty for Flux's own cluster.
-    pub cluster: &'a str,
-    pub group: &'a str,
-    pub kind: &'a str,
-    /// Empty if the kind has none.
-    pub namespace: &'a str,
-    pub name: &'a str,
-}
-
+/// An object, and the unit that produces it.
 #[derive(Clone, Copy)]
 pub struct Product<'a> {
     pub unit: &'a Rendered,
@@ -35,7 +25,7 @@ pub struct Product<'a> {
 /// The first object with an identity, and the first that differs from it.
 pub struct Producers<'a> {
     pub first: Product<'a>,
-    pub rival: Option<Product<'a>>,
+    pub colliding: Option<Product<'a>>,
     keys: OnceLock<HashSet<&'a str>>,
 }
 
@@ -43,24 +33,20 @@ impl<'a> Producers<'a> {
     /// The keys of a ConfigMap or Secret.
     pub fn keys(&self) -> &HashSet<&'a str> {
         self.keys.get_or_init(|| {
-            let entries = std::iter::once(self.first).chain(self.rival).flat_map(|product| product.manifest.data());
+            let entries = std::iter::once(self.first).chain(self.colliding).flat_map(|product| product.manifest.data());
             entries.map(|entry| entry.key.as_str()).collect()
         })
     }
 }
 
+/// Every object of a run, by identity.
 pub struct Inventory<'a> {
-    units: &'a [Rendered],
+    units: &'a [&'a Rendered],
     schemas: &'a Schemas<'a>,
-    rendered: HashMap<Identity<'a>, Producers<'a>>,
+    rendered: HashMap<Identity, Producers<'a>>,
     /// Objects of the input, and those that a controller makes for a rendered one. `*` is every namespace.
-    promised: HashSet<[Str; 4]>,
+    promised: HashSet<Identity>,
     lookalikes: OnceLock<Lookalikes<'a>>,
-}
-
-pub fn cluster_of(rendered: &Rendered) -> &str {
-    let config = rendered.unit.spec.kube_config.0.as_ref();
-    config.and_then(|config| config.children().find_map(|source| source.get("name"))).map_or("", Node::text)
 }
 
 /// An object without one goes to kubectl's current namespace.
@@ -69,73 +55,70 @@ pub fn namespace_of(id: &Id) -> &str {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(project: &'a Project, units: &'a [Rendered], schemas: &'a Schemas<'a>) -> Self {
+    pub fn new(project: &'a Project, units: &'a [&'a Rendered], schemas: &'a Schemas<'a>) -> Self {
         let count = units.iter().map(|unit| unit.manifests.len()).sum();
         let rendered = HashMap::with_capacity_and_hasher(count, Default::default());
         let mut inventory =
             Self { units, schemas, rendered, promised: given(project, units), lookalikes: OnceLock::new() };
         for product in products(units) {
-            let identity = inventory.identity(product.unit, product.manifest);
-            let fresh = || Producers { first: product, rival: None, keys: OnceLock::new() };
-            let known = inventory.rendered.entry(identity).or_insert_with(fresh);
-            if known.rival.is_none() && super::collisions::are_rivals(known.first, product) {
-                known.rival = Some(product);
+            let fresh = || Producers { first: product, colliding: None, keys: OnceLock::new() };
+            let known = inventory.rendered.entry(inventory.identity(product)).or_insert_with(fresh);
+            if known.colliding.is_none() && super::collisions::collide(known.first, product) {
+                known.colliding = Some(product);
             }
-            let promises = promised_by(product.manifest);
-            let promises =
-                promises.into_iter().map(|[kind, namespace, name]| [identity.cluster.into(), kind, namespace, name]);
-            inventory.promised.extend(promises);
+            for [kind, namespace, name] in promised_by(product.manifest) {
+                inventory.promised.insert(Identity::new(&product.unit.unit.target, "", &kind, &namespace, &name));
+            }
         }
         inventory
     }
 
-    pub fn identity<'m>(&self, unit: &'m Rendered, manifest: &'m Manifest) -> Identity<'m> {
-        let id = &manifest.id;
-        let namespace = if self.schemas.is_cluster_scoped(id) { "" } else { namespace_of(id) };
-        Identity { cluster: cluster_of(unit), group: id.group(), kind: &id.kind, namespace, name: &id.name }
+    /// Unlike kustomize, this knows the scope of custom resources.
+    pub fn identity(&self, Product { unit, manifest }: Product) -> Identity {
+        let namespace = if self.schemas.is_cluster_scoped(&manifest.id) { "" } else { namespace_of(&manifest.id) };
+        Identity { namespace: namespace.into(), ..unit.identity_of(manifest) }
     }
 
-    pub fn get(&self, identity: Identity<'a>) -> Option<&Producers<'a>> {
-        self.rendered.get(&identity)
+    pub fn get(&self, identity: &Identity) -> Option<&Producers<'a>> {
+        self.rendered.get(identity)
     }
 
-    pub fn is_promised(&self, Identity { cluster, kind, namespace, name, .. }: Identity) -> bool {
-        [namespace, "*"]
-            .into_iter()
-            .any(|namespace| self.promised.contains(&[cluster, kind, namespace, name].map(Str::from)))
+    pub fn is_promised(&self, identity: &Identity) -> bool {
+        self.promised.contains(identity) || self.promised.contains(&identity.in_namespace("*"))
     }
 
     /// Built when the first reference dangles.
     pub fn lookalikes(&self) -> &Lookalikes<'a> {
-        let identified = |product: Product<'a>| (self.identity(product.unit, product.manifest), product);
+        let identified = |product| (self.identity(product), product);
         self.lookalikes.get_or_init(|| Lookalikes::new(products(self.units).map(identified)))
     }
 }
 
-fn products(units: &[Rendered]) -> impl Iterator<Item = Product<'_>> {
+fn products<'a>(units: &'a [&'a Rendered]) -> impl Iterator<Item = Product<'a>> {
     units.iter().flat_map(|unit| unit.manifests.iter().map(move |manifest| Product { unit, manifest }))
 }
 
 /// The objects of the files and streams that were named, and the sources of variables. The other files of a
 /// folder count for nothing: one that no kustomization lists is never applied.
-fn given(project: &Project, units: &[Rendered]) -> HashSet<[Str; 4]> {
+fn given(project: &Project, units: &[&Rendered]) -> HashSet<Identity> {
     let request = &project.request;
     let path_of = |input: &Input| match input {
         Input::Path(path) => paths::join(&request.current_folder, path),
         Input::Bytes(label, _) => label.into(),
     };
-    let named: HashSet<_> = request.inputs.iter().map(path_of).collect();
+    let named: HashSet<_> = request.input.files.iter().map(path_of).collect();
     let objects = project.objects.iter().filter(|object| {
         super::references::is_target_kind(object.text_at(&["kind"]))
             && project.files().path(object.span).is_some_and(|path| named.contains(&path))
     });
     let objects = objects.map(|object| {
-        let id = Id::of(object);
-        [Str::new(), id.kind, if id.is_cluster_scoped { Str::new() } else { project.namespace_of(object) }, id.name]
+        let identity = Identity::of(&Cluster::default(), &Id::of(object));
+        if identity.namespace.is_empty() { identity } else { identity.in_namespace(&project.namespace_of(object)) }
     });
     let sources = units.iter().map(|rendered| &rendered.unit).flat_map(|unit| {
-        let required = unit.spec.variable_sources().iter().filter(|source| !source.is_optional);
-        required.map(|source| [Str::new(), source.kind.value.clone(), unit.namespace.clone(), source.name.clone()])
+        let required =
+            unit.flux_spec().into_iter().flat_map(Spec::variable_sources).filter(|source| !source.is_optional);
+        required.map(|source| Identity::new(&unit.key.cluster, "", &source.kind, &unit.key.namespace, &source.name))
     });
     objects.chain(sources).collect()
 }

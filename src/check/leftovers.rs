@@ -6,7 +6,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::Rule;
 use super::subject::Subject;
 use crate::diag::{Diagnostic, Span};
-use crate::flux::{self, DISABLING_KEY};
+use crate::flux::{self, DISABLING_KEY, PostBuildRun};
 use crate::kube::{Manifest, pods};
 use crate::render::Rendered;
 use crate::subst::{self, Syntax};
@@ -19,9 +19,12 @@ pub fn check(subject: &Subject) {
             subject.root.at(&["metadata", key]).into_iter().for_each(|node| report(subject, key, node));
         }
     }
-    let images = pods::spec(subject.manifest).into_iter().flat_map(pods::containers).filter_map(|own| own.get("image"));
+    let images = pods::spec(subject.manifest)
+        .into_iter()
+        .flat_map(pods::containers)
+        .filter_map(|container| container.get("image"));
     images.filter(|image| has_placeholder(image.text())).for_each(|image| report(subject, "image", image));
-    if *is_generated && id.is_secret() && subject.unit.unit.spec.post_build.is_some() {
+    if *is_generated && id.is_secret() && subject.unit.substituted.run != PostBuildRun::Absent {
         check_generated_secret(subject);
     }
     if *is_hashed {
@@ -68,11 +71,11 @@ pub fn cause(rendered: &Rendered, manifest: &Manifest, text: &str) -> Cause {
         let help = "remove it, and write `$$` for each `$` that must stay; `script:` in a units file does both";
         return Cause { reason, help, span: entry.key_span };
     }
-    match unit.syntax {
-        _ if unit.spec.post_build.is_none() => {
+    match rendered.substituted.syntax {
+        _ if rendered.substituted.run == PostBuildRun::Absent => {
             cause("the unit has no `postBuild`", "set the variable under `postBuild.substitute`", unit.span)
         }
-        _ if !rendered.is_substituted => cause(
+        _ if rendered.substituted.run == PostBuildRun::WithoutVariables => cause(
             "Flux substitutes nothing in a unit that has no variables",
             "set any variable, or `substituteStrategy: Always`",
             unit.span,
@@ -96,7 +99,7 @@ fn check_generated_secret(subject: &Subject) {
     for entry in subject.root.get("data").map_or(&[][..], Node::entries) {
         let Ok(bytes) = BASE64_STANDARD.decode(entry.value.text().replace('\n', "")) else { continue };
         let Ok(text) = str::from_utf8(&bytes) else { continue };
-        let read = unit.read_by(text);
+        let read = unit.substituted.read_by(text);
         // Only the name of a variable that is set is known not to be part of a password.
         let variable = read.iter().find_map(|(_, variable)| *variable);
         if read.is_empty() || variable.is_none() && flux::is_disabled(subject.root).is_some() {
@@ -104,7 +107,7 @@ fn check_generated_secret(subject: &Subject) {
         }
         let what = variable
             .map_or("a placeholder".into(), |variable| format!("the placeholder of `{}`", variable.setting.name));
-        let key = subject.trace.show_key(entry);
+        let key = subject.view.show_key(entry);
         let message = format!("`{key}` keeps {what}, because the generator encodes it before substitution");
         let finding = Rule::LeftoverPlaceholder.warning(entry.value.span, message);
         subject.report(finding.with_help("write a Secret with `stringData` instead"));
@@ -113,10 +116,10 @@ fn check_generated_secret(subject: &Subject) {
 
 fn check_hash(subject: &Subject) {
     let (unit, Some(unsubstituted)) = (subject.unit, &subject.manifest.unsubstituted) else { return };
-    let in_name = unit.read_by(unsubstituted.text_at(&["metadata", "name"]));
+    let in_name = unit.substituted.read_by(unsubstituted.text_at(&["metadata", "name"]));
     let entries = unsubstituted.get("data").map_or(&[][..], Node::entries);
     let stale = entries.iter().filter(|entry| subst::may_expand(entry.value.text())).find_map(|entry| {
-        let read = unit.read_by(entry.value.text());
+        let read = unit.substituted.read_by(entry.value.text());
         let (name, _) = read.into_iter().find(|(name, _)| in_name.iter().all(|(other, _)| other != name))?;
         Some((name, &entry.value))
     });

@@ -6,6 +6,7 @@ mod inventory;
 mod leftovers;
 mod names;
 mod near_miss;
+mod outcomes;
 mod patches;
 mod policy;
 mod references;
@@ -20,20 +21,22 @@ mod variables;
 use foldhash::HashSet;
 
 pub use formats::{to_github, to_json, to_sarif};
+pub use outcomes::{not_rendered, render_errors};
 pub use policy::{External, Policy};
 pub use rule::Rule;
 pub use schema::is_crd;
 
 use crate::diag::{Diagnostic, Files};
-use crate::render::{Project, Rendered};
+use crate::render::{Project, Rendered, Rendering};
 use crate::threads::prelude::*;
+use collisions::Blame;
 use inventory::Inventory;
 use schema::Schemas;
 use subject::Subject;
 
 /// The warnings that need one unit only, and no walk over its trees unless there is something to find.
 pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Diagnostic> {
-    let mut findings = variables::own(unit, policy);
+    let mut findings = variables::unused_in_unit(unit, policy);
     findings.extend(patches::check(unit, files, policy, &|_| true));
     let may_damage = values::may_damage(unit);
     for manifest in &unit.manifests {
@@ -47,32 +50,32 @@ pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Di
     findings
 }
 
-/// Runs every rule on the selected units, in their order. References are looked up in `all` of them.
-/// The error is for a faulty `allow` or `external`.
-pub fn run(project: &Project, all: &[Rendered], policy: &Policy) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    let selected: Vec<_> = all.iter().filter(|unit| unit.is_selected).collect();
-    let mistakes: Vec<_> = spread(&selected).copied().flat_map_iter(policy::mistakes).collect();
-    if !mistakes.is_empty() {
-        return Err(mistakes);
-    }
+/// Runs every rule on the selected units, in their order. References are looked up in all that rendered.
+pub fn run(project: &Project, rendering: &Rendering, policy: &Policy) -> Vec<Diagnostic> {
+    let (all, selected): (Vec<_>, Vec<_>) = (rendering.rendered().collect(), rendering.selected().collect());
+    let mut errors = rendering.errors();
+    errors.par_extend(spread(&selected).copied().flat_map_iter(policy::mistakes));
+    let mut findings = render_errors(errors);
+    findings.extend(not_rendered(rendering, policy));
     let files = project.files();
-    let schemas = Schemas::new(project, all, policy);
+    let schemas = Schemas::new(project, &all, policy);
     let run = Run {
         files,
         policy,
         schemas: &schemas,
-        inventory: Inventory::new(project, all, &schemas),
-        shared: variables::Shared::new(all),
-        matched: patches::Matched::new(all, files),
-        is_partial: selected.len() < all.len(),
+        inventory: Inventory::new(project, &all, &schemas),
+        // A unit that did not render may be the one that reads a variable.
+        shared: (all.len() == rendering.units.len()).then(|| variables::Shared::new(&all)),
+        matched: patches::Matched::new(&all, files),
+        blame: if selected.len() < all.len() { Blame::Both } else { Blame::Later },
     };
-    let mut findings: Vec<_> = spread(&selected).flat_map_iter(|unit| run.check_unit(unit)).collect();
+    findings.par_extend(spread(&selected).flat_map_iter(|unit| run.check_unit(unit)));
     // A variable of a file or template is one mistake, however many units inherit it.
     let mut seen = HashSet::default();
     findings.retain(|finding| {
         finding.rule != Some(Rule::UnusedVariable.id()) || seen.insert((finding.span, finding.message.clone()))
     });
-    Ok(findings)
+    findings
 }
 
 /// What the checks of all units share.
@@ -81,16 +84,16 @@ struct Run<'a> {
     policy: &'a Policy,
     schemas: &'a Schemas<'a>,
     inventory: Inventory<'a>,
-    shared: variables::Shared,
+    shared: Option<variables::Shared>,
     matched: patches::Matched<'a>,
-    is_partial: bool,
+    blame: Blame,
 }
 
 impl<'a> Run<'a> {
     fn check_unit(&self, unit: &'a Rendered) -> Vec<Diagnostic> {
         let Self { files, policy, schemas, .. } = *self;
-        let mut findings = variables::own(unit, policy);
-        findings.extend(self.shared.unused(unit, policy));
+        let mut findings = variables::unused_in_unit(unit, policy);
+        findings.extend(self.shared.iter().flat_map(|shared| shared.unused(unit, policy)));
         findings.extend(patches::check(unit, files, policy, &|target| self.matched.contains(target)));
         let (neighbours, environments) = (near_miss::Neighbours::new(unit), scripts::Environments::new(unit));
         let may_damage = values::may_damage(unit);
@@ -105,7 +108,7 @@ impl<'a> Run<'a> {
             }
             leftovers::check(&subject);
             scripts::check(&subject, &environments);
-            collisions::check(&subject, &self.inventory, self.is_partial);
+            collisions::check(&subject, &self.inventory, self.blame);
             size::check(&subject);
             subject.into_findings()
         };

@@ -5,10 +5,10 @@ use super::schema::Schemas;
 use super::subject::{Subject, quote};
 use super::{Rule, leftovers};
 use crate::diag::{Diagnostic, Span};
-use crate::flux::Variable;
+use crate::flux::Change;
+use crate::flux::{Secrecy, Variable};
 use crate::kube::names;
 use crate::kube::pods::{self, list};
-use crate::render::Change;
 use crate::yaml::{Entry, Node};
 
 #[derive(Clone, Copy)]
@@ -71,9 +71,9 @@ impl Form {
         }
     }
 
-    /// What is wrong with a text that this form refuses. A secret's characters are not named.
-    fn fault(self, text: &str, is_secret: bool) -> String {
-        let is_edge = |c: &char| "-._".contains(*c) && !is_secret;
+    /// What is wrong with a text that this form refuses. Only characters that are `shown` are named.
+    fn fault(self, text: &str, shown: &str) -> String {
+        let is_edge = |c: &char| "-._".contains(*c) && text == shown;
         match (self.longest(), text.chars().next().filter(is_edge), text.chars().next_back().filter(is_edge)) {
             _ if text.is_empty() => "is empty".into(),
             (Some(longest), ..) if text.len() > longest => {
@@ -105,7 +105,9 @@ pub fn check(subject: &Subject, schemas: &Schemas) {
             }
         }
         (RBAC, _) => {
-            for account in list(root, "subjects").iter().filter(|own| own.text_at(&["kind"]) == "ServiceAccount") {
+            for account in
+                list(root, "subjects").iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount")
+            {
                 checker.value("the ServiceAccount name", account.get("name"), SUBDOMAIN);
             }
         }
@@ -189,7 +191,8 @@ impl Checker<'_, '_> {
                 }
             }
             // The server takes these for prefixes, which may end with a dash.
-            let sources = list(container, "envFrom").iter().flat_map(Node::children).filter_map(|own| own.get("name"));
+            let sources =
+                list(container, "envFrom").iter().flat_map(Node::children).filter_map(|source| source.get("name"));
             for name in sources.filter(|name| !SUBDOMAIN.accepts(name.text().trim_end_matches('-'))) {
                 self.value("the name", Some(name), SUBDOMAIN);
             }
@@ -207,14 +210,14 @@ impl Checker<'_, '_> {
         let Some(text) = node.as_str().or(node.is_null().then_some("")).filter(|text| !form.accepts(text)) else {
             return;
         };
-        let trace = &self.0.trace;
-        self.report(what, [text, &trace.show(node)], node.span, form, trace.change_of(node));
+        let view = &self.0.view;
+        self.report(what, [text, &view.show(node)], node.span, form, view.change_of(node));
     }
 
     fn key(&self, what: &str, entry: &Entry, form: Form) {
         if !form.accepts(&entry.key) {
-            let trace = &self.0.trace;
-            self.report(what, [&entry.key, &trace.show_key(entry)], entry.key_span, form, trace.key_change_of(entry));
+            let view = &self.0.view;
+            self.report(what, [&entry.key, &view.show_key(entry)], entry.key_span, form, view.key_change_of(entry));
         }
     }
 
@@ -228,7 +231,7 @@ impl Checker<'_, '_> {
         }
         let is_long = form.longest().is_some_and(|longest| text.len() > longest);
         let advice = if is_long { "shorten it" } else { form.advice() };
-        let finding = error(&form.fault(text, text != shown));
+        let finding = error(&form.fault(text, shown));
         subject.report(match change {
             Some(change) => self.with_parts(finding, advice, &change.written),
             None => finding.with_help(advice),
@@ -238,12 +241,13 @@ impl Checker<'_, '_> {
     fn with_parts(&self, finding: Diagnostic, advice: &str, written: &str) -> Diagnostic {
         let part = |(name, variable): (&str, Option<&Variable>)| match variable {
             None => format!("{name} is not set"),
-            Some(variable) if variable.setting.is_secret => format!("{name} is secret"),
+            Some(variable) if self.0.unit.secrecy_of(variable) != Secrecy::Plain => format!("{name} is secret"),
             Some(variable) if variable.value.is_empty() => format!("{name} is empty"),
             Some(variable) => format!("{name} is {} ({})", quote(&variable.value), variable.value.chars().count()),
         };
-        let parts: Vec<_> = self.0.unit.read_by(written).into_iter().map(part).collect();
-        let help = format!("{advice}; it is {}, where {}", quote(&self.0.unit.screen(written)), parts.join(", "));
+        let parts: Vec<_> = self.0.unit.substituted.read_by(written).into_iter().map(part).collect();
+        let help =
+            format!("{advice}; it is {}, where {}", quote(&self.0.unit.secrets.screen(written)), parts.join(", "));
         self.0.with_settings(finding.with_help(if parts.is_empty() { advice.to_owned() } else { help }), written)
     }
 }

@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use super::inventory::{Identity, Inventory, Product};
+use super::inventory::{Inventory, Product};
 use super::references::{is_target_kind, required_by, target_of};
+use crate::kube::Identity;
 use crate::render::Rendered;
 
 /// The most telling first.
@@ -22,6 +23,7 @@ pub enum Miss {
     Spelling,
 }
 
+/// An object that is nearly the one wanted, and how it differs.
 pub struct NearMiss<'a> {
     pub product: Product<'a>,
     pub miss: Miss,
@@ -29,13 +31,13 @@ pub struct NearMiss<'a> {
 
 fn without_hash(product: Product<'_>) -> Option<&str> {
     let manifest = product.manifest;
-    manifest.id.name.rsplit_once('-').filter(|_| manifest.is_hashed).map(|(name, _)| name)
+    if manifest.is_hashed { manifest.id.name.rsplit_once('-').map(|(name, _)| name) } else { None }
 }
 
 /// The objects of the referrer's own unit that nothing there refers to, where a looser likeness is enough.
 pub struct Neighbours<'a> {
     unit: &'a Rendered,
-    orphans: OnceLock<Vec<(Identity<'a>, Product<'a>)>>,
+    orphans: OnceLock<Vec<(Identity, Product<'a>)>>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -43,7 +45,7 @@ impl<'a> Neighbours<'a> {
         Self { unit, orphans: OnceLock::new() }
     }
 
-    pub fn find(&self, wanted: Identity, inventory: &Inventory) -> Option<NearMiss<'a>> {
+    pub fn find(&self, wanted: &Identity, inventory: &Inventory) -> Option<NearMiss<'a>> {
         const MOST_COMPARED: usize = 100;
         let unit = self.unit;
         let orphans = self.orphans.get_or_init(|| {
@@ -52,31 +54,38 @@ impl<'a> Neighbours<'a> {
             let used: HashSet<_> = unit.manifests.iter().flat_map(targets).collect();
             let candidates = unit.manifests.iter().filter(|manifest| is_target_kind(&manifest.id.kind));
             let identified =
-                candidates.map(|manifest| (inventory.identity(unit, manifest), Product { unit, manifest }));
+                candidates.map(|manifest| (inventory.identity(Product { unit, manifest }), Product { unit, manifest }));
             identified.filter(|(identity, _)| !used.contains(identity)).take(MOST_COMPARED).collect()
         });
         let misses = orphans.iter().filter_map(|(identity, product)| {
-            Some(NearMiss { product: *product, miss: self.compare(wanted, *identity, *product)? })
+            Some(NearMiss { product: *product, miss: self.compare(wanted, identity, *product)? })
         });
         misses.min_by_key(|near| near.miss)
     }
 
-    fn compare(&self, wanted: Identity, found: Identity, product: Product) -> Option<Miss> {
+    fn compare(&self, wanted: &Identity, found: &Identity, product: Product) -> Option<Miss> {
         if found.kind != wanted.kind {
             let is_confused = matches!(
-                (wanted.kind, found.kind),
+                (wanted.kind.as_str(), found.kind.as_str()),
                 ("Role", "ClusterRole") | ("ClusterRole", "Role") | ("ConfigMap", "Secret") | ("Secret", "ConfigMap")
             );
             return (is_confused && found.name == wanted.name).then_some(Miss::Kind);
         }
-        let fills_to = |text: &str, wanted: &str| self.unit.expand(text).is_some_and(|filled| filled.text == wanted);
+        let fills_to =
+            |text: &str, wanted: &str| self.unit.substituted.expand(text).is_some_and(|filled| filled.text == wanted);
         let has_placeholder = found.name.contains('$') || found.namespace.contains('$');
-        match () {
-            () if has_placeholder && fills_to(found.name, wanted.name) => Some(Miss::Unsubstituted),
-            () if found.name == wanted.name => Some(Miss::Namespace),
-            () if without_hash(product) == Some(wanted.name) => Some(Miss::Hash),
-            () if found.namespace != wanted.namespace => None,
-            () => is_alike(wanted.name, without_hash(product).unwrap_or(found.name)).then_some(Miss::Spelling),
+        if has_placeholder && fills_to(&found.name, &wanted.name) {
+            Some(Miss::Unsubstituted)
+        } else if found.name == wanted.name {
+            Some(Miss::Namespace)
+        } else if without_hash(product) == Some(&wanted.name) {
+            Some(Miss::Hash)
+        } else if found.namespace == wanted.namespace
+            && is_alike(&wanted.name, without_hash(product).unwrap_or(&found.name))
+        {
+            Some(Miss::Spelling)
+        } else {
+            None
         }
     }
 }
@@ -108,10 +117,10 @@ const SHORTEST_MISSPELLED: usize = 5;
 /// character, so every such spelling is indexed, and a search never meets the other objects.
 pub struct Lookalikes<'a> {
     /// By identity without the namespace.
-    by_name: HashMap<Identity<'a>, Product<'a>>,
-    by_unhashed: HashMap<Identity<'a>, Product<'a>>,
+    by_name: HashMap<Identity, Product<'a>>,
+    by_unhashed: HashMap<Identity, Product<'a>>,
     /// By identity without the name.
-    groups: HashMap<Identity<'a>, Group<'a>>,
+    groups: HashMap<Identity, Group<'a>>,
 }
 
 #[derive(Default)]
@@ -122,9 +131,10 @@ struct Group<'a> {
 
 /// Hashes of the name, and of the name without each of its characters.
 fn spellings(name: &str) -> impl Iterator<Item = u64> {
-    let name = if (SHORTEST_MISSPELLED..=LONGEST_NAME).contains(&name.len()) { name.as_bytes() } else { &[] };
+    let count = if (SHORTEST_MISSPELLED..=LONGEST_NAME).contains(&name.len()) { name.len() + 1 } else { 0 };
+    let name = name.as_bytes();
     let mut spelling = Vec::<u8>::with_capacity(name.len());
-    (0..=name.len()).filter(|_| !name.is_empty()).map(move |at| {
+    (0..count).map(move |at| {
         spelling.clear();
         spelling.extend(name[..at].iter().chain(name.iter().skip(at + 1)));
         FixedState::default().hash_one(&spelling)
@@ -132,40 +142,40 @@ fn spellings(name: &str) -> impl Iterator<Item = u64> {
 }
 
 impl<'a> Lookalikes<'a> {
-    pub fn new(products: impl Iterator<Item = (Identity<'a>, Product<'a>)>) -> Self {
+    pub fn new(products: impl Iterator<Item = (Identity, Product<'a>)>) -> Self {
         let (by_name, by_unhashed, groups) = Default::default();
         let mut all = Self { by_name, by_unhashed, groups };
-        for (identity, product) in products.filter(|(identity, _)| is_target_kind(identity.kind)) {
-            all.by_name.entry(Identity { namespace: "", ..identity }).or_insert(product);
+        for (identity, product) in products.filter(|(identity, _)| is_target_kind(&identity.kind)) {
+            all.by_name.entry(identity.in_namespace("")).or_insert(product);
             if let Some(name) = without_hash(product) {
-                all.by_unhashed.entry(Identity { name, ..identity }).or_insert(product);
+                all.by_unhashed.entry(identity.named(name)).or_insert(product);
             }
-            all.groups.entry(Identity { name: "", ..identity }).or_default().products.push(product);
+            all.groups.entry(identity.named("")).or_default().products.push(product);
         }
         all
     }
 
-    pub fn find(&self, wanted: Identity<'a>) -> Option<NearMiss<'a>> {
+    pub fn find(&self, wanted: &Identity) -> Option<NearMiss<'a>> {
         let near = |miss| move |product: &Product<'a>| NearMiss { product: *product, miss };
-        let hashed = self.by_unhashed.get(&wanted).map(near(Miss::Hash));
+        let hashed = self.by_unhashed.get(wanted).map(near(Miss::Hash));
         hashed
-            .or_else(|| self.by_name.get(&Identity { namespace: "", ..wanted }).map(near(Miss::Namespace)))
+            .or_else(|| self.by_name.get(&wanted.in_namespace("")).map(near(Miss::Namespace)))
             .or_else(|| self.misspelled(wanted).map(near(Miss::Spelling)))
     }
 
-    fn misspelled(&self, wanted: Identity<'a>) -> Option<&Product<'a>> {
-        let group = self.groups.get(&Identity { name: "", ..wanted })?;
+    fn misspelled(&self, wanted: &Identity) -> Option<&Product<'a>> {
+        let group = self.groups.get(&wanted.named(""))?;
         let index = group.by_spelling.get_or_init(|| {
             let products = group.products.iter().enumerate().rev();
             products
                 .flat_map(|(at, product)| spellings(&product.manifest.id.name).map(move |hash| (hash, at)))
                 .collect()
         });
-        let letters = |name: &'a str| name.bytes().filter(|byte| !byte.is_ascii_digit());
-        spellings(wanted.name).filter_map(|hash| Some(&group.products[*index.get(&hash)?])).find(|product| {
+        let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+        spellings(&wanted.name).filter_map(|hash| Some(&group.products[*index.get(&hash)?])).find(|product| {
             // `shard-2` is a sibling of `shard-1`, not a slip for it.
             let name = product.manifest.id.name.as_str();
-            strsim::osa_distance(name, wanted.name) == 1 && !letters(name).eq(letters(wanted.name))
+            strsim::osa_distance(name, &wanted.name) == 1 && letters(name) != letters(&wanted.name)
         })
     }
 }

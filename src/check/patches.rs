@@ -8,23 +8,23 @@ use foldhash::{HashMap, HashSet};
 use super::subject::Subject;
 use super::{Policy, Rule};
 use crate::diag::{Diagnostic, Files, Location, Span, Spanned};
-use crate::kube::{Id, Manifest, Selector};
+use crate::kube::{Manifest, Selector};
 use crate::kustomize::Event;
-use crate::render::{Rendered, Trace};
+use crate::render::Rendered;
 
 /// Each search for candidates reads the whole unit, so only the first few targets get one.
 const MOST_SEARCHES: usize = 20;
 
 /// The targets that selected something in any unit.
 pub struct Matched<'a> {
-    units: &'a [Rendered],
+    units: &'a [&'a Rendered],
     files: &'a Files,
     /// A file may be read more than once, so spans cannot be compared.
     locations: OnceLock<HashSet<Location>>,
 }
 
 impl<'a> Matched<'a> {
-    pub fn new(units: &'a [Rendered], files: &'a Files) -> Self {
+    pub fn new(units: &'a [&'a Rendered], files: &'a Files) -> Self {
         Self { units, files, locations: OnceLock::new() }
     }
 
@@ -48,13 +48,14 @@ pub fn check(
 ) -> Vec<Diagnostic> {
     let by_written_name = LazyCell::new(|| -> HashMap<_, _> {
         let key = |manifest: &Manifest| {
-            let id = written_id(manifest);
+            let id = manifest.written_id();
             (id.kind, id.name)
         };
         unit.manifests.iter().map(|manifest| (key(manifest), manifest)).collect()
     });
     let inherited = LazyCell::new(|| -> HashSet<_> {
-        let patches = unit.unit.spec.patches.iter().filter(|_| unit.unit.from_file.is_none());
+        let spec = if unit.unit.entry().is_some() { None } else { unit.unit.flux_spec() };
+        let patches = spec.into_iter().flat_map(|spec| &spec.patches);
         let targets = patches.filter_map(|patch| Some(patch.target.as_ref()?.span));
         targets.filter(|target| files.path(*target) != files.path(unit.unit.span)).collect()
     });
@@ -65,8 +66,10 @@ pub fn check(
             Event::PatchMatchedNothing { target, is_in_component }
                 if (*is_in_component || inherited.contains(&target.span)) && matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } => {
-                let finding = Rule::PatchNoMatch
-                    .warning(target.span, format!("the target {} selects nothing", unit.screen(&target.to_string())));
+                let finding = Rule::PatchNoMatch.warning(
+                    target.span,
+                    format!("the target {} selects nothing", unit.secrets.screen(&target.to_string())),
+                );
                 let finding = finding.with_help("correct the target, or remove the patch");
                 let finding = if searches.next().is_some() { with_candidates(finding, target, unit) } else { finding };
                 findings.extend(policy.judge(finding, &unit.unit, None));
@@ -76,7 +79,7 @@ pub fn check(
                     Some(key) => format!("did you mean `{key}`? Its value is left as it was"),
                     None => "use `op: add` if the key is meant to be new".into(),
                 };
-                let message = format!("`replace` creates `{}`, which was not there", unit.screen(&added.path));
+                let message = format!("`replace` creates `{}`, which was not there", unit.secrets.screen(&added.path));
                 let finding = Rule::PatchAddsKey.warning(added.span, message).with_help(help);
                 match by_written_name.get(&(id.kind.clone(), id.name.clone())) {
                     Some(manifest) => {
@@ -84,9 +87,11 @@ pub fn check(
                         subject.report(finding);
                         findings.extend(subject.into_findings());
                     }
-                    None => {
-                        findings.extend(policy.judge(finding.in_object(unit.screen(&id.to_string())), &unit.unit, None))
-                    }
+                    None => findings.extend(policy.judge(
+                        finding.in_object(unit.secrets.screen(&id.to_string())),
+                        &unit.unit,
+                        None,
+                    )),
                 }
             }
         }
@@ -94,22 +99,19 @@ pub fn check(
     findings
 }
 
-fn written_id(manifest: &Manifest) -> Id {
-    manifest.unsubstituted.as_ref().map_or_else(|| manifest.id.clone(), Id::of)
-}
-
 fn with_candidates(mut finding: Diagnostic, target: &Spanned<Selector>, unit: &Rendered) -> Diagnostic {
     const LISTED: usize = 3;
     let Ok(matcher) = target.compile() else { return finding };
     // Which object has a secret for its name is a secret too.
-    let is_open = |manifest: &&Manifest| Trace::new(unit, manifest).id() == manifest.id;
-    let is_literal = |manifest: &&Manifest| target.name.contains('$') && written_id(manifest).name == target.name.value;
+    let is_open = |manifest: &&Manifest| unit.view(manifest).id() == manifest.id;
+    let is_literal =
+        |manifest: &&Manifest| target.name.contains('$') && manifest.written_id().name == target.name.value;
     if let Some(found) = unit.manifests.iter().find(is_literal) {
         let help = "a target's name is a regular expression; write `\\$\\{` and `\\}`, or select by kind or label";
         return finding.with_help(help).with_related(found.span(), "the object");
     }
-    if let Some(found) = unit.manifests.iter().filter(|own| matcher.matches_id(&own.id)).find(is_open) {
-        let written = written_id(found);
+    if let Some(found) = unit.manifests.iter().filter(|manifest| matcher.matches_id(&manifest.id)).find(is_open) {
+        let written = found.written_id();
         let help = if !matcher.matches_id(&written) {
             finding.message += ": it names a substituted name, and patches run before substitution";
             format!("select by kind or label; at that point the object is still `{written}`")
@@ -120,17 +122,17 @@ fn with_candidates(mut finding: Diagnostic, target: &Spanned<Selector>, unit: &R
         };
         return finding.with_help(help).with_related(found.span(), "the object");
     }
-    let distance = |wanted: &str, own: &str| match wanted.len().max(own.len()) {
+    let distance = |wanted: &str, actual: &str| match wanted.len().max(actual.len()) {
         _ if wanted.is_empty() => 0,
-        0..=253 => strsim::osa_distance(wanted, own),
+        0..=253 => strsim::osa_distance(wanted, actual),
         longest => longest,
     };
-    let mut nearest: Vec<_> = unit.manifests.iter().map(written_id).collect();
+    let mut nearest: Vec<_> = unit.manifests.iter().map(Manifest::written_id).collect();
     nearest.sort_by_cached_key(|id| (distance(&target.kind, &id.kind).min(3), distance(&target.name, &id.name)));
     let listed: Vec<_> = nearest
         .iter()
         .take(LISTED)
-        .map(|id| format!("`{}` ({})", unit.screen(&id.to_string()), id.api_version))
+        .map(|id| format!("`{}` ({})", unit.secrets.screen(&id.to_string()), id.api_version))
         .collect();
     finding.with_optional_help((!listed.is_empty()).then(|| format!("the nearest objects are {}", listed.join(", "))))
 }

@@ -2,12 +2,13 @@
 
 use super::Rule;
 use crate::diag::{Diagnostic, Result, Severity, Span, Str};
-use crate::render::Rendered;
-use crate::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, Unit};
+use crate::kube::Identity;
+use crate::render::{Rendered, Unit};
+use crate::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, listed_in};
 use crate::yaml::Node;
 use crate::yaml::decode::Text;
 
-/// For a whole run.
+/// How findings are judged in a whole run.
 #[derive(Default)]
 pub struct Policy {
     pub allowed: Vec<Rule>,
@@ -44,10 +45,10 @@ impl External {
         })
     }
 
-    fn is(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        self.kind.eq_ignore_ascii_case(kind)
-            && self.name == name
-            && self.namespace.as_ref().is_none_or(|own| own == namespace)
+    fn is(&self, object: &Identity) -> bool {
+        self.kind.eq_ignore_ascii_case(&object.kind)
+            && self.name == object.name
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == object.namespace)
     }
 }
 
@@ -58,7 +59,7 @@ impl Policy {
         let is_listed = |ids: &[Text]| ids.iter().any(|id| Some(id.as_str()) == finding.rule);
         if is_among(&self.allowed)
             || is_listed(&unit.allow)
-            || object.is_some_and(|object| is_listed(&Unit::listed_in(object, ALLOW_ANNOTATION)))
+            || object.is_some_and(|object| is_listed(&listed_in(object, ALLOW_ANNOTATION)))
         {
             return None;
         }
@@ -66,15 +67,15 @@ impl Policy {
             finding.severity = Severity::Error;
         }
         finding.span = finding.span.or(unit.span);
-        Some(finding.in_unit(&unit.name))
+        Some(finding.in_unit(&unit.label))
     }
 
     /// `referrer` is the object of `unit` that needs it.
-    pub(super) fn is_external(&self, unit: &Unit, referrer: &Node, [kind, namespace, name]: [&str; 3]) -> bool {
-        let own = Unit::listed_in(referrer, EXTERNAL_ANNOTATION);
-        let mut declared = unit.external.iter().chain(&own).filter_map(|text| External::parse(text, text.span).ok());
-        self.external.iter().any(|external| external.is(kind, namespace, name))
-            || declared.any(|external| external.is(kind, namespace, name))
+    pub(super) fn is_external(&self, unit: &Unit, referrer: &Node, target: &Identity) -> bool {
+        let annotated = listed_in(referrer, EXTERNAL_ANNOTATION);
+        let mut declared =
+            unit.external.iter().chain(&annotated).filter_map(|text| External::parse(text, text.span).ok());
+        self.external.iter().any(|external| external.is(target)) || declared.any(|external| external.is(target))
     }
 }
 
@@ -84,10 +85,10 @@ pub fn mistakes(rendered: &Rendered) -> Vec<Diagnostic> {
     // As written, since a message must not show a substituted secret.
     let objects =
         || rendered.manifests.iter().map(|manifest| manifest.unsubstituted.as_ref().unwrap_or(&manifest.node));
-    let listed = |annotation| objects().flat_map(move |object| Unit::listed_in(object, annotation));
+    let listed = |annotation| objects().flat_map(move |object| listed_in(object, annotation));
     let rules = unit.allow.iter().cloned().chain(listed(ALLOW_ANNOTATION).filter(|id| !id.contains('$')));
     let external = unit.external.iter().cloned().chain(listed(EXTERNAL_ANNOTATION).filter(|id| !id.contains('$')));
     let errors = rules.filter_map(|id| Rule::parse(&id, id.span).err());
     let errors = errors.chain(external.filter_map(|text| External::parse(&text, text.span).err()));
-    errors.map(|error| error.in_unit(&unit.name)).collect()
+    errors.map(|error| error.in_unit(&unit.label)).collect()
 }

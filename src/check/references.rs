@@ -2,23 +2,19 @@
 
 use foldhash::HashSet;
 
-use super::inventory::{Identity, Inventory, Producers, RBAC, cluster_of, namespace_of};
+use super::inventory::{Inventory, Producers, RBAC, namespace_of};
 use super::near_miss::{Miss, NearMiss, Neighbours};
 use super::subject::{Subject, quote};
 use super::{Rule, leftovers};
 use crate::diag::{Diagnostic, closest};
-use crate::kube::Manifest;
 use crate::kube::pods::{self, Reference};
-use crate::render::{Rendered, Trace};
+use crate::kube::{Identity, Manifest};
+use crate::render::Rendered;
 
-pub fn target_of<'a>(reference: &Reference<'a>, unit: &'a Rendered, referrer: &'a Manifest) -> Identity<'a> {
-    Identity {
-        cluster: cluster_of(unit),
-        group: if reference.kind.ends_with("Role") { RBAC } else { "" },
-        kind: reference.kind,
-        namespace: if reference.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) },
-        name: reference.name.text(),
-    }
+pub fn target_of(reference: &Reference, unit: &Rendered, referrer: &Manifest) -> Identity {
+    let group = if reference.kind.ends_with("Role") { RBAC } else { "" };
+    let namespace = if reference.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) };
+    Identity::new(&unit.unit.target, group, reference.kind, namespace, reference.name.text())
 }
 
 pub fn is_target_kind(kind: &str) -> bool {
@@ -29,7 +25,7 @@ pub fn is_target_kind(kind: &str) -> bool {
 pub fn required_by(manifest: &Manifest) -> Vec<Reference<'_>> {
     let mut found = pods::references(manifest);
     found.retain(|reference| !reference.is_optional);
-    let role = manifest.node.get("roleRef").filter(|_| manifest.id.group() == RBAC);
+    let role = if manifest.id.group() == RBAC { manifest.node.get("roleRef") } else { None };
     let kind =
         ["Role", "ClusterRole"].into_iter().find(|kind| role.is_some_and(|role| role.text_at(&["kind"]) == *kind));
     found.extend(kind.and_then(|kind| Reference::new(kind, role?, "name")));
@@ -37,8 +33,8 @@ pub fn required_by(manifest: &Manifest) -> Vec<Reference<'_>> {
 }
 
 /// What Kubernetes itself makes, or Istio in every namespace.
-fn is_built_in(Identity { kind, namespace, name, .. }: Identity) -> bool {
-    match (kind, namespace, name) {
+fn is_built_in(Identity { kind, namespace, name, .. }: &Identity) -> bool {
+    match (kind.as_str(), namespace.as_str(), name.as_str()) {
         ("ServiceAccount", _, "default") | ("ConfigMap", _, "kube-root-ca.crt" | "istio-ca-root-cert") => true,
         ("ClusterRole", _, "cluster-admin" | "admin" | "edit" | "view") => true,
         ("Role", "kube-system", "extension-apiserver-authentication-reader") => true,
@@ -52,23 +48,19 @@ pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &
     let mut reported = HashSet::default();
     for reference in required_by(subject.manifest) {
         let target = target_of(&reference, subject.unit, subject.manifest);
-        let producers = inventory.get(target);
+        let producers = inventory.get(&target);
         let has_all = |found: &Producers| reference.keys.iter().all(|key| found.keys().contains(key.text()));
         if producers.is_some_and(has_all)
-            || is_built_in(target)
-            || inventory.is_promised(target)
-            || subject.policy.is_external(
-                &subject.unit.unit,
-                subject.root,
-                [target.kind, target.namespace, target.name],
-            )
+            || is_built_in(&target)
+            || inventory.is_promised(&target)
+            || subject.policy.is_external(&subject.unit.unit, subject.root, &target)
         {
             continue;
         }
         match producers {
             Some(producers) => check_keys(subject, &reference, producers),
-            None if reported.insert(target) => {
-                let near = neighbours.find(target, inventory).or_else(|| inventory.lookalikes().find(target));
+            None if reported.insert(target.clone()) => {
+                let near = neighbours.find(&target, inventory).or_else(|| inventory.lookalikes().find(&target));
                 subject.report_on(reference.name, dangling(subject, &reference, near));
             }
             None => {}
@@ -82,8 +74,8 @@ fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
     if holder.manifest.node.text_at(&["type"]) == "kubernetes.io/service-account-token" {
         return;
     }
-    let trace = Trace::new(holder.unit, holder.manifest);
-    let open = holder.manifest.data().take(MOST_COMPARED).filter(|entry| trace.show_key(entry) == entry.key);
+    let view = holder.unit.view(holder.manifest);
+    let open = holder.manifest.data().take(MOST_COMPARED).filter(|entry| view.show_key(entry) == entry.key);
     let open: Vec<_> = open.map(|entry| entry.key.as_str()).collect();
     for key in reference.keys.iter().filter(|key| !keys.contains(key.text())) {
         let message =
@@ -91,18 +83,18 @@ fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
         // An empty one is often there for a controller to fill.
         let rule = Rule::DanglingReference;
         let finding = if keys.is_empty() { rule.warning(key.span, message) } else { rule.error(key.span, message) };
-        let help = match closest(key.text(), open.iter().copied()).filter(|_| !subject.trace.is_secret(key)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "add the key, mark the reference `optional: true`, or list the object under `external`".into(),
+        let help = match closest(key.text(), open.iter().copied()) {
+            Some(near) if !subject.view.is_secret(key) => format!("did you mean `{near}`?"),
+            _ => "add the key, mark the reference `optional: true`, or list the object under `external`".into(),
         };
         subject.report_on(key, finding.with_help(help).with_related(holder.manifest.span(), "it is defined here"));
     }
 }
 
 fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) -> Diagnostic {
-    let (kind, name, span) = (reference.kind, subject.trace.show(reference.name), reference.name.span);
-    let referrer = subject.trace.id();
-    let namespace = Some(namespace_of(&referrer)).filter(|_| kind != "ClusterRole");
+    let (kind, name, span) = (reference.kind, subject.view.show(reference.name), reference.name.span);
+    let referrer = subject.view.id();
+    let namespace = (kind != "ClusterRole").then(|| namespace_of(&referrer));
     let place = namespace.map(|namespace| format!(" in the namespace `{namespace}`")).unwrap_or_default();
     let message = format!("no unit produces the {kind} {}{place}", quote(&name));
     let Some(NearMiss { product, miss }) = near else {
@@ -111,9 +103,9 @@ fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) ->
             "if it is made elsewhere, list `{id}` under `external`, in the annotation `unitize/external` or with --external"
         ));
     };
-    let found = Trace::new(product.unit, product.manifest).id();
+    let found = product.unit.view(product.manifest).id();
     // A name that is nearly a secret would give the secret away, and one that equals it all the more.
-    let is_secret = subject.trace.is_secret(reference.name);
+    let is_secret = subject.view.is_secret(reference.name);
     let other = if is_secret { "one with a similar name".into() } else { quote(&found.name) };
     let finding = |detail: &str| Rule::DanglingReference.error(span, format!("{message}{detail}"));
     let finding = match miss {

@@ -2,70 +2,57 @@
 
 use crate::diag::{Diagnostic, Result, Span, did_you_mean};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    DanglingReference,
-    InvalidName,
-    Schema,
-    TypeChange,
-    ValueDamaged,
-    PatchNoMatch,
-    PatchAddsKey,
-    UnusedVariable,
-    LeftoverPlaceholder,
-    ScriptSubstituted,
-    StaleHash,
-    UnitCollision,
-    TooLarge,
+/// One line makes a rule: its variant, its id, and a summary for SARIF.
+macro_rules! rules {
+    ($($variant:ident $id:literal $summary:literal,)+) => {
+        /// A kind of finding. `docs/checks.md` has a section for each, in this order.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Rule {
+            $($variant,)+
+        }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$variant,)+];
+
+            pub fn id(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $id,)+
+                }
+            }
+
+            pub fn summary(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $summary,)+
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    DanglingReference "dangling-reference" "A pod or binding needs an object that no unit produces",
+    InvalidName "invalid-name" "A name, namespace, label or key that the API server refuses",
+    Schema "schema" "An unknown, missing or wrongly typed field",
+    TypeChange "type-change" "Substitution made a number, boolean or null",
+    ValueDamaged "value-damaged" "A value lost its line breaks or was cut at a comment",
+    PatchNoMatch "patch-no-match" "A patch's target selects nothing",
+    PatchAddsKey "patch-adds-key" "A replace operation created a key that was not there",
+    UnusedVariable "unused-variable" "A variable is set and never read",
+    LeftoverPlaceholder "leftover-placeholder" "A placeholder that will never be filled",
+    ScriptSubstituted "script-substituted" "Substitution changed a script's own variables",
+    StaleHash "stale-hash" "A name's hash was computed before the data was substituted",
+    UnitCollision "unit-collision" "Two units produce different objects with one identity",
+    TooLarge "too-large" "An object is over a size limit",
+    RenderError "render-error" "A unit or an input does not render",
+    NotRendered "not-rendered" "A unit was not checked, for want of its source",
 }
 
 impl Rule {
-    pub const ALL: [Self; 13] = [
-        Self::DanglingReference,
-        Self::InvalidName,
-        Self::Schema,
-        Self::TypeChange,
-        Self::ValueDamaged,
-        Self::PatchNoMatch,
-        Self::PatchAddsKey,
-        Self::UnusedVariable,
-        Self::LeftoverPlaceholder,
-        Self::ScriptSubstituted,
-        Self::StaleHash,
-        Self::UnitCollision,
-        Self::TooLarge,
-    ];
-
-    pub fn id(self) -> &'static str {
-        self.texts().0
-    }
-
-    pub fn summary(self) -> &'static str {
-        self.texts().1
-    }
-
-    fn texts(self) -> (&'static str, &'static str) {
-        match self {
-            Self::DanglingReference => ("dangling-reference", "A pod or binding needs an object that no unit produces"),
-            Self::InvalidName => ("invalid-name", "A name, namespace, label or key that the API server refuses"),
-            Self::Schema => ("schema", "An unknown, missing or wrongly typed field"),
-            Self::TypeChange => ("type-change", "Substitution made a number, boolean or null"),
-            Self::ValueDamaged => ("value-damaged", "A value lost its line breaks or was cut at a comment"),
-            Self::PatchNoMatch => ("patch-no-match", "A patch's target selects nothing"),
-            Self::PatchAddsKey => ("patch-adds-key", "A replace operation created a key that was not there"),
-            Self::UnusedVariable => ("unused-variable", "A variable is set and never read"),
-            Self::LeftoverPlaceholder => ("leftover-placeholder", "A placeholder that will never be filled"),
-            Self::ScriptSubstituted => ("script-substituted", "Substitution changed a script's own variables"),
-            Self::StaleHash => ("stale-hash", "A name's hash was computed before the data was substituted"),
-            Self::UnitCollision => ("unit-collision", "Two units produce different objects with one identity"),
-            Self::TooLarge => ("too-large", "An object is over a size limit"),
-        }
-    }
-
     pub fn parse(id: &str, span: Span) -> Result<Self> {
-        Self::ALL.into_iter().find(|rule| rule.id() == id).ok_or_else(|| {
-            let ids = Self::ALL.map(Self::id);
-            let help = did_you_mean(id, ids).unwrap_or_else(|| format!("the rules are {}", ids.join(", ")));
+        Self::ALL.iter().copied().find(|rule| rule.id() == id).ok_or_else(|| {
+            let ids: Vec<_> = Self::ALL.iter().map(|rule| rule.id()).collect();
+            let help =
+                did_you_mean(id, ids.iter().copied()).unwrap_or_else(|| format!("the rules are {}", ids.join(", ")));
             Diagnostic::error(span, format!("there is no rule `{id}`")).with_help(help)
         })
     }
@@ -78,7 +65,8 @@ impl Rule {
         self.claim(Diagnostic::warning(span, message))
     }
 
-    fn claim(self, mut finding: Diagnostic) -> Diagnostic {
+    /// Makes a finding of a diagnostic from another layer.
+    pub(super) fn claim(self, mut finding: Diagnostic) -> Diagnostic {
         finding.rule = Some(self.id());
         finding
     }

@@ -9,8 +9,9 @@ use super::Rule;
 use super::references::required_by;
 use super::subject::Subject;
 use crate::diag::Span;
+use crate::flux::Change;
 use crate::kube::pods::{self, list};
-use crate::render::{Change, Rendered};
+use crate::render::Rendered;
 use crate::subst::{Expansion, Spelling};
 use crate::yaml::Node;
 
@@ -67,41 +68,48 @@ fn environment<'a>(pod: &'a Node, config_maps: &HashMap<&str, &'a Node>) -> Envi
 pub fn check<'a>(subject: &Subject<'a>, environments: &Environments<'a>) {
     // A placeholder by itself is a value, not a script.
     let may_be_script = |change: &&Change| !change.is_key && change.written.contains([' ', '\n']);
-    for change in subject.trace.changes().iter().filter(may_be_script) {
-        let Some(expansion) = subject.unit.expand(&change.written) else { continue };
+    for change in subject.view.changes().iter().filter(may_be_script) {
+        let Some(expansion) = subject.unit.substituted.expand(&change.written) else { continue };
         if is_escaped_by_shortcut(subject.unit, change) {
             continue;
         }
-        let script = Script { subject, change, expansion, is_shell: is_shell(subject, change) };
+        let script = Script { subject, change, expansion, language: language_of(subject, change) };
         script.check_variables(environments);
-        if script.is_shell {
+        if script.language == Language::Shell {
             script.check_process_id();
         }
     }
 }
 
 fn is_escaped_by_shortcut(unit: &Rendered, change: &Change) -> bool {
-    let operations = unit.shortcut_patches.iter().filter_map(|patch| patch.operations.as_ref()).flat_map(Node::items);
+    let operations = unit.additions.patches.iter().filter_map(|patch| patch.operations.as_ref()).flat_map(Node::items);
     operations.filter_map(|operation| operation.get("value")).any(|value| value.text() == change.written.as_str())
 }
 
-fn is_shell(subject: &Subject, change: &Change) -> bool {
-    let trace = &subject.trace;
-    let key_of = |node: &Node| trace.entry_of(node).map_or("", |entry| entry.key.as_str());
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    Shell,
+    Other,
+}
+
+fn language_of(subject: &Subject, change: &Change) -> Language {
+    let view = &subject.view;
+    let key_of = |node: &Node| view.entry_of(node).map_or("", |entry| entry.key.as_str());
     let key = key_of(change.node);
-    change.written.starts_with("#!")
+    let is_shell = change.written.starts_with("#!")
         || key == "script"
         || [".sh", ".bash"].iter().any(|extension| key.ends_with(extension))
-        || trace
+        || view
             .parent_of(change.node)
-            .is_some_and(|list| list.as_list().is_some() && matches!(key_of(list), "command" | "args"))
+            .is_some_and(|list| list.as_list().is_some() && matches!(key_of(list), "command" | "args"));
+    if is_shell { Language::Shell } else { Language::Other }
 }
 
 struct Script<'s, 'a> {
     subject: &'s Subject<'a>,
     change: &'s Change<'a>,
     expansion: Expansion<'s>,
-    is_shell: bool,
+    language: Language,
 }
 
 impl<'a> Script<'_, 'a> {
@@ -112,21 +120,23 @@ impl<'a> Script<'_, 'a> {
     fn check_variables(&self, environments: &Environments<'a>) {
         const MOST_REPORTED: usize = 20;
         let (subject, text, id) = (self.subject, self.change.written.as_str(), &self.subject.manifest.id);
-        let defined = definitions(text, self.is_shell);
-        let environment = self.is_shell.then(|| environments.of(&id.kind, &id.name)).flatten();
+        let defined = definitions(text, self.language);
+        let environment = if self.language == Language::Shell { environments.of(&id.kind, &id.name) } else { None };
         let mut reported = HashSet::default();
         // The angle spelling is no shell's, so it is always meant.
         for reading in self.expansion.uses.iter().filter(|reading| reading.spelling == Spelling::Brace) {
             let name = &text[reading.name.clone()];
-            let variable = subject.unit.variables.get(name);
+            let variable = subject.unit.substituted.variables.get(name);
             let value = variable.map(|variable| variable.value.as_str());
-            let (owner, place) = match (defined.get(name), environment.and_then(|own| own.get(name))) {
+            let (owner, place) = match (defined.get(name), environment.and_then(|variables| variables.get(name))) {
                 _ if reported.contains(name) || reported.len() == MOST_REPORTED => continue,
-                (Some(own), _) if !own.imports || reading.is_missing() => ("script", self.span(own.offset)),
-                (_, Some((own, span))) if value.is_none() || *own != value => {
+                (Some(definition), _) if !definition.imports || reading.is_missing() => {
+                    ("script", self.span(definition.offset))
+                }
+                (_, Some((in_pod, span))) if value.is_none() || *in_pod != value => {
                     // The container's value may come from this very placeholder's default.
-                    let filled = subject.unit.expand(&text[reading.expression.clone()]);
-                    if filled.is_some_and(|filled| Some(filled.text.as_ref()) == *own) {
+                    let filled = subject.unit.substituted.expand(&text[reading.expression.clone()]);
+                    if filled.is_some_and(|filled| Some(filled.text.as_ref()) == *in_pod) {
                         continue;
                     }
                     ("container", *span)
@@ -172,7 +182,8 @@ struct Definition {
 }
 
 /// The variables that a text assigns, and for a shell also those that it loops over or reads.
-fn definitions(text: &str, is_shell: bool) -> HashMap<&str, Definition> {
+fn definitions(text: &str, language: Language) -> HashMap<&str, Definition> {
+    let is_shell = language == Language::Shell;
     const KEYWORDS: [&str; 11] =
         ["export", "local", "readonly", "declare", "if", "while", "until", "then", "else", "do", "{"];
     let mut found = HashMap::<&str, Definition>::default();
@@ -212,7 +223,10 @@ mod tests {
     fn finds_what_a_shell_defines() {
         let script =
             "A=1; export B=\"${B:-x}\"\nfor C in x; do local -r D=2; done\nls | while IFS= read -r E F <G\necho H=1";
-        let mut found: Vec<_> = definitions(script, true).into_iter().map(|(name, own)| (name, own.imports)).collect();
+        let mut found: Vec<_> = definitions(script, Language::Shell)
+            .into_iter()
+            .map(|(name, definition)| (name, definition.imports))
+            .collect();
         found.sort();
         assert_eq!(found, [("A", false), ("B", true), ("C", false), ("D", false), ("E", false), ("F", false)]);
     }

@@ -4,55 +4,57 @@ use std::cell::{OnceCell, RefCell};
 
 use super::Policy;
 use crate::diag::{Diagnostic, Files, Span};
+use crate::flux::Secrecy;
 use crate::kube::Manifest;
-use crate::render::{Change, Rendered, Trace};
+use crate::render::Rendered;
+use crate::secrecy::View;
 use crate::yaml::Node;
 
 /// Enough to act on, and it bounds the work of describing them.
 const MOST_FINDINGS: usize = 100;
 
+/// What a rule gets: an object, its unit, and a place to report to.
 pub struct Subject<'a> {
-    pub trace: Trace<'a>,
+    /// Anything that a message quotes of the object comes from here.
+    pub view: View<'a>,
     pub unit: &'a Rendered,
     pub manifest: &'a Manifest,
     pub root: &'a Node,
     pub files: &'a Files,
     pub policy: &'a Policy,
     findings: RefCell<Vec<Diagnostic>>,
-    encrypted: OnceCell<foldhash::HashSet<Span>>,
+    unknown: OnceCell<foldhash::HashSet<Span>>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(unit: &'a Rendered, manifest: &'a Manifest, files: &'a Files, policy: &'a Policy) -> Self {
-        let trace = Trace::new(unit, manifest);
+        let view = unit.view(manifest);
         Self {
-            trace,
+            view,
             unit,
             manifest,
             root: &manifest.node,
             files,
             policy,
             findings: RefCell::default(),
-            encrypted: OnceCell::new(),
+            unknown: OnceCell::new(),
         }
     }
 
+    /// Adds a finding, unless the user allows its rule.
     pub fn report(&self, mut finding: Diagnostic) {
         finding.span = finding.span.or(self.manifest.span());
         if self.is_unknowable(finding.span) {
             return;
         }
         let judged = self.policy.judge(finding, &self.unit.unit, Some(self.root));
-        self.findings.borrow_mut().extend(judged.map(|finding| finding.in_object(self.trace.id())));
+        self.findings.borrow_mut().extend(judged.map(|finding| finding.in_object(self.view.id())));
     }
 
-    /// Whether what is written at `span` reads an encrypted variable, of which a check sees only the mask.
+    /// Whether what is written at `span` reads a variable of which a check sees only the stand-in.
     fn is_unknowable(&self, span: Span) -> bool {
-        let reads_encrypted = |change: &Change| {
-            self.unit.read_by(&change.written).iter().any(|(_, own)| own.is_some_and(|own| own.setting.is_encrypted))
-        };
-        let encrypted = || self.trace.changes().iter().filter(|own| reads_encrypted(own)).map(|own| own.span).collect();
-        self.encrypted.get_or_init(encrypted).contains(&span)
+        let changes = || self.view.changes().iter().filter(|change| self.view.secrecy_of(change) == Secrecy::Unknown);
+        self.unknown.get_or_init(|| changes().map(|change| change.span).collect()).contains(&span)
     }
 
     /// The first findings, errors before warnings if there are too many.
@@ -67,13 +69,13 @@ impl<'a> Subject<'a> {
 
     /// Reports a finding about `node`, with the places that set the variables it reads.
     pub fn report_on(&self, node: &Node, finding: Diagnostic) {
-        let written = self.trace.change_of(node).map_or("", |change| &change.written);
+        let written = self.view.change_of(node).map_or("", |change| &change.written);
         self.report(self.with_settings(finding, written));
     }
 
     pub fn with_settings(&self, finding: Diagnostic, written: &str) -> Diagnostic {
         const MOST_RELATED: usize = 6;
-        let variables = self.unit.read_by(written).into_iter().filter_map(|(_, variable)| variable);
+        let variables = self.unit.substituted.read_by(written).into_iter().filter_map(|(_, variable)| variable);
         variables.take(MOST_RELATED).fold(finding, |finding, variable| {
             finding.with_related(variable.setting.span, format!("`{}` is set here", variable.setting.name))
         })
@@ -81,12 +83,12 @@ impl<'a> Subject<'a> {
 
     /// Where the key above `node` is written, or else the node.
     pub fn key_span(&self, node: &Node) -> Span {
-        self.trace.entry_of(node).map_or(Span::NONE, |entry| entry.key_span).or(node.span)
+        self.view.entry_of(node).map_or(Span::NONE, |entry| entry.key_span).or(node.span)
     }
 
     /// A scalar in backticks, shortened, with no secret.
     pub fn quote(&self, node: &Node) -> String {
-        quote(&self.trace.show(node))
+        quote(&self.view.show(node))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::Rule;
 use super::subject::Subject;
-use crate::flux::Variable;
-use crate::render::{Change, Rendered};
+use crate::flux::Change;
+use crate::flux::{Secrecy, Variable};
+use crate::render::Rendered;
 use crate::yaml::Node;
 
 const KEEP_A_STRING: &str = "quotes around a placeholder are gone before Flux substitutes; put them into the \
@@ -12,12 +13,12 @@ const KEEP_A_STRING: &str = "quotes around a placeholder are gone before Flux su
 /// `must_be_strings` is what the schema found to be something else.
 pub fn check_types(subject: &Subject, must_be_strings: &[&Node]) {
     let required: foldhash::HashSet<_> = must_be_strings.iter().map(|node| std::ptr::from_ref(*node)).collect();
-    for change in subject.trace.changes().iter().filter(|change| !change.is_key && change.node.as_str().is_none()) {
+    for change in subject.view.changes().iter().filter(|change| !change.is_key && change.node.as_str().is_none()) {
         let node = change.node;
         let made = || {
-            let is_shown = node.as_scalar().is_some() && !node.is_null() && !subject.trace.is_secret(node);
+            let is_shown = node.as_scalar().is_some() && !node.is_null() && !subject.view.is_secret(node);
             let value = if is_shown { format!(" ({})", node.text()) } else { String::new() };
-            format!("substitution makes `{}` {}{value}", subject.trace.path(node), node.describe())
+            format!("substitution makes `{}` {}{value}", subject.view.path(node), node.describe())
         };
         let finding = if required.contains(&std::ptr::from_ref(node)) {
             Rule::TypeChange.error(node.span, made() + ", but it must be a string").with_help(KEEP_A_STRING)
@@ -40,9 +41,9 @@ pub fn check_types(subject: &Subject, must_be_strings: &[&Node]) {
 pub fn is_accidental_null(subject: &Subject, node: &Node) -> bool {
     let is_meant = |written: &str| {
         written.trim_end_matches(['}', '>']).ends_with("null")
-            && subject.unit.expand(written).is_some_and(|filled| filled.text == "null")
+            && subject.unit.substituted.expand(written).is_some_and(|filled| filled.text == "null")
     };
-    node.is_null() && subject.trace.change_of(node).is_some_and(|change| !is_meant(&change.written))
+    node.is_null() && subject.view.change_of(node).is_some_and(|change| !is_meant(&change.written))
 }
 
 fn starts_comment(text: &str) -> bool {
@@ -54,19 +55,21 @@ fn loses_lines(variable: &Variable) -> bool {
     let given = variable.setting.given.trim();
     let is_base64 = |line: &str| line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
     let is_wrapped = || given.find('\n').is_some_and(|width| width >= 60) && given.lines().all(is_base64);
-    given.contains('\n') && !variable.setting.is_encrypted && !is_wrapped()
+    given.contains('\n') && variable.setting.secrecy != Secrecy::Unknown && !is_wrapped()
 }
 
 /// Whether any value that the unit reads could be damaged.
 pub fn may_damage(unit: &Rendered) -> bool {
-    let mut read = unit.used.iter().filter_map(|name| unit.variables.get(name));
+    let mut read = unit.substituted.used_variables();
     read.any(|variable| starts_comment(&variable.value) || loses_lines(variable))
 }
 
 pub fn check_damage(subject: &Subject) {
     // A list or map in flow style reads the same on one line.
-    for change in subject.trace.changes().iter().filter(|change| !change.is_key && change.node.as_scalar().is_some()) {
-        for variable in subject.unit.read_by(&change.written).into_iter().filter_map(|(_, variable)| variable) {
+    for change in subject.view.changes().iter().filter(|change| !change.is_key && change.node.as_scalar().is_some()) {
+        for variable in
+            subject.unit.substituted.read_by(&change.written).into_iter().filter_map(|(_, variable)| variable)
+        {
             let (damage, help) = if starts_comment(&variable.value) && is_cut(subject.unit, change) {
                 ("is cut at `#`, which starts a comment", "put quotes into the value itself")
             } else if loses_lines(variable) {
@@ -77,7 +80,7 @@ pub fn check_damage(subject: &Subject) {
             } else {
                 continue;
             };
-            let (name, path) = (&variable.setting.name, subject.trace.path(change.node));
+            let (name, path) = (&variable.setting.name, subject.view.path(change.node));
             let finding =
                 Rule::ValueDamaged.warning(change.span, format!("in `{path}`, the value of `{name}` {damage}"));
             subject
@@ -88,5 +91,5 @@ pub fn check_damage(subject: &Subject) {
 
 fn is_cut(unit: &Rendered, change: &Change) -> bool {
     let count = |text: &str| text.matches('#').count();
-    unit.expand(&change.written).is_some_and(|whole| count(&whole.text) > count(change.node.text()))
+    unit.substituted.expand(&change.written).is_some_and(|whole| count(&whole.text) > count(change.node.text()))
 }

@@ -6,26 +6,27 @@ use std::sync::Arc;
 use clap::{Args, ValueEnum};
 
 use super::console::{Console, Failed, json_text};
-use super::input_flags::{self, InputFlags};
+use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
 use crate::check::{self, External, Policy, Rule};
-use crate::diag::{Diagnostic, Result, Severity, Span, counted, listed};
+use crate::diag::{Diagnostic, Files, Result, Severity, Span, counted, listed};
 use crate::flux::sops;
-use crate::render::{Input, Project, Rendering, Request};
+use crate::render::{Input, Others, Project, Rendered, Rendering, Request, Role, Tally};
 use crate::report;
 use crate::source::{Disk, SourceText, Tree};
 use crate::yaml::{self, Node};
 
 #[derive(Args)]
 #[command(after_help = "\
+Exit status: 0 no error; 1 a rule found an error; 2 a unit or an input does not render.
+
 Examples:
   unitize check
   unitize check backup --deny warnings --external Secret/apps/database
   unitize check -f clusters/prod --recursive --crds crds/ -o github")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME; references are still looked up in all units
-    #[arg(value_name = "UNIT")]
-    units: Vec<String>,
+    #[command(flatten)]
+    units: UnitFlags,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
     #[command(flatten)]
@@ -67,91 +68,122 @@ struct RuleFlags {
 pub struct RenderFlags {
     /// Run every rule of `unitize check`, and print no object if one finds an error
     #[arg(long)]
-    pub validate: bool,
+    validate: bool,
     #[command(flatten)]
     rules: RuleFlags,
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = Request { keeps_unselected: true, ..flags.input.request(console, Some(sops::Policy::Mask))? };
-    let project = input_flags::load(request, console)?;
+    let request = flags.input.request(flags.units.selection(), sops::Policy::Mask, console)?;
+    let environment = request.new_environment();
+    let files = &environment.files;
+    let project =
+        match Project::load(Request { others: Others::Always, ..request }, Arc::new(Disk), environment.clone()) {
+            Ok(project) => project,
+            Err(errors) => return print(&check::render_errors(errors), flags.output, files, console).and(Err(Failed)),
+        };
     let policy = flags.rules.policy(&project, console)?;
-    let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
-    let (findings, files) = (find(&project, &rendering, &policy, console)?, project.files());
-    console.print(&match flags.output {
-        Format::Text => report::format_all(&findings, files, console.has_color(&std::io::stdout())),
-        Format::Json => json_text(&check::to_json(&findings, files)),
-        Format::Github => check::to_github(&findings, files),
-        Format::Sarif => json_text(&check::to_sarif(&findings, files)),
-    })?;
-    console.say(&summary(&findings, rendering.selected().count()));
+    let rendering = project.render();
+    let findings = find(&project, &rendering, &policy, console);
+    print(&findings, flags.output, files, console)?;
+    input_flags::hint_at_children(&rendering, console);
+    console.say(&summary(&findings, rendering.tally()));
     leave_to_exit((rendering, project));
+    if findings.iter().any(is_render_error) {
+        return Err(Failed);
+    }
     Ok(if findings.iter().any(is_error) { Status::Findings } else { Status::Fine })
+}
+
+fn print(findings: &[Diagnostic], format: Format, files: &Files, console: &Console) -> Result<(), Failed> {
+    console.print(&match format {
+        Format::Text => report::format_all(findings, files, console.color(&std::io::stdout())),
+        Format::Json => json_text(&check::to_json(findings, files)),
+        Format::Github => check::to_github(findings, files),
+        Format::Sarif => json_text(&check::to_sarif(findings, files)),
+    })
 }
 
 fn is_error(finding: &Diagnostic) -> bool {
     finding.severity == Severity::Error
 }
 
-fn summary(findings: &[Diagnostic], units: usize) -> String {
-    let errors = findings.iter().filter(|finding| is_error(finding)).count();
-    format!(
-        "{}, {} in {}",
-        counted(errors, "error"),
-        counted(findings.len() - errors, "warning"),
-        counted(units, "unit")
-    )
+fn is_render_error(finding: &Diagnostic) -> bool {
+    finding.rule == Some(Rule::RenderError.id())
 }
 
-fn find(
-    project: &Project,
-    rendering: &Rendering,
-    policy: &Policy,
-    console: &Console,
-) -> Result<Vec<Diagnostic>, Failed> {
-    if !rendering.failed_unselected.is_empty() {
-        let names = listed(rendering.failed_unselected.iter().map(|(_, name)| name.as_str()));
-        let message = format!("references are not looked up in units that do not render: {names}");
+fn summary(findings: &[Diagnostic], units: Tally) -> String {
+    let errors = findings.iter().filter(|finding| is_error(finding)).count();
+    format!("{}, {} in {units}", counted(errors, "error"), counted(findings.len() - errors, "warning"))
+}
+
+/// Runs every rule. Warnings that are no findings go to stderr.
+fn find(project: &Project, rendering: &Rendering, policy: &Policy, console: &Console) -> Vec<Diagnostic> {
+    console.warn(&rendering.warnings, project.files());
+    let unheard = rendering.units.iter().filter(|unit| unit.role == Role::Background && unit.rendered().is_none());
+    let names: Vec<_> = unheard.map(|unit| &unit.unit.label).collect();
+    if !names.is_empty() {
+        let message = format!("references are not looked up in units that do not render: {}", listed(names));
         console.warn(&[Diagnostic::warning(Span::NONE, message)], project.files());
     }
-    check::run(project, &rendering.units, policy).map_err(|errors| console.fail(&errors, project.files()))
+    check::run(project, rendering, policy)
+}
+
+/// What stands between a rendering and its output. The reasons have been printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Fine,
+    /// Some unit failed, and the others are fine.
+    UnitsFailed,
+    /// A rule found an error.
+    Refused,
 }
 
 impl RenderFlags {
-    /// Renders with the cheap warnings or, for `--validate`, with every rule. `None` if a rule found an error.
+    /// Under `--validate`, references are looked up in the units that are not selected too.
+    pub fn others(&self) -> Others {
+        if self.validate { Others::Always } else { Others::IfNeeded }
+    }
+
+    /// Renders with the cheap warnings or, for `--validate`, with every rule. Without `--validate`, `visit` sees each
+    /// unit once it is checked.
     pub fn render(
         &self,
         project: &Project,
-        names: &[String],
-        needs_trees: bool,
+        visit: fn(&mut Rendered),
         console: &Console,
-    ) -> Result<Option<Rendering>, Failed> {
+    ) -> Result<(Rendering, Verdict), Failed> {
         let RuleFlags { deny, external, crds, .. } = &self.rules;
         if !(self.validate || deny.is_empty() && external.is_empty() && crds.is_empty()) {
             return Err(console.fail_with(Diagnostic::general("--deny, --external and --crds need --validate")));
         }
         let (policy, files) = (self.rules.policy(project, console)?, project.files());
-        if !self.validate {
-            let rendering = project.render_with(names, &|unit| {
-                if !console.is_quiet {
+        let (rendering, findings);
+        if self.validate {
+            rendering = project.render();
+            findings = find(project, &rendering, &policy, console);
+        } else {
+            rendering = project.render_with(&|unit| {
+                if !console.is_quiet() {
                     let warnings = check::cheap_warnings(unit, files, &policy);
                     unit.warnings.extend(warnings);
                 }
-                if !needs_trees {
-                    unit.forget_trees();
-                }
+                visit(unit);
             });
-            return input_flags::require_success(rendering, project, console).map(Some);
+            findings =
+                [rendering.warnings.clone(), check::not_rendered(&rendering, &policy), rendering.errors()].concat();
         }
-        let rendering = input_flags::require_success(project.render(names), project, console)?;
-        let (errors, warnings): (Vec<_>, Vec<_>) =
-            find(project, &rendering, &policy, console)?.into_iter().partition(is_error);
+        let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_error);
         console.warn(&warnings, files);
-        if errors.is_empty() {
-            return Ok(Some(rendering));
-        }
         console.fail(&errors, files);
-        Ok(None)
+        let is_failure = |error: &Diagnostic| error.rule.is_none() || is_render_error(error);
+        let verdict = match (errors.iter().any(is_failure), errors.iter().all(is_failure)) {
+            (false, true) => Verdict::Fine,
+            (true, true) if rendering.unmatched.is_empty() && rendering.run_errors.is_empty() => Verdict::UnitsFailed,
+            (true, _) => return Err(Failed),
+            (false, false) => Verdict::Refused,
+        };
+        Ok((rendering, verdict))
     }
 }
 
@@ -161,6 +193,10 @@ impl RuleFlags {
         let denied =
             |id: &String| if id == "warnings" { Ok(Rule::ALL.to_vec()) } else { rule(id).map(|rule| vec![rule]) };
         let policy = || {
+            if self.allow.iter().any(|id| id == Rule::RenderError.id()) {
+                return Err(Diagnostic::general("a `render-error` cannot be allowed")
+                    .with_help("leave the unit out with --skip"));
+            }
             Ok(Policy {
                 allowed: self.allow.iter().map(rule).collect::<Result<_>>()?,
                 denied: self.deny.iter().map(denied).collect::<Result<Vec<_>>>()?.concat(),

@@ -5,51 +5,68 @@ use std::path::{Path, PathBuf};
 
 use clap::ColorChoice;
 
-use crate::diag::{Diagnostic, Files, Result};
+use crate::diag::{Diagnostic, Files, Log, Result, without_commands};
 use crate::remote::Progress;
-use crate::report;
+use crate::report::{self, Color};
+use crate::secrecy::Screen;
 use crate::source::describe;
 
 /// The reason has been printed.
 pub struct Failed;
 
+/// How much goes to stderr besides errors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+/// A command's only way to the terminal.
 pub struct Console {
     color: ColorChoice,
-    pub is_quiet: bool,
+    verbosity: Verbosity,
 }
 
 impl Console {
-    pub fn new(color: ColorChoice, is_quiet: bool) -> Self {
-        Self { color, is_quiet }
+    pub fn new(color: ColorChoice, verbosity: Verbosity) -> Self {
+        Self { color, verbosity }
     }
 
-    pub fn has_color(&self, stream: &impl IsTerminal) -> bool {
-        let is_set = |name, to: fn(&std::ffi::OsStr) -> bool| std::env::var_os(name).is_some_and(|value| to(&value));
+    pub fn is_quiet(&self) -> bool {
+        self.verbosity == Verbosity::Quiet
+    }
+
+    pub fn color(&self, stream: &impl IsTerminal) -> Color {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
         match self.color {
-            ColorChoice::Always => true,
-            ColorChoice::Never => false,
-            ColorChoice::Auto => {
-                stream.is_terminal()
-                    && !is_set("NO_COLOR", |value| !value.is_empty())
-                    && !is_set("TERM", |value| value == "dumb")
+            ColorChoice::Always => Color::Styled,
+            ColorChoice::Auto
+                if stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" =>
+            {
+                Color::Styled
             }
+            _ => Color::Plain,
         }
     }
 
     pub fn progress(&self) -> Progress {
-        if !self.is_quiet && io::stderr().is_terminal() { Progress::Shown } else { Progress::Hidden }
+        if !self.is_quiet() && io::stderr().is_terminal() { Progress::Shown } else { Progress::Hidden }
+    }
+
+    pub fn log(&self) -> Log {
+        if self.verbosity == Verbosity::Verbose { Log::to(write_note) } else { Log::default() }
     }
 
     /// A line for the user that is not data.
     pub fn say(&self, message: &str) {
-        if !self.is_quiet {
-            // There is nowhere to report a failure of stderr.
-            let _ = writeln!(io::stderr(), "{message}");
+        if !self.is_quiet() {
+            write_note(message);
         }
     }
 
     pub fn warn(&self, warnings: &[Diagnostic], files: &Files) {
-        if !self.is_quiet {
+        if !self.is_quiet() {
             self.report(warnings, files);
         }
     }
@@ -66,13 +83,19 @@ impl Console {
 
     fn report(&self, diagnostics: &[Diagnostic], files: &Files) {
         if !diagnostics.is_empty() {
-            let _ = io::stderr()
-                .write_all(report::format_all(diagnostics, files, self.has_color(&io::stderr())).as_bytes());
+            let _ =
+                io::stderr().write_all(report::format_all(diagnostics, files, self.color(&io::stderr())).as_bytes());
         }
     }
 
     pub fn print(&self, text: &str) -> Result<(), Failed> {
         self.print_all([text])
+    }
+
+    /// For output that people read, and in which users' text must stay text.
+    pub fn print_lines(&self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Failed> {
+        let text: String = lines.into_iter().map(|line| Screen::text(line.as_ref()) + "\n").collect();
+        self.print(&without_commands(&text))
     }
 
     /// A reader that has gone away is no failure.
@@ -84,6 +107,11 @@ impl Console {
             _ => Ok(()),
         }
     }
+}
+
+fn write_note(line: &str) {
+    // There is nowhere to report a failure of stderr.
+    let _ = io::stderr().write_all((without_commands(&Screen::text(line)) + "\n").as_bytes());
 }
 
 /// Hands the parts to the system as they are, since joining them would copy the whole output.

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use clap::Args;
 
 use super::console::{Console, Failed};
-use super::input_flags::InputFlags;
+use super::input_flags::{InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
 use crate::diff::format::{self, Format};
 use crate::diff::{self, Base, Ignored, Report, Sides};
-use crate::kube::dotted_path::PathPattern;
+use crate::flux::sops;
+use crate::kube::dotted_path::{ListItems, PathPattern};
 use crate::render::Request;
 use crate::source::{Disk, Source, Watched};
 
@@ -29,9 +30,8 @@ Examples:
   unitize diff -f clusters/prod --recursive --base origin/main... -o markdown
   unitize diff --base ../old-checkout --ignore metadata.labels")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME
-    #[arg(value_name = "UNIT")]
-    units: Vec<String>,
+    #[command(flatten)]
+    units: UnitFlags,
     /// A git revision, BRANCH... for the merge base, or a folder with another copy of the root [default: HEAD]
     #[arg(long, value_name = "REV|DIR")]
     base: Option<String>,
@@ -48,14 +48,13 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = flags.input.request(console, None)?;
+    let request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
     if flags.watch {
         return watch(flags, &request, console);
     }
     let disk: Arc<dyn Source> = Arc::new(Disk);
     let open_base = || Base::open(flags.base.as_deref(), &request, &disk);
-    let sides =
-        Sides::render(&request, disk.clone(), open_base, &flags.units).map_err(|error| console.fail_with(error))?;
+    let sides = Sides::render(&request, disk.clone(), open_base).map_err(|error| console.fail_with(error))?;
     let report = show(flags, &sides, console)?;
     let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
     leave_to_exit((report, sides));
@@ -64,16 +63,20 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
 
 fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Failed> {
     let Sides { old, new } = sides;
-    console.warn(&new.rendering.warnings, &new.environment.files);
-    if !new.rendering.errors.is_empty() {
-        return Err(console.fail(&new.rendering.errors, &new.environment.files));
+    console.warn(&[new.rendering.warnings.clone(), new.rendering.gaps()].concat(), &new.environment.files);
+    let errors = new.rendering.errors();
+    if !errors.is_empty() {
+        return Err(console.fail(&errors, &new.environment.files));
     }
     console.warn(&old.errors_as_warnings(), &old.environment.files);
-    let ignored = Ignored { patterns: &flags.ignore, keeps_items: flags.output == Format::Patch };
+    let items = if flags.output == Format::Patch { ListItems::Kept } else { ListItems::Removed };
+    let ignored = Ignored { patterns: &flags.ignore, items };
     let report = diff::compare(sides, &ignored).map_err(|error| console.fail_with(error))?;
-    console.print(&flags.output.print(&report, console.has_color(&io::stdout())))?;
+    console.print(&flags.output.print(&report, console.color(&io::stdout())))?;
     match flags.output {
-        Format::Text if report.finds_no_difference() => console.say(&format::summary(&report)),
+        Format::Text if report.finds_no_difference() => {
+            format::gaps(&report).iter().chain([&format::summary(&report)]).for_each(|line| console.say(line));
+        }
         Format::Text | Format::Markdown => {}
         _ => format::gaps(&report).iter().for_each(|gaps| console.say(gaps)),
     }
@@ -91,8 +94,7 @@ fn watch(flags: &Flags, request: &Request, console: &Console) -> Outcome {
             (Err(error), None) => return Err(console.fail_with(error)),
         };
         base.signs_of_a_move.iter().for_each(|path| watched.watch(path));
-        let sides = Sides::render(request, disk, || Ok(base.clone()), &flags.units)
-            .map_err(|error| console.fail_with(error))?;
+        let sides = Sides::render(request, disk, || Ok(base.clone())).map_err(|error| console.fail_with(error))?;
         if io::stdout().is_terminal() {
             console.print(CLEAR_SCREEN)?;
         }

@@ -3,14 +3,13 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::console::{Console, json_text};
+use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
-use crate::diag::{Diagnostic, Files, Location, Result};
+use crate::diag::{Diagnostic, Location, Result};
 use crate::explain::{self, History, Listing, Overview, Source};
-use crate::flux::sops;
-use crate::render::{Rendered, Request};
-use crate::report::printable;
+use crate::flux::{Unset, sops};
+use crate::render::{self, Selection};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -19,7 +18,7 @@ Examples:
   unitize explain backup Job/backup-default
   unitize explain backup Job/backup-default 'spec.template.spec.containers[0].image'")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME
+    /// NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME
     #[arg(value_name = "UNIT")]
     unit: String,
     /// An object of the unit, also as KIND/NAMESPACE/NAME
@@ -41,38 +40,40 @@ enum Format {
 }
 
 impl Format {
-    fn write<T: Serialize>(self, data: &T, lines: fn(&T) -> Vec<String>) -> String {
+    fn print<T: Serialize>(self, data: &T, lines: fn(&T) -> Vec<String>, console: &Console) -> Result<(), Failed> {
         match self {
-            Self::Text => lines(data).iter().map(|line| printable(line.trim_end()) + "\n").collect(),
-            Self::Json => json_text(data),
+            Self::Text => console.print_lines(lines(data).iter().map(|line| line.trim_end())),
+            Self::Json => console.print(&json_text(data)),
         }
     }
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
+    let selection = Selection { names: vec![flags.unit.clone()], ..Selection::default() };
+    let mut request = flags.input.request(selection, sops::Policy::Mask, console)?;
     // A variable that is not set is one of the things to explain.
-    let request = flags.input.request(console, Some(sops::Policy::Mask))?;
-    let project = input_flags::load(Request { is_lenient: true, records: flags.field.is_some(), ..request }, console)?;
-    let rendering = input_flags::require_success(project.render(std::slice::from_ref(&flags.unit)), &project, console)?;
-    // With --recursive, the units below it are rendered too.
-    let is_named = |Rendered { unit, .. }: &&Rendered| {
-        unit.name == flags.unit.as_str() || flags.unit.split_once('/') == Some((&unit.namespace, &unit.name))
-    };
-    let unit = rendering.units.iter().find(is_named);
-    let unit = unit.ok_or_else(|| Diagnostic::general(format!("`{}` is not rendered", flags.unit)));
-    let text = unit.and_then(|unit| answer(flags, unit, project.files()));
-    console.print(&text.map_err(|error| console.fail(&[error], project.files()))?).map(|()| Status::Fine)
-}
-
-fn answer(flags: &Flags, unit: &Rendered, files: &Files) -> Result<String> {
-    let manifest = flags.object.as_ref().map(|object| explain::find_object(unit, object)).transpose()?;
-    Ok(match (manifest, &flags.field) {
-        (None, _) => flags.output.write(&explain::overview(unit, files), overview_lines),
-        (Some(manifest), None) => flags.output.write(&explain::listing(unit, manifest, files)?, listing_lines),
-        (Some(manifest), Some(field)) => {
-            flags.output.write(&explain::history(unit, manifest, field, files)?, history_lines)
+    request.variables.unset = Unset::Empty;
+    if flags.field.is_some() {
+        request.history = render::History::Kept;
+    }
+    let project = input_flags::load(request, console)?;
+    let rendering = input_flags::require_success(project.render(), &project, console)?;
+    let (files, format) = (project.files(), flags.output);
+    let fail = |error| console.fail(&[error], files);
+    // With --recursive, the units below it are selected too.
+    let unit = rendering.selected().find(|rendered| rendered.unit.key.is_named(&flags.unit));
+    let unit = unit.ok_or_else(|| fail(Diagnostic::general(format!("`{}` is not rendered", flags.unit))))?;
+    let manifest = flags.object.as_ref().map(|object| explain::find_object(unit, object)).transpose().map_err(fail)?;
+    match (manifest, &flags.field) {
+        (None, _) => format.print(&explain::overview(unit, files), overview_lines, console)?,
+        (Some(manifest), None) => {
+            format.print(&explain::listing(unit, manifest, files).map_err(fail)?, listing_lines, console)?
         }
-    })
+        (Some(manifest), Some(field)) => {
+            format.print(&explain::history(unit, manifest, field, files).map_err(fail)?, history_lines, console)?
+        }
+    }
+    Ok(Status::Fine)
 }
 
 fn at(place: &Option<Location>) -> String {

@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::console::{Console, yaml_stream};
-use super::input_flags::{self, InputFlags};
+use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::flux::{SourceRef, sops};
-use crate::render::{Rendered, Request};
+use crate::render::{Depth, Rendered, Request};
 use crate::subst::Syntax;
 use crate::units;
 
@@ -18,9 +18,8 @@ A Flux spec cannot add an object, so each -env ConfigMap is printed too, with it
 Examples:
   unitize export --source-ref GitRepository/platform > clusters/prod/units.yaml")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME
-    #[arg(value_name = "UNIT")]
-    units: Vec<String>,
+    #[command(flatten)]
+    units: UnitFlags,
     /// The sourceRef of every Kustomization [default: the unit's own, else GitRepository/flux-system]
     #[arg(long, value_name = "KIND/NAME", value_parser = parse_source_ref)]
     source_ref: Option<SourceRef>,
@@ -36,45 +35,46 @@ fn parse_source_ref(text: &str) -> Result<SourceRef, &'static str> {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     // Children stay where they are, and a cluster can decrypt what we cannot.
-    let request = Request { is_recursive: false, ..flags.input.request(console, Some(sops::Policy::Mask))? };
+    let request =
+        Request { depth: Depth::Given, ..flags.input.request(flags.units.selection(), sops::Policy::Mask, console)? };
     let project = input_flags::load(request, console)?;
-    let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
+    let rendering = input_flags::require_success(project.render(), &project, console)?;
     let (mut kustomizations, mut errors) = (Vec::new(), Vec::new());
-    for rendered in &rendering.units {
+    for rendered in rendering.selected() {
         match kustomization(rendered, flags.source_ref.as_ref()) {
             Ok(text) => kustomizations.push(text),
-            Err(error) => errors.push(error.in_unit(&rendered.unit.name)),
+            Err(error) => errors.push(error.in_unit(&rendered.unit.label)),
         }
     }
     if !errors.is_empty() {
         return Err(console.fail(&errors, project.files()));
     }
     let mut seen = foldhash::HashSet::default();
-    let plain = rendering.units.iter().flat_map(plain_objects).filter(|text| seen.insert(*text));
+    let plain = rendering.selected().flat_map(plain_objects).filter(|text| seen.insert(*text));
     console.print_all(yaml_stream(plain.chain(kustomizations.iter().map(String::as_str))))?;
     Ok(Status::Fine)
 }
 
 fn kustomization(rendered: &Rendered, source: Option<&SourceRef>) -> Result<String> {
     let unit = &rendered.unit;
-    let Some(from_file) = &unit.from_file else {
+    let Some(entry) = unit.entry() else {
         bail!(unit.span, "this is a Flux Kustomization already; `export` takes a units file")
     };
-    if rendered.angle_use.is_some() || unit.syntax == Syntax::Angle {
+    if rendered.substituted.angle_use.is_some() || rendered.substituted.syntax == Syntax::Angle {
         let error = Diagnostic::error(
-            rendered.angle_use.unwrap_or(unit.span),
+            rendered.substituted.angle_use.unwrap_or(unit.span),
             "the unit relies on `$<...>`, which Flux does not expand",
         );
         return Err(error.with_help(
             "write `${...}` under `syntax: both` or `flux`, or commit the output of `unitize render` instead",
         ));
     }
-    units::export(unit, from_file, &rendered.flux_path(), &rendered.shortcut_patches, &rendered.variables, source)
+    units::export(entry, &rendered.flux_path(), &rendered.additions.patches, &rendered.substituted.variables, source)
 }
 
 /// The `-env` ConfigMap, after the Namespace that it is in if the unit has that.
 fn plain_objects(rendered: &Rendered) -> impl Iterator<Item = &str> {
-    let env = rendered.env_config_map.iter();
+    let env = rendered.additions.env_config_map.iter();
     let namespaces = env.clone().flat_map(|env| {
         rendered
             .manifests

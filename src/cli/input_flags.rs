@@ -6,12 +6,41 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::console::{Console, Failed};
-use crate::diag::{Diagnostic, Result};
-use crate::flux::sops;
-use crate::render::{Input, Overrides, Project, Rendering, Request, SourceMapping};
+use crate::diag::{Diagnostic, Result, Span, counted};
+use crate::flux::{SourceRef, Unset, sops};
+use crate::kube::LabelSelector;
+use crate::render::{
+    Depth, Input, InputSettings, Project, Rendering, Request, Selection, SourceMapping, VariableSettings,
+};
 use crate::source::{self, Disk, Network, describe};
 use crate::subst::{self, Syntax};
 use crate::units::ReleaseOverrides;
+use crate::yaml::decode::Text;
+
+// Which units a command is about. A doc comment here would replace each command's summary.
+#[derive(Args)]
+pub struct UnitFlags {
+    /// NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME; the units below it are selected too [default: all]
+    #[arg(value_name = "UNIT")]
+    names: Vec<String>,
+    /// Select only units with these labels, such as tier=app,env!=dev
+    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = parse_selector)]
+    selector: Vec<(String, LabelSelector)>,
+    /// Leave out this unit, and those below it; repeatable
+    #[arg(long, value_name = "UNIT")]
+    skip: Vec<String>,
+}
+
+impl UnitFlags {
+    pub fn selection(&self) -> Selection {
+        Selection { names: self.names.clone(), labels: self.selector.clone(), skipped: self.skip.clone() }
+    }
+}
+
+fn parse_selector(text: &str) -> Result<(String, LabelSelector), String> {
+    let selector = LabelSelector::parse(&Text::new(text, Span::NONE)).map_err(|error| error.message.clone())?;
+    Ok((text.to_owned(), selector))
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -26,7 +55,7 @@ pub struct InputFlags {
     #[arg(short, long)]
     recursive: bool,
     /// Where another Flux source is on disk; repeatable
-    #[arg(long, value_name = "KIND/NAME=DIR", value_parser = parse_source)]
+    #[arg(long, value_name = "KIND/[NAMESPACE/]NAME=DIR", value_parser = parse_source)]
     source: Vec<SourceMapping>,
     /// What to do with a Secret that SOPS encrypted
     #[arg(long, value_name = "HOW")]
@@ -65,9 +94,9 @@ pub struct CommonFlags {
 }
 
 fn parse_source(text: &str) -> Result<SourceMapping, &'static str> {
-    let parts = text.split_once('=').and_then(|(source, folder)| Some((source.split_once('/')?, folder)));
-    let ((kind, name), folder) = parts.ok_or("expected KIND/NAME=DIR, such as GitRepository/apps=../apps")?;
-    Ok(SourceMapping { kind: kind.into(), name: name.into(), folder: folder.into() })
+    const SHAPE: &str = "expected KIND/NAME=DIR or KIND/NAMESPACE/NAME=DIR, such as GitRepository/apps=../apps";
+    let (source, folder) = text.split_once('=').ok_or(SHAPE)?;
+    Ok(SourceMapping { source: SourceRef::parse(source).ok_or(SHAPE)?, folder: folder.into() })
 }
 
 /// Stdin, a pipe or a device can be read only once, so it is read here.
@@ -103,36 +132,43 @@ impl CommonFlags {
                 "--env {name}: the environment has no such variable, or it is not UTF-8"
             ))),
         };
-        let overrides = Overrides {
+        let variables = VariableSettings {
             files: self.vars.iter().map(|path| input(path)).collect::<Result<_>>()?,
             from_environment: self.env.iter().map(from_environment).collect::<Result<_>>()?,
             set: self.set.iter().map(assignment).collect::<Result<_>>()?,
+            unset: if self.lenient { Unset::Empty } else { Unset::Refused },
+            syntax: self.syntax,
+            ..VariableSettings::default()
         };
-        let (is_lenient, syntax, progress) = (self.lenient, self.syntax, console.progress());
         let network = if self.offline { Network::Offline } else { Network::Online };
-        Ok(Request { overrides, is_lenient, syntax, network, progress, ..Request::in_current_folder()? })
+        Ok(Request {
+            variables,
+            network,
+            progress: console.progress(),
+            log: console.log(),
+            ..Request::in_current_folder()?
+        })
     }
 }
 
 impl InputFlags {
     /// `sops` is the command's own default.
-    pub fn request(&self, console: &Console, sops: Option<sops::Policy>) -> Result<Request, Failed> {
+    pub fn request(&self, selection: Selection, sops: sops::Policy, console: &Console) -> Result<Request, Failed> {
         let request = || {
             if self.files.iter().chain(&self.common.vars).filter(|path| *path == Path::new("-")).count() > 1 {
                 return Err(Diagnostic::general("stdin can be read only once"));
             }
-            Ok(Request {
-                inputs: self.files.iter().map(|path| input(path)).collect::<Result<_>>()?,
+            let input = InputSettings {
+                files: self.files.iter().map(|path| input(path)).collect::<Result<_>>()?,
                 root: self.root.clone(),
-                is_recursive: self.recursive,
                 release: ReleaseOverrides {
                     namespace: self.release_namespace.clone(),
                     revision: self.release_revision,
                 },
                 sources: self.source.clone(),
-                sops: self.sops.or(sops),
-                ..self.common.request(console)?
-            })
+            };
+            let depth = if self.recursive { Depth::Recursive } else { Depth::Given };
+            Ok(Request { input, selection, depth, sops: self.sops.unwrap_or(sops), ..self.common.request(console)? })
         };
         request().map_err(|error| console.fail_with(error))
     }
@@ -145,8 +181,22 @@ pub fn load(request: Request, console: &Console) -> Result<Project, Failed> {
         .map_err(|errors| console.fail(&errors, &environment.files))
 }
 
-/// Prints the warnings, and all errors if there are any.
+/// For a command that needs every selected unit. Prints the warnings, and all errors if there are any.
 pub fn require_success(rendering: Rendering, project: &Project, console: &Console) -> Result<Rendering, Failed> {
-    console.warn(&rendering.warnings, project.files());
-    if rendering.errors.is_empty() { Ok(rendering) } else { Err(console.fail(&rendering.errors, project.files())) }
+    console.warn(&[rendering.warnings.clone(), rendering.gaps()].concat(), project.files());
+    match rendering.errors() {
+        errors if errors.is_empty() => Ok(rendering),
+        errors => Err(console.fail(&errors, project.files())),
+    }
+}
+
+/// Says that there are more units than the run looked at.
+pub fn hint_at_children(rendering: &Rendering, console: &Console) {
+    if !rendering.unfollowed.is_empty() {
+        let children = counted(rendering.unfollowed.len(), "more unit");
+        console.say(&format!(
+            "hint: the output defines {children}; --recursive follows {}",
+            if rendering.unfollowed.len() == 1 { "it" } else { "them" }
+        ));
+    }
 }

@@ -4,12 +4,11 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::console::{Console, json_text};
-use super::input_flags::{self, InputFlags};
+use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
-use crate::flux::sops;
-use crate::kube::Id;
-use crate::render::{Rendered, Request};
-use crate::report::printable;
+use crate::flux::{Unset, sops};
+use crate::render::{MissingSource, Rendered, UnitKey};
+use crate::secrecy::Screen;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -17,9 +16,8 @@ Examples:
   unitize list
   unitize list -f clusters/prod --recursive -o json")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME
-    #[arg(value_name = "UNIT")]
-    units: Vec<String>,
+    #[command(flatten)]
+    units: UnitFlags,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
     #[command(flatten)]
@@ -36,6 +34,8 @@ enum Format {
 
 #[derive(Serialize)]
 struct Row<'a> {
+    cluster: Option<&'a str>,
+    unit_kind: &'a str,
     name: &'a str,
     namespace: &'a str,
     path: String,
@@ -49,55 +49,52 @@ struct Row<'a> {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     // A missing variable is for `render` and `check` to report; the units can be listed all the same.
-    let request = Request {
-        is_lenient: true,
-        allows_missing_sources: true,
-        ..flags.input.request(console, Some(sops::Policy::Mask))?
-    };
+    let mut request = flags.input.request(flags.units.selection(), sops::Policy::Mask, console)?;
+    (request.variables.unset, request.variables.missing_source) = (Unset::Empty, MissingSource::Ignored);
     let project = input_flags::load(request, console)?;
-    let rendering = input_flags::require_success(project.render(&flags.units), &project, console)?;
-    let rows: Vec<_> = rendering.units.iter().map(row).collect();
-    console.print(&match flags.output {
-        Format::Text => table(&rows),
-        Format::Json => json_text(&rows),
-        Format::Name => rows.iter().map(|row| format!("{}\n", row.name)).collect(),
-    })?;
+    let rendering = input_flags::require_success(project.render(), &project, console)?;
+    let rows: Vec<_> = rendering.selected().map(row).collect();
+    match flags.output {
+        Format::Text => console.print_lines(table(&rows))?,
+        Format::Json => console.print(&json_text(&rows))?,
+        Format::Name => console.print_lines(rows.iter().map(|row| row.name))?,
+    }
+    input_flags::hint_at_children(&rendering, console);
     Ok(Status::Fine)
 }
 
 fn row(rendered: &Rendered) -> Row<'_> {
     let unit = &rendered.unit;
-    let qualified = |namespace: &str, name: &str| {
-        if namespace.is_empty() || unit.namespace == namespace {
-            name.to_owned()
+    let qualified = |other: &UnitKey| {
+        if other.namespace == unit.key.namespace {
+            other.name.to_string()
         } else {
-            format!("{namespace}/{name}")
+            format!("{}/{}", other.namespace, other.name)
         }
     };
     let derived = rendered.manifests.iter().filter(|manifest| {
-        let is_substituted = manifest.unsubstituted.as_ref().is_some_and(|node| Id::of(node).name != manifest.id.name);
-        is_substituted || manifest.is_hashed || rendered.env_config_map.as_ref() == Some(&manifest.id)
+        manifest.written_id().name != manifest.id.name
+            || manifest.is_hashed
+            || rendered.additions.env_config_map.as_ref() == Some(&manifest.id)
     });
     Row {
-        name: &unit.name,
-        namespace: &unit.namespace,
-        path: rendered.flux_path(),
-        depends_on: unit
-            .spec
-            .depends_on
-            .iter()
-            .map(|dependency| qualified(&dependency.namespace, &dependency.name))
-            .collect(),
+        cluster: unit.label.cluster(),
+        unit_kind: unit.label.kind,
+        name: &unit.label.name,
+        namespace: &unit.label.namespace,
+        path: rendered.secrets.screen(&rendered.flux_path()).into(),
+        depends_on: unit.dependencies().map(|(key, _)| rendered.secrets.screen(&qualified(&key)).into()).collect(),
         derived_names: derived
-            .map(|manifest| format!("{}/{}", manifest.id.kind, rendered.variables.mask(&manifest.id.name)))
+            .map(|manifest| rendered.view(manifest).id())
+            .map(|id| format!("{}/{}", id.kind, id.name))
             .collect(),
         objects: rendered.manifests.len(),
-        parent: rendered.parent.as_ref().map(|(namespace, name)| qualified(namespace, name)),
+        parent: unit.ancestry.parent.as_ref().map(|parent| rendered.secrets.screen(&qualified(parent)).into()),
     }
 }
 
 /// The last two columns take a line for each item.
-fn table(rows: &[Row]) -> String {
+fn table(rows: &[Row]) -> Vec<String> {
     let mut lines = vec![["NAMESPACE", "UNIT", "PATH", "DEPENDS ON", "DERIVED NAMES"].map(String::from)];
     for row in rows {
         for at in 0..row.depends_on.len().max(row.derived_names.len()).max(1) {
@@ -105,7 +102,7 @@ fn table(rows: &[Row]) -> String {
                 [row.namespace, row.name, &row.path].map(|text| if at == 0 { text } else { "" });
             let [dependency, derived] =
                 [&row.depends_on, &row.derived_names].map(|list| list.get(at).map_or("", String::as_str));
-            lines.push([namespace, name, path, dependency, derived].map(printable));
+            lines.push([namespace, name, path, dependency, derived].map(Screen::text));
         }
     }
     let widths: [usize; 5] =
@@ -116,5 +113,5 @@ fn table(rows: &[Row]) -> String {
             .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())))
             .collect::<String>()
     };
-    lines.iter().map(|line| padded(line).trim_end().to_owned() + "\n").collect()
+    lines.iter().map(|line| padded(line).trim_end().to_owned()).collect()
 }

@@ -13,6 +13,7 @@ mod list;
 mod manual;
 mod output_dir;
 mod render;
+mod value_names;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::threads;
-use console::{Console, Failed};
+use console::{Console, Failed, Verbosity};
 
 #[derive(Parser)]
 #[command(name = "unitize", version, about, max_term_width = 110)]
@@ -43,6 +44,9 @@ struct Cli {
     /// Print no warnings, progress or summaries
     #[arg(short, long, global = true, display_order = 902)]
     quiet: bool,
+    /// Print each decision: the root, sources, and what became of each unit
+    #[arg(short, long, global = true, conflicts_with = "quiet", display_order = 903)]
+    verbose: bool,
 }
 
 // Deferred, since building every command's flags is a good part of a small run.
@@ -91,7 +95,12 @@ fn leave_to_exit<T>(trees: T) {
 /// Runs the `unitize` command with the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let console = Console::new(cli.color, cli.quiet);
+    let verbosity = match (cli.quiet, cli.verbose) {
+        (true, _) => Verbosity::Quiet,
+        (_, true) => Verbosity::Verbose,
+        _ => Verbosity::Normal,
+    };
+    let console = Console::new(cli.color, verbosity);
     let dispatch = || match &cli.command {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),

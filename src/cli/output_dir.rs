@@ -7,12 +7,12 @@ use super::{Outcome, Status};
 use crate::diag::{Diagnostic, Files};
 use crate::output_dir::{self, Fault, Layout, Plan};
 use crate::render::Rendering;
-use crate::report::printable;
 
+/// An output folder, and what to do with it.
 pub struct Target<'a> {
     pub folder: &'a Path,
     pub only_checks: bool,
-    /// Units were named.
+    /// Not all units were selected.
     pub is_partial: bool,
 }
 
@@ -23,12 +23,14 @@ pub fn run(target: &Target, rendering: &Rendering, files: &Files, console: &Cons
     let lock = (!only_checks).then(|| output_dir::lock(folder)).transpose();
     let _lock = lock.map_err(|error| console.fail_with(error))?;
     let plan = Plan::new(folder, &layout).map_err(|errors| console.fail(&errors, files))?;
-    let shown = printable(&folder.to_string_lossy());
+    let shown = folder.to_string_lossy();
     // Once committed, the loss of a unit's files makes Flux prune its objects.
-    if let Some(unit) = plan.dropped_unit().filter(|_| is_partial) {
+    if let Some(unit) = plan.dropped_unit()
+        && is_partial
+    {
         let error = Diagnostic::general(format!("`{shown}` also holds the unit `{unit}`, which this run would remove"));
         return Err(
-            console.fail_with(error.with_help("name no unit, or render into another folder; nothing was changed"))
+            console.fail_with(error.with_help("select every unit, or render into another folder; nothing was changed"))
         );
     }
     if !only_checks {
@@ -38,7 +40,7 @@ pub fn run(target: &Target, rendering: &Rendering, files: &Files, console: &Cons
     if all == 0 {
         console.say(&format!("{shown} is up to date"));
     } else if only_checks {
-        console.print(&plan.faults().map(|(path, fault)| line(&shown, path, fault)).collect::<String>())?;
+        console.print_lines(plan.faults().map(|(path, fault)| line(&shown, path, fault)))?;
         console.say(&format!("{shown} is stale: run the same command without --check"));
         return Ok(Status::Findings);
     } else {
@@ -53,5 +55,5 @@ fn line(folder: &str, path: &str, fault: Fault) -> String {
         Fault::Outdated => "outdated",
         Fault::Obsolete => "obsolete",
     };
-    format!("{word:<8}  {}/{path}\n", folder.trim_end_matches('/'))
+    format!("{word:<8}  {}/{path}", folder.trim_end_matches('/'))
 }

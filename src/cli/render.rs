@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::console::{Console, json_text, yaml_stream};
-use super::input_flags::{self, InputFlags};
+use super::check::Verdict;
+use super::console::{Console, Failed, json_text, yaml_stream};
+use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit, output_dir};
+use crate::flux::sops;
 use crate::kube::{Id, Manifest};
-use crate::render::{self, Order, Request};
+use crate::render::{self, Order, Rendered, Request};
 use crate::yaml::json;
 
 #[derive(Args)]
@@ -20,9 +22,8 @@ Examples:
   unitize render --output-dir rendered --check
   helm template ./chart | unitize render -f -")]
 pub struct Flags {
-    /// NAME or NAMESPACE/NAME
-    #[arg(value_name = "UNIT")]
-    units: Vec<String>,
+    #[command(flatten)]
+    units: UnitFlags,
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
     /// The order of the objects
@@ -34,6 +35,9 @@ pub struct Flags {
     /// Write nothing: list the stale files of --output-dir, and exit with 1 if there are any
     #[arg(long, requires = "output_dir", conflicts_with_all = ["output", "order"])]
     check: bool,
+    /// Print the units that render although others fail; the status is still 2
+    #[arg(long, conflicts_with = "output_dir")]
+    keep_going: bool,
     #[command(flatten)]
     checks: super::check::RenderFlags,
     #[command(flatten)]
@@ -50,34 +54,38 @@ enum Format {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = Request { keeps_unselected: flags.checks.validate, ..flags.input.request(console, None)? };
-    let project = input_flags::load(request, console)?;
-    let needs_trees = flags.output == Format::Json;
-    let Some(rendering) = flags.checks.render(&project, &flags.units, needs_trees, console)? else {
-        return Ok(Status::Findings);
-    };
+    let request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
+    let project = input_flags::load(Request { others: flags.checks.others(), ..request }, console)?;
+    let visit = if flags.output == Format::Json { |_: &mut Rendered| {} } else { Rendered::forget_trees };
+    let (rendering, verdict) = flags.checks.render(&project, visit, console)?;
+    match verdict {
+        Verdict::Refused => return Ok(Status::Findings),
+        Verdict::UnitsFailed if !flags.keep_going => return Err(Failed),
+        Verdict::Fine | Verdict::UnitsFailed => {}
+    }
+    input_flags::hint_at_children(&rendering, console);
+    if !rendering.tally().is_whole() {
+        console.say(&format!("rendered {}", rendering.tally()));
+    }
     if let Some(folder) = &flags.output_dir {
-        let target = output_dir::Target { folder, only_checks: flags.check, is_partial: !flags.units.is_empty() };
+        let is_partial = !project.request.selection.is_everything();
+        let target = output_dir::Target { folder, only_checks: flags.check, is_partial };
         return output_dir::run(&target, &rendering, project.files(), console);
     }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
     print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;
     leave_to_exit((rendering, project));
-    Ok(Status::Fine)
+    if verdict == Verdict::Fine { Ok(Status::Fine) } else { Err(Failed) }
 }
 
-fn print<'a>(
-    manifests: impl Iterator<Item = &'a Manifest>,
-    format: Format,
-    console: &Console,
-) -> Result<(), super::Failed> {
+fn print<'a>(manifests: impl Iterator<Item = &'a Manifest>, format: Format, console: &Console) -> Result<(), Failed> {
     match format {
         Format::Yaml => console.print_all(yaml_stream(manifests.map(|manifest| manifest.text.as_str()))),
         Format::Json => {
             let items: Vec<_> = manifests.map(|manifest| json::to_json(&manifest.node)).collect();
             console.print(&json_text(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": items})))
         }
-        Format::Name => console.print(&manifests.map(|manifest| kubectl_name(&manifest.id) + "\n").collect::<String>()),
+        Format::Name => console.print_lines(manifests.map(|manifest| kubectl_name(&manifest.id))),
     }
 }
 

@@ -5,7 +5,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
-use super::masking::{self, Secrecy};
 use super::{Str, embedded};
 
 /// Ids depend on thread timing, so nothing may be ordered by them.
@@ -35,6 +34,7 @@ impl Span {
     }
 }
 
+/// A value, and where it is written.
 #[derive(Clone, Debug, Default)]
 pub struct Spanned<T> {
     pub value: T,
@@ -75,10 +75,14 @@ impl fmt::Display for Location {
     }
 }
 
-/// The source line of a span, with secret values masked.
-pub struct Snippet {
-    pub line: String,
-    pub highlight: std::ops::Range<usize>,
+/// A span's place in the text of its real file. The text may hold secrets: only `secrecy` shows it.
+pub struct Excerpt {
+    pub file: FileId,
+    pub text: Arc<String>,
+    pub line_start: usize,
+    pub offset: usize,
+    /// The file or the line was marked as secret.
+    pub is_marked: bool,
 }
 
 enum Home {
@@ -91,7 +95,6 @@ struct File {
     home: Home,
     text: Arc<String>,
     line_starts: OnceLock<Vec<u32>>,
-    documents: OnceLock<masking::Documents>,
 }
 
 impl File {
@@ -106,16 +109,24 @@ impl File {
     }
 }
 
+#[derive(Default)]
+struct Marks {
+    files: HashSet<FileId>,
+    /// By name and number, since a file may be read more than once.
+    lines: HashSet<(String, usize)>,
+}
+
+/// Every text that a run has read.
 pub struct Files {
     files: RwLock<Vec<Arc<File>>>,
-    secret: Mutex<HashSet<FileId>>,
+    marks: Mutex<Marks>,
     current_folder: PathBuf,
 }
 
 impl Files {
     /// Paths below `current_folder` are shown relative to it.
     pub fn new(current_folder: PathBuf) -> Self {
-        Self { files: RwLock::default(), secret: Mutex::default(), current_folder }
+        Self { files: RwLock::default(), marks: Mutex::default(), current_folder }
     }
 
     /// Registers a text and returns the span of its start. A relative `path` is a label, such as `<stdin>`.
@@ -129,7 +140,7 @@ impl Files {
     }
 
     fn push(&self, home: Home, text: Arc<String>) -> Span {
-        let file = Arc::new(File { home, text, line_starts: OnceLock::new(), documents: OnceLock::new() });
+        let file = Arc::new(File { home, text, line_starts: OnceLock::new() });
         let mut files = self.files.write().unwrap_or_else(PoisonError::into_inner);
         files.push(file);
         Span { file: FileId(files.len() as u32), offset: 0 }
@@ -137,7 +148,13 @@ impl Files {
 
     /// No snippet of this span's file will show a value.
     pub fn mark_secret(&self, span: Span) {
-        self.secret.lock().unwrap_or_else(PoisonError::into_inner).insert(span.file);
+        self.marks.lock().unwrap_or_else(PoisonError::into_inner).files.insert(span.file);
+    }
+
+    /// No snippet of this span's line will show a value.
+    pub fn mark_secret_line(&self, span: Span) {
+        let line = self.locate(span).map(|place| (place.file, place.line));
+        self.marks.lock().unwrap_or_else(PoisonError::into_inner).lines.extend(line);
     }
 
     fn get(&self, id: FileId) -> Option<Arc<File>> {
@@ -192,21 +209,17 @@ impl Files {
         Some(Location { file: self.display(&self.path(span)?).to_string(), line: line + 1, column })
     }
 
-    pub fn snippet(&self, span: Span) -> Option<Snippet> {
-        let (id, file, offset) = self.resolve(span)?;
-        let (_, start) = file.line_of(offset);
-        let line = file.text[start..].lines().next().unwrap_or_default();
-        let marked = self.secret.lock().unwrap_or_else(PoisonError::into_inner);
-        let secrecy = if marked.contains(&id) || marked.contains(&span.file) {
-            Secrecy::Everything
-        } else {
-            file.documents.get_or_init(|| masking::Documents::new(&file.text)).secrecy_at(&file.text, offset)
-        };
-        Some(masking::snippet(line, char_start(line, offset - start), secrecy))
+    pub fn excerpt(&self, span: Span) -> Option<Excerpt> {
+        let ((id, file, offset), place) = (self.resolve(span)?, self.locate(span)?);
+        let marks = self.marks.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_marked = marks.files.contains(&id)
+            || marks.files.contains(&span.file)
+            || marks.lines.contains(&(place.file, place.line));
+        Some(Excerpt { file: id, text: file.text.clone(), line_start: file.line_of(offset).1, offset, is_marked })
     }
 }
 
 /// The start of the character that holds `offset`, or the end of the text.
-pub(super) fn char_start(text: &str, offset: usize) -> usize {
+pub fn char_start(text: &str, offset: usize) -> usize {
     (0..=offset.min(text.len())).rev().find(|at| text.is_char_boundary(*at)).unwrap_or(0)
 }

@@ -2,11 +2,12 @@
 
 mod embedded;
 mod files;
-mod masking;
+mod log;
 mod wording;
 
-pub use files::{Files, Location, Span, Spanned};
-pub use wording::{MASK, closest, counted, did_you_mean, inert, listed};
+pub use files::{Excerpt, FileId, Files, Location, Span, Spanned, char_start};
+pub use log::Log;
+pub use wording::{MASK, closest, counted, did_you_mean, inert, listed, without_commands};
 
 /// Text that is cheap to clone: short text is inline, long text is shared.
 pub type Str = ecow::EcoString;
@@ -19,7 +20,30 @@ pub enum Severity {
     Error,
 }
 
-/// Boxed, so that a `Result` stays small on the paths that succeed.
+/// What a message calls a unit. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct UnitLabel {
+    /// Empty unless the run knows the cluster by a name.
+    pub cluster: Str,
+    pub kind: &'static str,
+    pub namespace: Str,
+    pub name: Str,
+}
+
+impl UnitLabel {
+    pub fn cluster(&self) -> Option<&str> {
+        if self.cluster.is_empty() { None } else { Some(&self.cluster) }
+    }
+}
+
+/// The name alone.
+impl std::fmt::Display for UnitLabel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// An error or a warning. Boxed, so that a `Result` stays small on the paths that succeed.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(Box<Details>);
 
@@ -30,7 +54,7 @@ pub struct Details {
     pub rule: Option<&'static str>,
     pub message: String,
     pub span: Span,
-    pub unit: Option<Str>,
+    pub unit: Option<UnitLabel>,
     pub object: Option<String>,
     pub help: Option<String>,
     /// Other places that matter, such as the kustomizations that led here, innermost first.
@@ -64,6 +88,11 @@ impl Diagnostic {
         }))
     }
 
+    pub fn into_warning(mut self) -> Self {
+        self.severity = Severity::Warning;
+        self
+    }
+
     pub fn with_help(self, help: impl Into<String>) -> Self {
         self.with_optional_help(Some(help.into()))
     }
@@ -83,7 +112,7 @@ impl Diagnostic {
         self
     }
 
-    pub fn in_unit(mut self, unit: &Str) -> Self {
+    pub fn in_unit(mut self, unit: &UnitLabel) -> Self {
         self.unit.get_or_insert_with(|| unit.clone());
         self
     }

@@ -13,6 +13,17 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
+/// Keeps a CI runner from acting on text that is printed to its log. GitHub's takes a line for a command if it starts
+/// with `::` after any white space, or holds `##[` anywhere (actions/runner, `ActionCommand.cs`).
+pub fn without_commands(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let (indent, rest) = line.split_at(line.len() - line.trim_start().len());
+        safe.extend([indent, if rest.starts_with("::") { "\\" } else { "" }, rest]);
+    }
+    safe.replace("##[", "##\\[")
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -52,6 +63,13 @@ pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_line_is_left_that_a_runner_would_obey() {
+        let safe = without_commands("a::b\n \u{A0}::error::x\nsee ##[error]y");
+        assert_eq!(safe, "a::b\n \u{A0}\\::error::x\nsee ##\\[error]y");
+        assert_eq!(without_commands(&safe), safe);
+    }
 
     #[test]
     fn suggests_slips_but_not_strangers() {

@@ -11,6 +11,7 @@ use crate::source::{
 
 const HEAD: &str = "HEAD";
 
+/// The older side of a diff, as files under the paths of the newer.
 #[derive(Clone)]
 pub struct Base {
     /// `None` before a repository's first commit.
@@ -64,7 +65,7 @@ impl Base {
             *path = paths::join(current_folder, &path);
             !is_absent(path)
         };
-        let has_input = if request.inputs.is_empty() {
+        let has_input = if request.input.files.is_empty() {
             DEFAULT_INPUTS.iter().any(|name| pin(&mut name.into()))
         } else {
             // A file that git ignores, such as a local Secret, is in no revision, and so serves both sides.
@@ -73,17 +74,18 @@ impl Base {
                 real.map(|real| graft.kept.push(real)).is_some()
             };
             request
-                .inputs
+                .input
+                .files
                 .retain_mut(|input| if let Input::Path(path) = input { pin(path) || is_local(path) } else { true });
-            !request.inputs.is_empty()
+            !request.input.files.is_empty()
         };
-        if !has_input || !request.root.as_mut().is_none_or(pin) {
+        if !has_input || !request.input.root.as_mut().is_none_or(pin) {
             return None;
         }
         // Local variables and checkouts of other sources are not under version control, and so are no change.
-        let variables = request.overrides.files.iter_mut();
+        let variables = request.variables.files.iter_mut();
         let variables = variables.filter_map(|file| if let Input::Path(path) = file { Some(path) } else { None });
-        for path in variables.chain(request.sources.iter_mut().map(|mapping| &mut mapping.folder)) {
+        for path in variables.chain(request.input.sources.iter_mut().map(|mapping| &mut mapping.folder)) {
             if !pin(path) {
                 *path = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
                 graft.kept.push(path.clone());
@@ -98,7 +100,7 @@ fn real_path(path: &Path, request: &Request) -> Option<PathBuf> {
 }
 
 fn first_input(request: &Request) -> Option<PathBuf> {
-    match request.inputs.first() {
+    match request.input.files.first() {
         Some(Input::Path(path)) => real_path(path, request),
         Some(Input::Bytes(..)) => None,
         None => DEFAULT_INPUTS.iter().find_map(|name| real_path(Path::new(name), request)),
@@ -107,7 +109,7 @@ fn first_input(request: &Request) -> Option<PathBuf> {
 
 /// The folder whose repository counts: the root, else that of the first input, else the current one.
 fn anchor(request: &Request) -> PathBuf {
-    let found = request.root.as_ref().and_then(|root| real_path(root, request)).or_else(|| first_input(request));
+    let found = request.input.root.as_ref().and_then(|root| real_path(root, request)).or_else(|| first_input(request));
     let folder = found.and_then(|path| path.ancestors().find(|path| path.is_dir()).map(Path::to_owned));
     folder.unwrap_or_else(|| request.current_folder.clone())
 }
@@ -116,7 +118,7 @@ fn anchor(request: &Request) -> PathBuf {
 fn counterpart(copy: &Path, work_tree: Option<&Path>, anchor: &Path, request: &Request) -> PathBuf {
     let current_folder = Some(request.current_folder.as_path()).filter(|folder| anchor.starts_with(folder));
     let top = work_tree.or(current_folder).unwrap_or(anchor);
-    let root = request.root.as_ref().map(|_| anchor.to_owned());
+    let root = request.input.root.as_ref().map(|_| anchor.to_owned());
     let landmarks: Vec<_> = root.iter().cloned().chain(first_input(request)).collect();
     let fits = |folder: &&Path| {
         landmarks.iter().filter_map(|path| path.strip_prefix(folder).ok()).all(|inside| copy.join(inside).exists())

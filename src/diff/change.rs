@@ -3,17 +3,22 @@
 use serde::Serialize;
 
 use super::fields::Field;
-use crate::diag::Str;
+use crate::diag::{Str, UnitLabel};
 use crate::kube::Id;
 use crate::subst::Syntax;
 use crate::yaml::Node;
 
+/// All that differs, and all that could not be compared.
 #[derive(Default)]
 pub struct Report {
     /// Those of one unit are together.
     pub changes: Vec<Change>,
     /// Units that only one side could render.
     pub uncompared: Vec<UnitName>,
+    /// Units that neither side rendered.
+    pub skipped: Vec<UnitName>,
+    /// Units that other units produce, in a run that does not follow them.
+    pub unfollowed: usize,
     /// The base failed as a whole, so nothing was compared.
     pub lacks_base: bool,
 }
@@ -24,22 +29,28 @@ impl Report {
     }
 }
 
+/// A unit, by as much of its name as tells it from the others of its cluster.
 #[derive(Clone, PartialEq, Eq)]
 pub struct UnitName {
-    pub name: Str,
-    pub namespace: Str,
-    /// Another unit has the same name.
-    pub is_ambiguous: bool,
+    pub label: UnitLabel,
+    pub short: String,
 }
 
+/// With its cluster, if that has a name.
 impl std::fmt::Display for UnitName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.is_ambiguous { write!(f, "{}/{}", self.namespace, self.name) } else { f.write_str(&self.name) }
+        match self.label.cluster() {
+            Some(cluster) => write!(f, "{cluster}: {}", self.short),
+            None => f.write_str(&self.short),
+        }
     }
 }
 
+/// What happens to one object.
 pub struct Change {
     pub unit: UnitName,
+    /// The `kubeConfig` that leads to the object's cluster. Empty for the one that Flux runs in.
+    pub kube_config: Str,
     pub id: Id,
     pub old_name: Option<Str>,
     pub effect: Effect,
@@ -64,6 +75,7 @@ pub struct Target {
     pub syntax: Option<Syntax>,
 }
 
+/// What applying the newer side does to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {

@@ -37,10 +37,11 @@ fn stored(owner: &Node, owner_name: &str, key: &str, value: &Node) -> Option<Nod
             let amount = quantity::thousandths(value.text());
             Some(amount.map_or_else(|| value.clone(), |amount| Node::string(amount.to_string(), value.span)))
         }
-        Data::Scalar(_) => Some(value.clone()).filter(|_| !is_default(owner, owner_name, key, value.text())),
+        Data::Scalar(_) => (!is_default(owner, owner_name, key, value.text())).then(|| value.clone()),
+        Data::List(items) if items.is_empty() => None,
         Data::List(items) => {
             let item = |item: &Node| if item.as_map().is_some() { fields_of(item, key) } else { item.clone() };
-            Some(Node::list(items.iter().map(item), value.span)).filter(|_| !items.is_empty())
+            Some(Node::list(items.iter().map(item), value.span))
         }
         Data::Map(_) => {
             let is_pod_security = (owner_name, key) == ("spec", "securityContext");

@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 
 use super::align;
-use super::token::{self, Masker};
 use crate::diag::Span;
 use crate::kube::{Id, Schema, Schemas, dotted_path};
+use crate::secrecy::token::{self, Masker};
 use crate::yaml::{self, Data, Map, Node};
 
+/// One field that differs.
 pub struct Field {
     pub path: String,
     /// `None` where the field is absent.

@@ -2,7 +2,7 @@
 
 use super::defaults::without_defaults;
 use super::fields;
-use crate::kube::dotted_path::{self, PathPattern};
+use crate::kube::dotted_path::{self, ListItems, PathPattern};
 use crate::kube::{Id, quantity};
 use crate::yaml::{Map, Node};
 
@@ -73,7 +73,7 @@ impl Versions<'_> {
         let [old, new] = [self.old, self.new].map(|object| {
             let mut object = without_defaults(object);
             let patterns = exceptions.iter().flat_map(|path| PathPattern::parse(path));
-            patterns.for_each(|pattern| pattern.remove_from(&mut object, true));
+            patterns.for_each(|pattern| pattern.remove_from(&mut object, ListItems::Kept));
             object
         });
         let changed = fields::between(self.id, &old, &new).into_iter().map(|field| field.path);

@@ -8,10 +8,8 @@ mod defaults;
 mod fields;
 pub mod format;
 mod immutable;
-mod masking;
 mod pairing;
 mod sides;
-mod token;
 
 pub use base::Base;
 pub use change::Report;

@@ -4,23 +4,31 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use crate::diag::Str;
-use crate::kube::{Id, Manifest};
-use crate::render::{Rendered, Rendering};
+use crate::kube::{Identity, Manifest};
+use crate::render::{Outcome, Rendered, Rendering, Role, Unit, UnitKey, UnitOutcome};
 use crate::threads::prelude::*;
-use crate::{flux, subst};
+use crate::{limits, subst};
 
 /// A variable with one of these in its name is there to make a new name for each version.
 const DISCRIMINATING_WORDS: [&str; 4] = ["DISCRIMINATOR", "CHECKSUM", "HASH", "REVISION"];
 
+/// An object of one side.
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub rendered: &'a Rendered,
     pub manifest: &'a Manifest,
+    pub role: Role,
 }
 
+impl Object<'_> {
+    pub fn identity(self) -> Identity {
+        self.rendered.identity_of(self.manifest)
+    }
+}
+
+/// The versions of one object.
 pub enum Pair<'a> {
     Created(Object<'a>),
     Deleted(Object<'a>),
@@ -29,106 +37,105 @@ pub enum Pair<'a> {
     Renamed(Object<'a>, Object<'a>),
 }
 
-/// Namespace and name.
-pub type UnitKey<'a> = (&'a str, &'a str);
-/// Group, kind, namespace and name: a new API version makes no new object.
-pub type Identity<'a> = [&'a str; 4];
-
-pub fn identity(id: &Id) -> Identity<'_> {
-    [id.group(), &id.kind, id.effective_namespace(), &id.name]
-}
-
-pub fn key(rendered: &Rendered) -> UnitKey<'_> {
-    (&rendered.unit.namespace, &rendered.unit.name)
-}
-
-fn objects(rendered: &Rendered) -> impl Iterator<Item = Object<'_>> {
-    rendered.manifests.iter().map(move |manifest| Object { rendered, manifest })
+fn objects(unit: &UnitOutcome) -> impl Iterator<Item = Object<'_>> {
+    let role = unit.role;
+    unit.rendered()
+        .into_iter()
+        .flat_map(move |rendered| rendered.manifests.iter().map(move |manifest| Object { rendered, manifest, role }))
 }
 
 struct Side<'a> {
     rendering: &'a Rendering,
-    units: HashMap<UnitKey<'a>, &'a Rendered>,
-    anywhere: OnceLock<HashMap<Identity<'a>, Object<'a>>>,
+    units: HashMap<&'a UnitKey, &'a UnitOutcome>,
+    anywhere: OnceLock<HashMap<Identity, Object<'a>>>,
+}
+
+/// What one side knows of a unit.
+#[derive(Clone, Copy)]
+enum Version<'a> {
+    Rendered(&'a UnitOutcome),
+    /// The side has it, or may have it, but has no output of it.
+    Unknown,
+    Absent,
 }
 
 impl<'a> Side<'a> {
     fn new(rendering: &'a Rendering) -> Self {
-        Self {
-            rendering,
-            units: rendering.units.iter().map(|unit| (key(unit), unit)).collect(),
-            anywhere: OnceLock::new(),
-        }
+        let units = rendering.units.iter().map(|outcome| (&outcome.unit.key, outcome)).collect();
+        Self { rendering, units, anywhere: OnceLock::new() }
     }
 
-    fn find(&self, wanted: Identity) -> Option<Object<'a>> {
+    fn find(&self, wanted: &Identity) -> Option<Object<'a>> {
         let all = || self.rendering.units.iter().rev().flat_map(objects);
-        let index = self.anywhere.get_or_init(|| all().map(|object| (identity(&object.manifest.id), object)).collect());
-        index.get(&wanted).copied()
+        self.anywhere.get_or_init(|| all().map(|object| (object.identity(), object)).collect()).get(wanted).copied()
     }
 
-    /// Whether this side may have the other's `unit`, although it did not render it.
-    fn may_have(&self, unit: &'a Rendered, other: &Self, failed: &HashSet<UnitKey>) -> bool {
-        let parent =
-            |unit: &'a Rendered| unit.parent.as_ref().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
-        let ancestry = std::iter::successors(Some(key(unit)), |key| parent(other.units.get(key)?));
-        let mut unrendered =
-            ancestry.take(crate::limits::RECURSION_DEPTH + 1).take_while(|key| !self.units.contains_key(key));
-        // A Kustomization that its parent still produces is not rendered only for want of its source.
-        let is_produced = |(namespace, name)| self.find([flux::API_GROUP, "Kustomization", namespace, name]).is_some();
-        unrendered.any(|key| failed.contains(&key) || unit.parent.is_some() && is_produced(key))
+    /// `unit` is one of this side or of the `other`.
+    fn version_of(&self, unit: &Unit, other: &Self) -> Version<'a> {
+        if let Some(outcome) = self.units.get(&unit.key) {
+            return if outcome.rendered().is_some() { Version::Rendered(outcome) } else { Version::Unknown };
+        }
+        let parent = |key: &&UnitKey| other.units.get(key)?.unit.ancestry.parent.as_ref();
+        let mut lineage = std::iter::successors(unit.ancestry.parent.as_ref(), parent).take(limits::RECURSION_DEPTH);
+        match lineage.find_map(|key| self.units.get(key)) {
+            Some(ancestor) if ancestor.rendered().is_none() => Version::Unknown,
+            _ => Version::Absent,
+        }
     }
 }
 
+/// The objects of both sides, and the selected units whose objects could not be paired.
+#[derive(Default)]
 pub struct Pairing<'a> {
     /// The work tree's units in their order, then those that only the base has.
     pub pairs: Vec<Pair<'a>>,
-    pub uncompared: Vec<UnitKey<'a>>,
+    /// One side renders them, or the base fails on them.
+    pub uncompared: Vec<&'a Unit>,
+    /// No side renders them, or `--skip` leaves them out.
+    pub skipped: Vec<&'a Unit>,
 }
 
 pub fn pair_up<'a>(old: &'a Rendering, new: &'a Rendering) -> Pairing<'a> {
-    let keys = |list: &'a [(Str, Str)]| list.iter().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
-    let mut uncompared: Vec<UnitKey> = keys(&old.failed).collect();
-    let [failed, newly_failed] =
-        [old, new].map(|side| keys(&side.failed).chain(keys(&side.failed_unselected)).collect::<HashSet<_>>());
     let (old, new) = (Side::new(old), Side::new(new));
-    let mut units = Vec::new();
-    for unit in &new.rendering.units {
-        match old.units.get(&key(unit)) {
-            None if failed.contains(&key(unit)) => {}
-            None if old.may_have(unit, &new, &failed) => uncompared.extend(unit.is_selected.then(|| key(unit))),
-            found => units.push((found.copied(), Some(unit))),
+    let removed = old.rendering.units.iter().filter(|outcome| !new.units.contains_key(&outcome.unit.key));
+    let (mut pairing, mut versions) = (Pairing::default(), Vec::new());
+    for outcome @ UnitOutcome { unit, role, .. } in new.rendering.units.iter().chain(removed) {
+        let fails_in_base = old.units.get(&unit.key).is_some_and(|old| matches!(old.outcome, Outcome::Failed(_)));
+        match (old.version_of(unit, &new), new.version_of(unit, &old)) {
+            _ if *role == Role::Skipped => pairing.skipped.push(unit),
+            (Version::Rendered(before), Version::Rendered(after)) => versions.push((Some(before), Some(after))),
+            (Version::Rendered(before), Version::Absent) => versions.push((Some(before), None)),
+            (Version::Absent, Version::Rendered(after)) => versions.push((None, Some(after))),
+            _ if !outcome.counts() => {}
+            (Version::Rendered(_), _) | (_, Version::Rendered(_)) => pairing.uncompared.push(unit),
+            _ if fails_in_base => pairing.uncompared.push(unit),
+            _ => pairing.skipped.push(unit),
         }
     }
-    for unit in old.rendering.units.iter().filter(|unit| !new.units.contains_key(&key(unit))) {
-        if new.may_have(unit, &old, &newly_failed) {
-            uncompared.extend(unit.is_selected.then(|| key(unit)));
-        } else {
-            units.push((Some(unit), None));
-        }
-    }
-    let pairs = spread(units).flat_map_iter(|(before, after)| in_unit(before, after, &old, &new)).collect();
-    Pairing { pairs, uncompared }
+    pairing.pairs = spread(versions).flat_map_iter(|(before, after)| in_unit(before, after, &old, &new)).collect();
+    pairing
 }
 
-fn in_unit<'a>(before: Option<&'a Rendered>, after: Option<&'a Rendered>, old: &Side<'a>, new: &Side) -> Vec<Pair<'a>> {
+fn in_unit<'a>(
+    before: Option<&'a UnitOutcome>,
+    after: Option<&'a UnitOutcome>,
+    old: &Side<'a>,
+    new: &Side,
+) -> Vec<Pair<'a>> {
     let mut gone: Vec<_> = before.into_iter().flat_map(objects).collect();
     let mut pairs: Vec<_> = after.into_iter().flat_map(objects).map(Pair::Created).collect();
-    match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some(&object.manifest.id));
-    match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some(identity(&object.manifest.id)));
-    // The cluster has one object, whichever units produce it.
-    gone.retain(|object| new.find(identity(&object.manifest.id)).is_none());
+    match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some((&object.rendered.unit.target, &object.manifest.id)));
+    match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some(object.identity()));
+    // A cluster has one object, whichever units produce it.
+    gone.retain(|object| new.find(&object.identity()).is_none());
     for pair in &mut pairs {
         if let Pair::Created(object) = *pair
-            && let Some(elsewhere) = old.find(identity(&object.manifest.id))
+            && let Some(elsewhere) = old.find(&object.identity())
         {
             *pair = Pair::Kept(elsewhere, object);
         }
     }
-    match_by(&mut gone, &mut pairs, Pair::Renamed, |object| {
-        let [group, kind, namespace, _] = identity(&object.manifest.id);
-        Some((group, kind, namespace, stem(object)?))
-    });
+    match_by(&mut gone, &mut pairs, Pair::Renamed, |object| Some(object.identity().named(&stem(object)?)));
     pairs.extend(gone.into_iter().map(Pair::Deleted));
     pairs
 }
@@ -161,15 +168,18 @@ fn match_by<'a, K: Hash + Eq>(
 }
 
 /// The name without its hash and discriminator.
-fn stem(Object { rendered, manifest }: Object) -> Option<String> {
-    if rendered.env_config_map.as_ref() == Some(&manifest.id) {
-        return Some(stem(objects(rendered).find(|object| object.manifest.id.is("batch", "Job"))?)? + "-env");
-    }
+fn stem(Object { rendered, manifest, .. }: Object) -> Option<String> {
     let is_discriminating = |name: &str| DISCRIMINATING_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-    let lookup = |name: &str| if is_discriminating(name) { Some("") } else { rendered.variables.value(name) };
+    let lookup =
+        |name: &str| if is_discriminating(name) { Some("") } else { rendered.substituted.variables.value(name) };
     let name = match &manifest.unsubstituted {
-        Some(node) => subst::expand(node.text_at(&["metadata", "name"]), rendered.unit.syntax, &lookup).ok()?.text,
+        Some(node) => {
+            subst::expand(node.text_at(&["metadata", "name"]), rendered.substituted.syntax, &lookup).ok()?.text
+        }
         None => manifest.id.name.as_str().into(),
     };
-    Some(name.rsplit_once('-').filter(|_| manifest.is_hashed).map_or(&*name, |(stem, _)| stem).to_owned())
+    Some(match name.rsplit_once('-') {
+        Some((stem, _)) if manifest.is_hashed => stem.to_owned(),
+        _ => name.into_owned(),
+    })
 }

@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use crate::diag::{Files, Location, Result, Span};
 use crate::kube::Manifest;
-use crate::render::{Rendered, Trace};
-use crate::report::locate;
+use crate::render::Rendered;
+use crate::secrecy::Screen;
+use crate::secrecy::View;
 use crate::yaml::{self, Dialect, Node, Trip};
 
+/// The answer to `explain UNIT OBJECT`.
 #[derive(Serialize)]
 pub struct Listing {
     pub unit: String,
@@ -15,6 +17,7 @@ pub struct Listing {
     pub lines: Vec<Line>,
 }
 
+/// One printed line, and where it was written.
 #[derive(Serialize)]
 pub struct Line {
     pub text: String,
@@ -24,15 +27,15 @@ pub struct Line {
 }
 
 pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Listing> {
-    let trace = Trace::new(unit, manifest);
-    let mut shown = trace.masked(&manifest.node);
+    let view = unit.view(manifest);
+    let mut shown = view.masked(&manifest.node);
     yaml::settle(&mut shown, Trip::Output)?;
     let text = yaml::emit(&shown);
     // Read again, the tree has the offsets of the printed text for spans.
     let printed = yaml::parse_first(&text, Span::NONE, Dialect::Config)?;
     let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
     let lines = text.lines().map(|text| Line { text: text.to_owned(), place: None, variables: Vec::new() }).collect();
-    let mut origins = Origins { trace: &trace, files, starts, lines };
+    let mut origins = Origins { view: &view, files, starts, lines };
     origins.visit(&manifest.node, &printed);
     let mut lines = origins.lines;
     // What is left continues a folded value.
@@ -41,11 +44,11 @@ pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Li
             lines[at].place = lines[at - 1].place.clone();
         }
     }
-    Ok(Listing { unit: unit.unit.name.to_string(), object: trace.id().to_string(), lines })
+    Ok(Listing { unit: unit.unit.label.to_string(), object: view.id().to_string(), lines })
 }
 
 struct Origins<'a> {
-    trace: &'a Trace<'a>,
+    view: &'a View<'a>,
     files: &'a Files,
     starts: Vec<usize>,
     lines: Vec<Line>,
@@ -59,13 +62,13 @@ impl Origins<'_> {
     /// The innermost node of a line comes last, and wins.
     fn note(&mut self, line: usize, span: Span, written: &str) {
         let Some(line) = self.lines.get_mut(line) else { return };
-        line.place = locate(span, self.files).or(line.place.take());
-        line.variables.extend(self.trace.unit.read_by(written).into_iter().map(|(name, _)| name.to_owned()));
+        line.place = Screen::locate(span, self.files).or(line.place.take());
+        line.variables.extend(self.view.substituted.read_by(written).into_iter().map(|(name, _)| name.to_owned()));
     }
 
     fn visit(&mut self, node: &Node, printed: &Node) {
-        let trace = self.trace;
-        let written = trace.change_of(node).map_or("", |change| &change.written);
+        let view = self.view;
+        let written = view.change_of(node).map_or("", |change| &change.written);
         let line = self.line_of(printed.span);
         if printed.children().next().is_none() {
             let is_block =
@@ -74,7 +77,7 @@ impl Origins<'_> {
             let by_line = is_block && source.contains('\n') && printed.text() == node.text();
             self.note(line, node.span, if by_line { "" } else { written });
             if by_line {
-                self.block(line + 1, node, source, !written.is_empty());
+                self.block(line + 1, node, source);
             }
             return;
         }
@@ -83,15 +86,16 @@ impl Origins<'_> {
         let Some(index) = printed.as_map() else { return };
         let index: foldhash::HashMap<_, _> = index.iter().map(|entry| (&entry.key, entry)).collect();
         for entry in node.entries() {
-            let Some(printed) = index.get(&trace.show_key(entry)) else { continue };
-            let written = trace.key_change_of(entry).map_or("", |change| &change.written);
+            let Some(printed) = index.get(&view.show_key(entry)) else { continue };
+            let written = view.key_change_of(entry).map_or("", |change| &change.written);
             self.note(self.line_of(printed.key_span), entry.key_span, written);
             self.visit(&entry.value, &printed.value);
         }
     }
 
     /// Values have no line breaks, so a block has the lines of its source.
-    fn block(&mut self, first_line: usize, node: &Node, source: &str, is_substituted: bool) {
+    fn block(&mut self, first_line: usize, node: &Node, source: &str) {
+        let is_substituted = self.view.change_of(node).is_some();
         // Finding a line reads the value from its start.
         const MOST_LOCATED_BYTES: usize = 32 << 10;
         let mut offset = 0;

@@ -2,7 +2,7 @@
 
 use crate::diag::{Diagnostic, Result, did_you_mean, listed};
 use crate::kube::{Id, Manifest};
-use crate::render::{Rendered, Trace};
+use crate::render::Rendered;
 
 /// `wanted` is `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in any case, and perhaps with its group.
 pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest> {
@@ -18,7 +18,7 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
             && group.is_none_or(|group| group == id.group())
             && namespace.is_none_or(|namespace| id.namespace == namespace)
     };
-    let shown = |manifest: &Manifest| Trace::new(unit, manifest).id();
+    let shown = |manifest: &Manifest| unit.view(manifest).id();
     let found: Vec<_> = unit.manifests.iter().filter(|manifest| fits(&manifest.id) || fits(&shown(manifest))).collect();
     let error = match found[..] {
         [only] => return Ok(only),
@@ -40,5 +40,5 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
                 .with_help(format!("name one of {}", listed(&ids)))
         }
     };
-    Err(error.in_unit(&unit.unit.name))
+    Err(error.in_unit(&unit.unit.label))
 }

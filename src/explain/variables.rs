@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::diag::{Files, Location, MASK, Str};
-use crate::flux::{Setting, Variable};
-use crate::render::{Rendered, Trace};
-use crate::report::locate;
+use crate::flux::{PostBuildRun, Secrecy, Setting, Variable};
+use crate::render::Rendered;
+use crate::secrecy::Screen;
 
+/// The answer to `explain UNIT`.
 #[derive(Serialize)]
 pub struct Overview {
     pub unit: String,
+    pub unit_kind: &'static str,
+    pub cluster: Option<String>,
     pub namespace: String,
     pub path: String,
     /// Whether Flux expands placeholders in this unit at all.
@@ -32,6 +34,7 @@ pub struct Account {
     pub uses: Vec<Use>,
 }
 
+/// One setting of a variable.
 #[derive(Serialize)]
 pub struct Source {
     pub value: String,
@@ -40,6 +43,7 @@ pub struct Source {
     pub place: Option<Location>,
 }
 
+/// One placeholder that reads a variable.
 #[derive(Serialize)]
 pub struct Use {
     pub object: String,
@@ -50,75 +54,57 @@ pub struct Use {
 
 impl Source {
     /// What a secret overrode is masked too: it may be the same password.
-    fn new(variable: &Variable, setting: &Setting, value: &str, hidden: &Hidden, files: &Files) -> Self {
-        let is_secret_now = variable.setting.is_secret || hidden.0.contains(setting.name.as_str());
-        let secret = is_secret_now || setting.is_secret || setting.is_encrypted;
+    fn new(unit: &Rendered, variable: &Variable, setting: &Setting, value: &str, files: &Files) -> Self {
+        let secret = unit.secrecy_of(variable).max(setting.secrecy) != Secrecy::Plain;
         let value = if secret { MASK } else { value }.to_owned();
-        Self { value, secret, layer: setting.layer.to_string(), place: locate(setting.span, files) }
+        Self { value, secret, layer: setting.layer.to_string(), place: Screen::locate(setting.span, files) }
     }
 
-    pub(super) fn winner(variable: &Variable, hidden: &Hidden, files: &Files) -> Self {
-        Self::new(variable, &variable.setting, &variable.value, hidden, files)
-    }
-}
-
-/// The variables that go only into Secrets' values, and so are secret wherever they were set.
-pub(super) struct Hidden(HashSet<Str>);
-
-impl Hidden {
-    pub fn of(unit: &Rendered) -> Self {
-        let (mut in_secrets, mut elsewhere) = (HashSet::default(), HashSet::default());
-        for trace in unit.manifests.iter().map(|manifest| Trace::new(unit, manifest)) {
-            for change in trace.changes() {
-                let names = if trace.is_secret_data(change.node) { &mut in_secrets } else { &mut elsewhere };
-                names.extend(unit.read_by(&change.written).into_iter().map(|(name, _)| Str::from(name)));
-            }
-        }
-        Self(&in_secrets - &elsewhere)
+    pub(super) fn winner(unit: &Rendered, variable: &Variable, files: &Files) -> Self {
+        Self::new(unit, variable, &variable.setting, &variable.value, files)
     }
 }
 
 pub fn overview(unit: &Rendered, files: &Files) -> Overview {
     // Finding a column reads the value from its start.
     const MOST_LOCATED: usize = 200;
-    let names = unit.variables.iter().map(|variable| &variable.setting.name).chain(&unit.used);
+    let names = unit.substituted.variables.iter().map(|variable| &variable.setting.name).chain(&unit.substituted.used);
     let mut uses: BTreeMap<Str, Vec<Use>> = names.map(|name| (name.clone(), Vec::new())).collect();
     let mut objects = Vec::new();
     for manifest in &unit.manifests {
-        let trace = Trace::new(unit, manifest);
-        let object = trace.id().to_string();
-        for change in trace.changes().iter().filter(|_| manifest.unsubstituted.is_some()) {
-            let readings = unit.expand(&change.written).map(|expansion| expansion.uses).unwrap_or_default();
+        let view = unit.view(manifest);
+        let object = view.id().to_string();
+        // The `-env` ConfigMap only repeats the name of its Job.
+        let is_env = unit.additions.env_config_map.as_ref() == Some(&manifest.id);
+        for change in if is_env { &[] } else { view.changes() } {
+            let readings = unit.substituted.expand(&change.written).map(|expansion| expansion.uses).unwrap_or_default();
             for (at, reading) in readings.into_iter().enumerate() {
                 let offset = if at < MOST_LOCATED { reading.expression.start } else { 0 };
                 uses.entry(change.written[reading.name].into()).or_default().push(Use {
                     object: object.clone(),
-                    field: trace.path(change.node),
-                    place: locate(files.inside(change.span, &change.written, offset), files),
+                    field: view.path(change.node),
+                    place: Screen::locate(files.inside(change.span, &change.written, offset), files),
                     has_default: reading.has_default,
                 });
             }
         }
         objects.push(object);
     }
-    let hidden = &Hidden::of(unit);
     let account = |(name, uses): (Str, Vec<Use>)| {
-        let variable = unit.variables.get(&name);
+        let variable = unit.substituted.variables.get(&name);
         let overrides = variable.into_iter().flat_map(|variable| {
-            variable
-                .overridden
-                .iter()
-                .rev()
-                .map(|setting| Source::new(variable, setting, &setting.given, hidden, files))
+            variable.overridden.iter().rev().map(|setting| Source::new(unit, variable, setting, &setting.given, files))
         });
-        let winner = variable.map(|variable| Source::winner(variable, hidden, files));
+        let winner = variable.map(|variable| Source::winner(unit, variable, files));
         Account { name: name.into(), winner, overrides: overrides.collect(), uses }
     };
     Overview {
-        unit: unit.unit.name.to_string(),
-        namespace: unit.unit.namespace.to_string(),
+        unit: unit.unit.label.to_string(),
+        unit_kind: unit.unit.label.kind,
+        cluster: unit.unit.label.cluster().map(String::from),
+        namespace: unit.unit.label.namespace.to_string(),
         path: unit.flux_path(),
-        substituted: unit.is_substituted,
+        substituted: unit.substituted.run == PostBuildRun::Done,
         variables: uses.into_iter().map(account).collect(),
         objects,
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::spec::Spec;
+use super::spec::{Patch, Spec};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::kustomize::{Builder, Built, FILE_NAMES, Kustomization, PatchEntry};
 use crate::limits;
@@ -12,7 +12,13 @@ use crate::yaml::decode::{Rules, Text};
 use crate::yaml::{Node, json};
 
 /// `folder` is `spec.path` made absolute, and `span` is where that is written.
-pub fn build(builder: &Builder, folder: &Path, span: Span, spec: &Spec) -> Result<Built> {
+pub fn build(
+    builder: &Builder,
+    folder: &Path,
+    span: Span,
+    spec: &Spec,
+    more_patches: &[Spanned<Patch>],
+) -> Result<Built> {
     let files = &builder.environment.files;
     let resolved = builder.resolve(folder).map_err(|error| {
         let is_foreign = error.is_absent() && !spec.source.name.is_empty();
@@ -25,7 +31,7 @@ pub fn build(builder: &Builder, folder: &Path, span: Span, spec: &Spec) -> Resul
     let folder = &resolved.path;
     let (top, file_name) = builder.cached_top(folder, || read_or_generate(builder, folder, span))?;
     let mut top = Kustomization::clone(&top);
-    apply_spec(&mut top, spec, |component| builder.resolve(&paths::join(folder, component)).is_ok())?;
+    apply_spec(&mut top, spec, more_patches, |component| builder.resolve(&paths::join(folder, component)).is_ok())?;
     builder.build(folder.clone(), file_name, &top)
 }
 
@@ -78,15 +84,22 @@ fn list_manifests(builder: &Builder, top: &Path, folder: &Path, span: Span, foun
     Ok(())
 }
 
-fn apply_spec(top: &mut Kustomization, spec: &Spec, exists: impl Fn(&str) -> bool) -> Result<()> {
-    for (own, given) in [
+fn apply_spec(
+    top: &mut Kustomization,
+    spec: &Spec,
+    more_patches: &[Spanned<Patch>],
+    exists: impl Fn(&str) -> bool,
+) -> Result<()> {
+    for (in_file, in_spec) in [
         (&mut top.namespace, &spec.target_namespace),
         (&mut top.name_prefix, &spec.name_prefix),
         (&mut top.name_suffix, &spec.name_suffix),
     ] {
-        given.iter().for_each(|given| own.clone_from(given));
+        if let Some(in_spec) = in_spec {
+            in_file.clone_from(in_spec);
+        }
     }
-    top.patches.extend(spec.patches.iter().map(|given| {
+    top.patches.extend(spec.patches.iter().chain(more_patches).map(|given| {
         let (patch, target, operations) = (given.patch.clone(), given.target.clone(), given.operations.clone());
         Spanned::new(PatchEntry { patch, target, operations, ..PatchEntry::default() }, given.span)
     }));

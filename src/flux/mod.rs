@@ -1,14 +1,19 @@
-//! One Flux Kustomization with resolved variables: edit the top file in memory, build, substitute.
+//! One Flux Kustomization: edit the top file in memory, build, substitute.
 
 mod build;
+mod pipeline;
 mod placeholders;
 mod post_build;
 pub mod sops;
 mod spec;
+mod substituted;
+mod trace;
 mod variables;
 
-pub use build::build;
+pub use pipeline::{Kustomization, Output, Pipeline};
 pub use placeholders::Placeholders;
-pub use post_build::{DISABLING_KEY, Substituted, Substitution, add_common_metadata, is_disabled, post_build};
-pub use spec::{API_GROUP, Patch, SourceRef, Spec, VariableSource};
-pub use variables::{Layer, SECRET_KEYS, Setting, Variable, Variables};
+pub use post_build::{DISABLING_KEY, Substitution, Unset, is_disabled, post_build};
+pub use spec::{API_GROUP, Dependency, Patch, SourceRef, Spec, VariableSource};
+pub use substituted::{PostBuildRun, Substituted};
+pub use trace::{Change, Trace};
+pub use variables::{Layer, Secrecy, Setting, Variable, Variables};

@@ -1,11 +1,9 @@
 //! What Flux does after the build: print each object, expand the text, and read it again.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashMap;
 
 use super::spec::CommonMetadata;
-use super::{Placeholders, Variables, sops};
+use super::{Placeholders, Secrecy, Variables, sops};
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, did_you_mean};
 use crate::kube::{self, Manifest, Object, OutputBudget, Step};
 use crate::subst::{self, Expansion, Spelling, Syntax, Use};
@@ -15,23 +13,31 @@ pub const DISABLING_KEY: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// Enough to act on, and it bounds the cost of finding each one's column.
 const MOST_USES_REPORTED: usize = 200;
 
+/// What becomes of a variable that is not set and has no default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unset {
+    /// As in Flux 2.9.
+    #[default]
+    Refused,
+    Empty,
+}
+
+/// How to expand the placeholders of a unit's objects.
 pub struct Substitution<'a> {
     /// A failure to load them counts only if some object needs them.
     pub variables: &'a Result<Variables>,
     pub syntax: Syntax,
-    pub is_strict: bool,
-    /// Expand even if no variable is set.
-    pub is_unconditional: bool,
-    pub masks_encrypted: bool,
+    pub unset: Unset,
+    pub sops: sops::Policy,
     pub files: &'a Files,
 }
 
+/// What substitution read.
 #[derive(Default)]
-pub struct Substituted {
-    pub manifests: Vec<Manifest>,
-    /// The names that were read, set or not.
-    pub used: BTreeSet<Str>,
-    /// The first `$<...>` that was expanded, which a cluster would leave as it is.
+pub struct Readings {
+    /// Set or not, with repeats.
+    pub names: Vec<Str>,
+    /// The first `$<...>` that was expanded.
     pub angle_use: Option<Span>,
 }
 
@@ -48,45 +54,37 @@ pub fn post_build(
     objects: Vec<Object>,
     substitution: Option<&Substitution>,
     budget: &OutputBudget,
-) -> Result<Substituted, Vec<Diagnostic>> {
+) -> Result<(Vec<Manifest>, Readings), Vec<Diagnostic>> {
     let process = |object: Object| -> Result<_, Vec<Diagnostic>> {
         let mut manifest = Manifest::print(object, budget)?;
         let readings = substitution.map(|substitution| substitution.apply(&mut manifest, budget)).transpose()?;
         Ok((manifest, readings.unwrap_or_default()))
     };
-    let (mut result, mut errors) = (Substituted::default(), Vec::new());
-    result.manifests.reserve_exact(objects.len());
+    let (mut manifests, mut all, mut errors) = (Vec::with_capacity(objects.len()), Readings::default(), Vec::new());
     for outcome in kube::map_in_order(objects, process) {
         match outcome {
             Ok((manifest, readings)) => {
-                result.manifests.push(manifest);
-                result.used.extend(readings.names);
-                result.angle_use = result.angle_use.or(readings.angle_use);
+                manifests.push(manifest);
+                all.names.extend(readings.names);
+                all.angle_use = all.angle_use.or(readings.angle_use);
             }
             Err(more) => errors.extend(more),
         }
     }
-    if let Some(Ok(variables)) = substitution.map(|substitution| substitution.variables) {
-        errors.extend(collision(&result.manifests, variables));
-    }
+    errors.extend(collision(&manifests));
     budget.check().map_err(Vec::from)?;
-    if errors.is_empty() { Ok(result) } else { Err(errors) }
+    if errors.is_empty() { Ok((manifests, all)) } else { Err(errors) }
 }
 
-fn collision(manifests: &[Manifest], variables: &Variables) -> Option<Diagnostic> {
+fn collision(manifests: &[Manifest]) -> Option<Diagnostic> {
     manifests.iter().find(|manifest| manifest.unsubstituted.is_some())?;
     let mut seen = HashMap::default();
     // Masked names look alike, whatever they really are.
     let mut known = manifests.iter().filter(|manifest| !manifest.id.key().iter().any(|part| part.contains(sops::MASK)));
     let (first, second) = known.find_map(|manifest| Some((seen.insert(manifest.id.key(), manifest)?, manifest)))?;
-    let message = format!("after substitution there are two objects `{}`", variables.mask(&second.id.to_string()));
+    // As written, since the name that they share may be secret.
+    let message = format!("after substitution `{}` and `{}` are one object", first.written_id(), second.written_id());
     Some(Diagnostic::error(second.span(), message).with_related(first.span(), "the other one"))
-}
-
-#[derive(Default)]
-struct Readings {
-    names: Vec<Str>,
-    angle_use: Option<Span>,
 }
 
 impl Substitution<'_> {
@@ -95,9 +93,6 @@ impl Substitution<'_> {
             return Ok(Readings::default());
         }
         let variables = self.variables.as_ref().map_err(Clone::clone)?;
-        if variables.is_empty() && !self.is_unconditional {
-            return Ok(Readings::default());
-        }
         let id = manifest.id.clone();
         let (expanded, readings) = self
             .expand(manifest, variables)
@@ -132,10 +127,13 @@ impl Substitution<'_> {
             return Ok((None, Readings::default()));
         }
         let name_of = |reading: &Use| &manifest.text[reading.name.clone()];
-        let is_encrypted =
-            |reading: &Use| variables.get(name_of(reading)).is_some_and(|variable| variable.setting.is_encrypted);
-        let is_refused =
-            |reading: &&Use| self.is_strict && reading.is_missing() || !self.masks_encrypted && is_encrypted(reading);
+        let is_encrypted = |reading: &Use| {
+            variables.get(name_of(reading)).is_some_and(|variable| variable.setting.secrecy == Secrecy::Unknown)
+        };
+        let is_refused = |reading: &&Use| {
+            self.unset == Unset::Refused && reading.is_missing()
+                || !self.sops.masks_variables() && is_encrypted(reading)
+        };
         let refusal = |reading| refusal(name_of(reading), span_at(reading.expression.start), variables);
         let errors: Vec<_> = expansion.uses.iter().filter(is_refused).take(MOST_USES_REPORTED).map(refusal).collect();
         if !errors.is_empty() {

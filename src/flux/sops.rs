@@ -12,17 +12,23 @@ pub const MASK: &str = "**SOPS**";
 pub const STAND_IN: &str = "SOPS-masked-by-unitize";
 
 /// What to do with an encrypted Secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Policy {
-    /// Replace each encrypted value with `**SOPS**`, as `flux build` does
+    #[default]
+    Refuse,
+    /// Replace each encrypted value with [`MASK`], as `flux build` does.
     Mask,
-    /// Print it encrypted
     Keep,
-    /// Leave it out
     Skip,
     /// Mask variables, but leave a Secret's ciphertext for `diff`, which compares it and shows no value.
-    #[value(skip)]
     Compare,
+}
+
+impl Policy {
+    /// Whether an encrypted variable is substituted as the mask, and not refused.
+    pub fn masks_variables(self) -> bool {
+        matches!(self, Self::Mask | Self::Compare)
+    }
 }
 
 /// `text` with the mask for each stand-in, also for one whose case an operator changed.
@@ -54,22 +60,22 @@ fn is_encrypted(manifest: &Manifest) -> bool {
     manifest.id.is_secret() && (has_envelope(&manifest.node) || has_ciphertext("data") || has_ciphertext("stringData"))
 }
 
-/// Without a policy, an encrypted Secret is an error.
-pub fn apply(policy: Option<Policy>, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Diagnostic>> {
+pub fn apply(policy: Policy, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Diagnostic>> {
     let refusal = |secret: &Manifest| {
         let error = Diagnostic::error(secret.span(), "the Secret is encrypted with SOPS, and unitize does not decrypt");
         error.in_object(&secret.id).with_help("say what to do with it: --sops mask, --sops keep or --sops skip")
     };
     match policy {
-        None => Some(manifests.iter().filter(|manifest| is_encrypted(manifest)).map(refusal).collect::<Vec<_>>())
-            .filter(|all| !all.is_empty())
-            .map_or(Ok(()), Err),
-        Some(Policy::Keep | Policy::Compare) => Ok(()),
-        Some(Policy::Skip) => {
+        Policy::Refuse => {
+            let errors: Vec<_> = manifests.iter().filter(|manifest| is_encrypted(manifest)).map(refusal).collect();
+            if errors.is_empty() { Ok(()) } else { Err(errors) }
+        }
+        Policy::Keep | Policy::Compare => Ok(()),
+        Policy::Skip => {
             manifests.retain(|manifest| !is_encrypted(manifest));
             Ok(())
         }
-        Some(Policy::Mask) => Ok(manifests.iter_mut().filter(|manifest| is_encrypted(manifest)).try_for_each(mask)?),
+        Policy::Mask => Ok(manifests.iter_mut().filter(|manifest| is_encrypted(manifest)).try_for_each(mask)?),
     }
 }
 

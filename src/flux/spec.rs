@@ -11,6 +11,7 @@ use crate::yaml::decode::{Decode, Pairs, Raw, Rules, Text, record};
 pub const API_GROUP: &str = "kustomize.toolkit.fluxcd.io";
 
 record! {
+    /// The fields of a Flux Kustomization that bear on its objects, or on how they are applied.
     pub struct Spec {
         "path" path: Text,
         "sourceRef" source: Spanned<SourceRef>,
@@ -37,7 +38,8 @@ record! {
         ]
     }
 
-    #[derive(PartialEq, Eq)]
+    /// The source whose artifact holds a unit's files.
+    #[derive(PartialEq, Eq, Hash)]
     pub struct SourceRef {
         "kind" kind: Str,
         "name" name: Str,
@@ -45,12 +47,14 @@ record! {
         ignore ["apiVersion"]
     }
 
+    /// An entry of `dependsOn`.
     pub struct Dependency {
         "name" name: Text,
         "namespace" namespace: Str,
         ignore ["readyExpr"]
     }
 
+    /// An entry of `patches`.
     pub struct Patch {
         "patch" patch: Text,
         "target" target: Option<Spanned<Selector>>,
@@ -60,29 +64,34 @@ record! {
         }
     }
 
+    /// An entry of `patchesJson6902`, which v1beta2 had.
     pub struct OldJsonPatch {
         "patch" operations: Raw,
         "target" target: Spanned<Selector>,
     }
 
+    /// Where variables come from.
     pub struct PostBuild {
         "substitute" substitute: Pairs,
         "substituteFrom" sources: Vec<Spanned<VariableSource>>,
         "substituteStrategy" strategy: Strategy,
     }
 
+    /// An entry of `substituteFrom`.
     pub struct VariableSource {
         "kind" kind: Text,
         "name" name: Str,
         "optional" is_optional: bool,
     }
 
+    /// What is added to the top `metadata` of every object.
     pub struct CommonMetadata {
         "labels" labels: Pairs,
         "annotations" annotations: Pairs,
     }
 }
 
+/// Whether a unit with no variable is substituted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
     #[default]
@@ -122,8 +131,31 @@ impl Spec {
         self.post_build.as_ref().map_or(&[], |post_build| &post_build.sources)
     }
 
+    /// The name of the Secret or ConfigMap that leads to another cluster.
+    pub fn kube_config_name(&self) -> Option<&str> {
+        self.kube_config.0.as_ref()?.children().find_map(|reference| reference.get("name")).map(Node::text)
+    }
+
     pub fn always_substitutes(&self) -> bool {
         self.post_build.as_ref().is_some_and(|post_build| post_build.strategy == Strategy::Always)
+    }
+}
+
+impl SourceRef {
+    /// From `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (kind, namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
+            [kind, name] => (kind, "", name),
+            [kind, namespace, name] => (kind, namespace, name),
+            _ => return None,
+        };
+        Some(Self { kind: kind.into(), namespace: namespace.into(), name: name.into() })
+    }
+
+    /// With the namespace of the unit that refers to it, if it names none.
+    pub fn seen_from(&self, namespace: &Str) -> Self {
+        let namespace = if self.namespace.is_empty() { namespace } else { &self.namespace };
+        Self { namespace: namespace.clone(), ..self.clone() }
     }
 }
 

@@ -11,14 +11,25 @@ use crate::kube::Id;
 use crate::subst;
 use crate::yaml::Node;
 
-/// Added to a rendered ConfigMap that is a source of variables: the keys whose values came from a Secret.
-pub const SECRET_KEYS: &str = "unitize/secret-keys";
+/// What may be done with a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Secrecy {
+    #[default]
+    Plain,
+    /// It is rendered, but is in no message, diff or checksum.
+    Secret,
+    /// Only the cluster has it. A stand-in is rendered, and nothing may be concluded from that.
+    Unknown,
+}
 
 /// Where a value comes from, weakest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layer {
-    /// A `substituteFrom` source, as `KIND/NAME`.
-    Source(Str),
+    /// An entry of `substituteFrom`.
+    Source {
+        kind: Str,
+        name: Str,
+    },
     /// Supplied for a unit of a units file: `JOB_NAME` and `JOB_CHECKSUM`.
     Default,
     /// A units file's `vars`.
@@ -34,7 +45,7 @@ pub enum Layer {
 impl fmt::Display for Layer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Source(source) => write!(f, "substituteFrom {source}"),
+            Self::Source { kind, name } => write!(f, "substituteFrom {kind}/{name}"),
             Self::Default => f.write_str("built-in default"),
             Self::File => f.write_str("vars"),
             Self::Template(name) => write!(f, "template {name}"),
@@ -47,6 +58,7 @@ impl fmt::Display for Layer {
     }
 }
 
+/// One place that gives a variable a value.
 #[derive(Clone, Debug)]
 pub struct Setting {
     pub name: Str,
@@ -55,16 +67,21 @@ pub struct Setting {
     /// Where the name is written; nowhere for a flag.
     pub span: Span,
     pub layer: Layer,
-    pub is_secret: bool,
-    pub is_encrypted: bool,
+    /// By its origin. Where it goes counts too, which `secrecy::Secrets` knows.
+    pub secrecy: Secrecy,
 }
 
 impl Setting {
     pub fn new(name: impl Into<Str>, given: impl Into<Str>, span: Span, layer: Layer) -> Self {
-        Self { name: name.into(), given: given.into(), span, layer, is_secret: false, is_encrypted: false }
+        Self { name: name.into(), given: given.into(), span, layer, secrecy: Secrecy::Plain }
+    }
+
+    fn is_from_secret(&self) -> bool {
+        self.secrecy == Secrecy::Secret || matches!(&self.layer, Layer::Source { kind, .. } if kind == "Secret")
     }
 }
 
+/// The setting that won, and those that lost.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// What is substituted: Flux deletes every line break.
@@ -74,32 +91,35 @@ pub struct Variable {
     pub overridden: Vec<Setting>,
 }
 
+/// The variables of one unit, by name.
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<Str, Variable>);
 
 impl Variables {
     /// Overrides any earlier setting. A flag that overrides a Secret's value is as secret as that value.
     pub fn set(&mut self, mut setting: Setting) {
-        let value = match () {
-            () if setting.is_encrypted => sops::STAND_IN.into(),
-            () if setting.given.contains('\n') => setting.given.replace("\n", ""),
-            () => setting.given.clone(),
+        let value = match setting.secrecy {
+            Secrecy::Unknown => sops::STAND_IN.into(),
+            _ if setting.given.contains('\n') => setting.given.replace("\n", ""),
+            _ => setting.given.clone(),
         };
         let mut overridden = Vec::new();
         if let Some(old) = self.0.remove(&setting.name) {
             let is_flag = matches!(setting.layer, Layer::VarsFile | Layer::Environment | Layer::Set);
-            setting.is_secret |= is_flag && old.overridden.iter().chain([&old.setting]).any(|own| own.is_secret);
+            if is_flag && old.overridden.iter().chain([&old.setting]).any(Setting::is_from_secret) {
+                setting.secrecy = Secrecy::Secret;
+            }
             overridden = old.overridden;
             overridden.push(old.setting);
         }
         self.0.insert(setting.name.clone(), Variable { value, setting, overridden });
     }
 
-    /// Sets a variable for each key of a ConfigMap or Secret.
-    pub fn set_from(&mut self, source: &Node) -> Result<()> {
+    /// Sets a variable for each key of a ConfigMap or Secret. `secret_keys` got their values from a Secret.
+    pub fn set_from(&mut self, source: &Node, secret_keys: &[Str]) -> Result<()> {
         let id = Id::of(source);
-        let (is_secret, layer) = (id.kind == "Secret", Layer::Source(format!("{}/{}", id.kind, id.name).into()));
-        let secret_keys = source.get(SECRET_KEYS).and_then(Node::as_map).map(|keys| keys.index());
+        let (is_secret, layer) = (id.kind == "Secret", Layer::Source { kind: id.kind.clone(), name: id.name.clone() });
+        let secret_keys = foldhash::HashSet::from_iter(secret_keys);
         for field in ["data", "stringData"].into_iter().take(1 + usize::from(is_secret)) {
             for entry in source.get(field).map_or(&[][..], Node::entries) {
                 if entry.value.as_str().is_none() && !entry.value.is_null() {
@@ -113,12 +133,14 @@ impl Variables {
                     };
                     given = String::from_utf8_lossy(&text).as_ref().into();
                 }
-                let is_encrypted = sops::is_ciphertext(&given);
-                self.set(Setting {
-                    is_secret: is_secret || secret_keys.as_ref().is_some_and(|keys| keys.get(&entry.key).is_some()),
-                    is_encrypted,
-                    ..Setting::new(entry.key.clone(), given, entry.key_span, layer.clone())
-                });
+                let secrecy = if sops::is_ciphertext(&given) {
+                    Secrecy::Unknown
+                } else if is_secret || secret_keys.contains(&entry.key) {
+                    Secrecy::Secret
+                } else {
+                    Secrecy::Plain
+                };
+                self.set(Setting { secrecy, ..Setting::new(entry.key.clone(), given, entry.key_span, layer.clone()) });
             }
         }
         Ok(())
@@ -153,25 +175,38 @@ impl Variables {
         );
         Err(error.with_help("a name has only letters, digits and `_`, and does not start with a digit"))
     }
+}
 
-    /// `text` with each secret value replaced by the placeholder that it came from.
-    pub fn mask(&self, text: &str) -> String {
-        let mut secrets: Vec<_> =
-            self.iter().filter(|variable| variable.setting.is_secret && !variable.value.trim().is_empty()).collect();
-        secrets.sort_by_key(|variable| std::cmp::Reverse(variable.value.len()));
-        let (mut masked, mut rest) = (String::with_capacity(text.len()), text);
-        while let Some(c) = rest.chars().next() {
-            match secrets.iter().find(|variable| rest.starts_with(variable.value.trim())) {
-                Some(secret) => {
-                    masked.extend(["${", &secret.setting.name, "}"]);
-                    rest = &rest[secret.value.trim().len()..];
-                }
-                None => {
-                    masked.push(c);
-                    rest = &rest[c.len_utf8()..];
-                }
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yaml::testing::node;
+
+    fn from(source: &str, secret_keys: &[Str]) -> Variables {
+        let mut variables = Variables::default();
+        variables.set_from(&node(source), secret_keys).unwrap();
+        variables
+    }
+
+    #[test]
+    fn string_data_wins_over_data_and_line_breaks_go() {
+        let variables = from("{kind: Secret, data: {A: YQpi, B: eA==}, stringData: {B: text}}", &[]);
+        assert_eq!([variables.value("A"), variables.value("B")], [Some("ab"), Some("text")]);
+    }
+
+    #[test]
+    fn a_value_is_as_secret_as_its_origin() {
+        let variables = from("{kind: ConfigMap, data: {A: a, B: b, C: 'ENC[AES256_GCM,data:x]'}}", &["B".into()]);
+        let secrecy: Vec<_> = variables.iter().map(|variable| variable.setting.secrecy).collect();
+        assert_eq!(secrecy, [Secrecy::Plain, Secrecy::Secret, Secrecy::Unknown]);
+    }
+
+    #[test]
+    fn a_flag_that_stands_in_for_a_secret_is_secret() {
+        for (layer, expected) in [(Layer::Set, Secrecy::Secret), (Layer::Unit, Secrecy::Plain)] {
+            let mut variables = from("{kind: Secret, stringData: {A: 'ENC[AES256_GCM,data:x]'}}", &[]);
+            variables.set(Setting::new("A", "given", Span::NONE, layer));
+            assert_eq!(variables.get("A").unwrap().setting.secrecy, expected);
         }
-        masked
     }
 }

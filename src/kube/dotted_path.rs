@@ -78,9 +78,16 @@ impl PathPattern {
     }
 
     /// Removes what the pattern matches, and each map or list that this leaves empty.
-    pub fn remove_from(&self, node: &mut Node, keeps_items: bool) {
-        remove(node, &self.0, keeps_items);
+    pub fn remove_from(&self, node: &mut Node, items: ListItems) {
+        remove(node, &self.0, items);
     }
+}
+
+/// Whether removing a field may take an item out of a list, which moves those after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListItems {
+    Kept,
+    Removed,
 }
 
 /// `text` follows a `[`. Also gives what follows the `]`.
@@ -116,7 +123,7 @@ fn word<'a>(text: &'a str, ends: &[char]) -> Option<(String, &'a str)> {
 }
 
 /// Returns whether the node itself is to go.
-fn remove(node: &mut Node, steps: &[Step], keeps_items: bool) -> bool {
+fn remove(node: &mut Node, steps: &[Step], items: ListItems) -> bool {
     let Some((step, rest)) = steps.split_first() else { return true };
     if node.is_empty() {
         return false;
@@ -126,7 +133,7 @@ fn remove(node: &mut Node, steps: &[Step], keeps_items: bool) -> bool {
         Data::Map(map) => {
             let kept = |entry: &Entry| {
                 let mut entry = entry.clone();
-                let goes = after_key(&entry.key, steps).is_some_and(|rest| remove(&mut entry.value, rest, keeps_items));
+                let goes = after_key(&entry.key, steps).is_some_and(|rest| remove(&mut entry.value, rest, items));
                 (!goes).then_some(entry)
             };
             *map = map.iter().filter_map(kept).collect();
@@ -134,7 +141,7 @@ fn remove(node: &mut Node, steps: &[Step], keeps_items: bool) -> bool {
         Data::List(list) => {
             let kept = |(at, item): (usize, &Node)| {
                 let (is_match, mut item) = (step.selects(at, item), item.clone());
-                (!(is_match && remove(&mut item, rest, keeps_items)) || keeps_items).then_some(item)
+                (!(is_match && remove(&mut item, rest, items)) || items == ListItems::Kept).then_some(item)
             };
             *list = list.iter().enumerate().filter_map(kept).collect();
         }
@@ -172,7 +179,7 @@ mod tests {
             "/a/0/m/k.io~1v",
         ] {
             let mut tree = node("a: [{name: x, id: 1, m: {k.io/v: 1}}, {name: z}]\nb: {}");
-            PathPattern::parse(path).unwrap().remove_from(&mut tree, false);
+            PathPattern::parse(path).unwrap().remove_from(&mut tree, ListItems::Removed);
             assert_eq!(printed(tree), "a:\n- id: 1\n  name: x\n- name: z\nb: {}\n", "{path}");
         }
     }

@@ -33,6 +33,7 @@ impl Gvk {
     }
 }
 
+/// What an object says that it is. [`super::Identity`] is what a cluster makes of that.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Id {
     pub api_version: Str,

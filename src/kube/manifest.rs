@@ -14,6 +14,7 @@ pub const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
 /// The annotation in which client-side apply keeps a copy of the whole object.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// An object as it is printed. `id` and `text` always agree with `node`.
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub id: Id,
@@ -72,6 +73,11 @@ impl Manifest {
     /// The entries of a ConfigMap or Secret.
     pub fn data(&self) -> impl Iterator<Item = &Entry> {
         DATA_FIELDS.into_iter().filter_map(|field| self.node.get(field)).flat_map(Node::entries)
+    }
+
+    /// The id before substitution.
+    pub fn written_id(&self) -> Id {
+        self.unsubstituted.as_ref().map_or_else(|| self.id.clone(), Id::of)
     }
 
     /// Where the name is written.

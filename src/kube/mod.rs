@@ -4,6 +4,7 @@ pub mod dotted_path;
 pub mod field_path;
 pub mod field_spec;
 mod id;
+mod identity;
 mod kind_order;
 mod label_selector;
 mod links;
@@ -19,6 +20,7 @@ mod selector;
 mod set;
 
 pub use id::{Gvk, Id};
+pub use identity::{Cluster, Identity};
 pub use kind_order::KindOrder;
 pub use label_selector::LabelSelector;
 pub use load::{check_identity, read_objects};

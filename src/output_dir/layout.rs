@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::{self, Wish};
+use super::names::{self, FileName};
 use crate::diag::Diagnostic;
 use crate::kube::Manifest;
 use crate::render::Rendered;
@@ -14,6 +14,7 @@ use crate::yaml;
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
 pub const SHARED: &str = "_shared";
 
+/// Every file of an output folder but its index.
 #[derive(Default)]
 pub struct Layout<'a> {
     /// Contents by path, which is relative and has forward slashes.
@@ -25,19 +26,20 @@ impl<'a> Layout<'a> {
     pub fn of(units: &[&'a Rendered]) -> Self {
         let (mut makers, mut namesakes) = (HashMap::<&str, usize>::default(), HashMap::<&str, usize>::default());
         for rendered in units {
-            *namesakes.entry(&rendered.unit.name).or_default() += 1;
+            *namesakes.entry(&rendered.unit.key.name).or_default() += 1;
             rendered.manifests.iter().for_each(|manifest| *makers.entry(&manifest.text).or_default() += 1);
         }
-        let wish = |Rendered { unit, .. }: &Rendered| {
-            Wish::for_unit(&unit.namespace, &unit.name, namesakes[unit.name.as_str()] > 1)
+        let name_of = |Rendered { unit, .. }: &Rendered| {
+            let name = FileName::for_unit(&unit.key);
+            if namesakes[unit.key.name.as_str()] > 1 { name.with_namespace(&unit.key.namespace) } else { name }
         };
-        let mut folders = names::grant(&units.iter().copied().map(wish).collect::<Vec<_>>());
+        let mut folders = names::distinct(&units.iter().copied().map(name_of).collect::<Vec<_>>());
         let (mut layout, mut shared) = (Self { warnings: collisions(units), ..Self::default() }, BTreeMap::new());
         for (rendered, folder) in units.iter().zip(&folders) {
-            let (own, common): (Vec<_>, Vec<_>) =
+            let (unique, common): (Vec<_>, Vec<_>) =
                 rendered.manifests.iter().partition(|manifest| makers[manifest.text.as_str()] == 1);
             shared.extend(common.into_iter().map(|manifest| (manifest.text.as_str(), manifest)));
-            layout.add_folder(folder, &own);
+            layout.add_folder(folder, &unique);
         }
         if !shared.is_empty() {
             layout.add_folder(SHARED, &shared.into_values().collect::<Vec<_>>());
@@ -50,10 +52,10 @@ impl<'a> Layout<'a> {
     fn add_folder(&mut self, folder: &str, manifests: &[&'a Manifest]) {
         let mut twins = HashMap::<_, usize>::default();
         manifests.iter().for_each(|manifest| *twins.entry(&manifest.id).or_default() += 1);
-        let wish = |manifest: &&Manifest| {
-            Wish::for_object(&manifest.id).told_apart_by(if twins[&manifest.id] > 1 { &manifest.text } else { "" })
+        let name_of = |manifest: &&Manifest| {
+            FileName::for_object(&manifest.id).told_apart_by(if twins[&manifest.id] > 1 { &manifest.text } else { "" })
         };
-        let stems = names::grant(&manifests.iter().map(wish).collect::<Vec<_>>());
+        let stems = names::distinct(&manifests.iter().map(name_of).collect::<Vec<_>>());
         let names: Vec<_> = stems.into_iter().map(|stem| stem + ".yaml").collect();
         for (name, manifest) in names.iter().zip(manifests) {
             self.files.insert(format!("{folder}/{name}"), manifest.text.as_str().into());
@@ -85,11 +87,11 @@ fn collisions(units: &[&Rendered]) -> Vec<Diagnostic> {
         for manifest in &rendered.manifests {
             let (unit, first) = *first_makers.entry(manifest.id.key()).or_insert((&rendered.unit, manifest));
             if first.text != manifest.text && reported.insert(manifest.id.key()) {
-                let id = rendered.variables.mask(&manifest.id.to_string());
+                let id = rendered.view(manifest).id();
                 let message =
-                    format!("the unit `{}` has a different `{id}`, so the top folder will not build", unit.name);
+                    format!("the unit `{}` has a different `{id}`, so the top folder will not build", unit.label);
                 let warning = Diagnostic::warning(manifest.span(), message).with_related(first.span(), "the other one");
-                warnings.push(warning.in_unit(&rendered.unit.name).with_help("apply each unit's folder by itself"));
+                warnings.push(warning.in_unit(&rendered.unit.label).with_help("apply each unit's folder by itself"));
             }
         }
     }

@@ -4,17 +4,18 @@ use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use crate::kube::Id;
+use crate::render::UnitKey;
 
 /// With a hash and an ending, well below what a file system allows.
 const LONGEST: usize = 160;
 
 /// A name, and all that tells its owner from others.
-pub struct Wish {
+pub struct FileName {
     parts: Vec<String>,
     identity: String,
 }
 
-impl Wish {
+impl FileName {
     /// `KIND[.GROUP][_NAMESPACE]_NAME`. Kubernetes' own groups are left out.
     pub fn for_object(id: &Id) -> Self {
         let is_builtin = !id.group().contains('.') || id.group().ends_with(".k8s.io");
@@ -27,12 +28,16 @@ impl Wish {
         }
     }
 
-    /// `NAME`, or `NAME_NAMESPACE` if the name alone is not enough.
-    pub fn for_unit(namespace: &str, name: &str, is_ambiguous: bool) -> Self {
-        Self {
-            parts: [name].into_iter().chain(is_ambiguous.then_some(namespace)).map(String::from).collect(),
-            identity: format!("{:?}", [namespace, name]),
-        }
+    /// `NAME`.
+    pub fn for_unit(key: &UnitKey) -> Self {
+        let identity = format!("{:?}", [key.namespace.as_str(), &key.name]);
+        Self { parts: vec![key.name.to_string()], identity: identity + &key.cluster.kube_config }
+    }
+
+    /// `NAME_NAMESPACE`, for a unit whose name alone is not enough.
+    pub fn with_namespace(mut self, namespace: &str) -> Self {
+        self.parts.push(namespace.into());
+        self
     }
 
     /// For one of several objects with one id.
@@ -70,15 +75,15 @@ fn is_reserved(name: &str) -> bool {
         || matches!(name, "kustomization" | "kustomization.yaml" | "kustomization.yml")
 }
 
-/// A distinct name for each wish in one folder.
-pub fn grant(wishes: &[Wish]) -> Vec<String> {
-    let plain: Vec<_> = wishes.iter().map(Wish::plain).collect();
+/// A distinct name for each entry of one folder.
+pub fn distinct(names: &[FileName]) -> Vec<String> {
+    let plain: Vec<_> = names.iter().map(FileName::plain).collect();
     let mut counts = HashMap::<&str, usize>::default();
     plain.iter().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
-    let granted = |(wish, plain): (&Wish, &Option<String>)| {
-        plain.clone().filter(|name| counts[name.as_str()] == 1).unwrap_or_else(|| wish.hashed())
+    let chosen = |(name, plain): (&FileName, &Option<String>)| {
+        plain.clone().filter(|name| counts[name.as_str()] == 1).unwrap_or_else(|| name.hashed())
     };
-    wishes.iter().zip(&plain).map(granted).collect()
+    names.iter().zip(&plain).map(chosen).collect()
 }
 
 /// Whether a run could have written `path`. An index that lists anything else is not trusted.

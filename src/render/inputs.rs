@@ -16,6 +16,7 @@ const UNITS_FILE: &str = "units.yaml";
 /// The first of these that exists is the input, unless one is named.
 pub const DEFAULT_INPUTS: [&str; 2] = [UNITS_FILE, "units/units.yaml"];
 
+/// What the inputs of a run hold.
 pub struct Inputs {
     pub root: PathBuf,
     pub units_documents: Vec<Node>,
@@ -42,7 +43,7 @@ impl Inputs {
     pub fn read(request: &Request, source: &Arc<dyn Source>, files: &Files) -> Result<Self, Vec<Diagnostic>> {
         let anywhere = Tree::unconfined(source.clone());
         let located = locate(request, &anywhere, files)?;
-        let root = match &request.root {
+        let root = match &request.input.root {
             Some(root) => resolve_folder(&anywhere, request, root, files)?,
             None => default_root(&located, &request.current_folder, source.as_ref()),
         };
@@ -89,9 +90,12 @@ impl Inputs {
 
     fn add_objects(&mut self, documents: Vec<Node>) {
         for document in documents {
-            match document.get("items").filter(|_| document.text_at(&["kind"]).ends_with("List")) {
-                Some(items) => self.add_objects(items.items().to_vec()),
-                None => self.objects.extend(Some(document).filter(|document| document.get("kind").is_some())),
+            match document.get("items") {
+                Some(items) if document.text_at(&["kind"]).ends_with("List") => {
+                    self.add_objects(items.items().to_vec())
+                }
+                _ if document.get("kind").is_some() => self.objects.push(document),
+                _ => {}
             }
         }
     }
@@ -120,7 +124,7 @@ impl Inputs {
 
 fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Located<'a>>> {
     let file_in = |folder: &Path, name| tree.resolve(&folder.join(name)).ok().filter(|file| !file.is_folder);
-    if request.inputs.is_empty() {
+    if request.input.files.is_empty() {
         let found = DEFAULT_INPUTS.into_iter().find_map(|name| file_in(&request.current_folder, name));
         let missing = Diagnostic::general(format!("there is no {} here", DEFAULT_INPUTS.join(" or ")));
         let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
@@ -131,10 +135,11 @@ fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Lo
         Input::Path(path) => {
             let path = request.current_folder.join(path);
             let found = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
-            Ok(Located::OnDisk(file_in(&found.path, UNITS_FILE).filter(|_| found.is_folder).unwrap_or(found)))
+            let units_file = if found.is_folder { file_in(&found.path, UNITS_FILE) } else { None };
+            Ok(Located::OnDisk(units_file.unwrap_or(found)))
         }
     };
-    request.inputs.iter().map(one).collect()
+    request.input.files.iter().map(one).collect()
 }
 
 /// The git work tree around the first input; else the current folder; else, for an input outside it, the input's folder.

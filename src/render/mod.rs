@@ -1,22 +1,33 @@
-//! From inputs to rendered units: selection, variable sources, recursion, threads and order.
+//! From inputs to an outcome for every unit.
+//!
+//! `project` reads the inputs into units. `walk` renders them in rounds, each by its module in `kinds`, which reads
+//! objects from the `store` and files from `sources`. `selection` and `blame` then decide what the caller is told.
 
-mod definition;
-mod handover;
+mod blame;
 mod inputs;
-mod one_unit;
+mod kinds;
 mod order;
+mod outcome;
 mod overrides;
+mod plan;
 mod project;
+mod rendered;
 mod request;
 mod selection;
+mod sources;
 mod standalone;
-mod trace;
+mod store;
+mod unit;
 mod walk;
 
 pub use inputs::DEFAULT_INPUTS;
-pub use one_unit::Rendered;
 pub use order::{Order, arrange};
-pub use project::{NO_UNITS, Project, Rendering};
-pub use request::{Input, Overrides, Request, SourceMapping};
+pub use outcome::{Outcome, Reason, Rendering, Role, Tally, UnitOutcome};
+pub use project::{NO_UNITS, Project};
+pub use rendered::Rendered;
+pub use request::{
+    Depth, History, Input, InputSettings, MissingSource, Others, Request, SourceMapping, VariableSettings,
+};
+pub use selection::Selection;
 pub use standalone::{BuildRequest, build};
-pub use trace::{Change, Trace};
+pub use unit::{Unit, UnitKey};

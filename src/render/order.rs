@@ -1,15 +1,15 @@
 //! The order in which units and their objects are printed.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::definition::Definition;
+use super::plan::Plan;
 use super::{Rendered, Rendering};
 use crate::diag::{Diagnostic, Result};
 use crate::kube::{KindOrder, Manifest};
 use crate::threads::prelude::*;
 
 /// The order in which objects are printed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
     /// For `kubectl apply`: Namespaces and CRDs, then units by dependency; identical objects once
@@ -19,15 +19,18 @@ pub enum Order {
     Source,
 }
 
+/// The objects of the selected units. The error is a dependency cycle.
 pub fn arrange(rendering: &Rendering, order: Order) -> Result<Vec<(&Rendered, &Manifest)>> {
     fn objects_of(unit: &Rendered) -> impl Iterator<Item = (&Rendered, &Manifest)> {
         unit.manifests.iter().map(move |manifest| (unit, manifest))
     }
-    let Some(dependency_order) = rendering.dependency_order.as_ref().filter(|_| order == Order::Apply) else {
+    let (Some(dependency_order), Order::Apply) = (&rendering.dependency_order, order) else {
         return Ok(rendering.selected().flat_map(objects_of).collect());
     };
     let by_kind = |at: &usize| {
-        let mut objects: Vec<_> = objects_of(&rendering.units[*at]).collect();
+        let unit = &rendering.units[*at];
+        let rendered = if unit.is_selected() { unit.rendered() } else { None };
+        let mut objects: Vec<_> = rendered.into_iter().flat_map(objects_of).collect();
         objects.sort_by_cached_key(|(_, manifest)| KindOrder::DEFAULT.key(&manifest.id));
         objects
     };
@@ -42,22 +45,16 @@ pub fn arrange(rendering: &Rendering, order: Order) -> Result<Vec<(&Rendered, &M
 }
 
 /// The given order, but with each unit after those it depends on. An unknown dependency is ignored.
-pub(super) fn by_dependencies(units: &[&Definition]) -> Result<Vec<usize>> {
+pub(super) fn by_dependencies(plan: &Plan) -> Result<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {
         Waiting,
         Open,
         Placed,
     }
-    let places: HashMap<(&str, &str), usize> =
-        units.iter().enumerate().map(|(at, unit)| ((unit.namespace.as_str(), unit.name.as_str()), at)).collect();
-    let dependencies = |at: usize| {
-        let (own_namespace, places) = (&units[at].namespace, &places);
-        units[at].unit.iter().flat_map(|unit| &unit.spec.depends_on).filter_map(move |dependency| {
-            let namespace = if dependency.namespace.is_empty() { own_namespace } else { &dependency.namespace };
-            Some((*places.get(&(namespace.as_str(), dependency.name.as_str()))?, dependency.name.span))
-        })
-    };
+    let units = &plan.units;
+    let dependencies =
+        |at: usize| units[at].dependencies().filter_map(|(key, span)| Some((plan.place_of(&key)?, span)));
     let (mut order, mut states) = (Vec::with_capacity(units.len()), vec![State::Waiting; units.len()]);
     // An explicit stack, since a chain may be as long as the list of units.
     let mut open = Vec::new();
@@ -79,7 +76,7 @@ pub(super) fn by_dependencies(units: &[&Definition]) -> Result<Vec<usize>> {
                 }
                 Some((next, State::Open, span)) => {
                     let cycle = open.iter().map(|(at, _)| *at).skip_while(|at| *at != next).chain([next]);
-                    let names: Vec<_> = cycle.map(|at| units[at].name.as_str()).collect();
+                    let names: Vec<_> = cycle.map(|at| units[at].label.name.as_str()).collect();
                     return Err(Diagnostic::error(span, format!("a dependency cycle: {}", names.join(" -> "))));
                 }
                 Some((_, State::Placed, _)) => {}
@@ -87,4 +84,25 @@ pub(super) fn by_dependencies(units: &[&Definition]) -> Result<Vec<usize>> {
         }
     }
     Ok(order)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::unit::testing::unit;
+
+    fn order(units: &[(&str, &[&str])]) -> Result<Vec<usize>> {
+        by_dependencies(&Plan::of(units.iter().map(|(name, after)| unit(name, "", "{}", after)).collect()))
+    }
+
+    #[test]
+    fn a_unit_moves_only_as_far_as_its_dependencies_need() {
+        assert_eq!(order(&[("a", &["c", "unknown"]), ("b", &[]), ("c", &[])]).unwrap(), [2, 0, 1]);
+    }
+
+    #[test]
+    fn a_cycle_is_named_without_the_way_into_it() {
+        let error = order(&[("a", &["b"]), ("b", &["c"]), ("c", &["b"])]).unwrap_err();
+        assert_eq!(error.message, "a dependency cycle: b -> c -> b");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Input, Overrides};
+use super::{Input, VariableSettings};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::flux::{Layer, Setting};
 use crate::source::{SourceText, Tree, paths};
@@ -10,7 +10,7 @@ use crate::subst;
 use crate::yaml::{self, Node};
 
 /// Weakest first.
-pub fn read(overrides: &Overrides, current_folder: &Path, tree: &Tree, files: &Files) -> Result<Vec<Setting>> {
+pub fn read(overrides: &VariableSettings, current_folder: &Path, tree: &Tree, files: &Files) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     for input in &overrides.files {
         let source = match input {

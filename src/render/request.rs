@@ -3,14 +3,54 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::diag::{Diagnostic, Files, Result};
+use super::Selection;
+use crate::diag::{Diagnostic, Files, Log, Result};
 use crate::environment::Environment;
-use crate::flux::sops;
+use crate::flux::{SourceRef, Unset, sops};
 use crate::remote::{Progress, Remotes};
 use crate::source::{Network, describe};
 use crate::subst::Syntax;
 use crate::units::ReleaseOverrides;
 
+/// All settings of one run. The default is what `unitize render` does with no flag.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Absolute, with no symlink in it.
+    pub current_folder: PathBuf,
+    pub input: InputSettings,
+    pub variables: VariableSettings,
+    pub selection: Selection,
+    pub depth: Depth,
+    pub others: Others,
+    pub sops: sops::Policy,
+    pub history: History,
+    pub network: Network,
+    pub progress: Progress,
+    pub log: Log,
+}
+
+impl Request {
+    pub fn in_current_folder() -> Result<Self> {
+        let unusable = |error| Diagnostic::general(format!("cannot use the current folder: {}", describe(&error)));
+        Ok(Self { current_folder: dunce::canonicalize(".").map_err(unusable)?, ..Self::default() })
+    }
+
+    pub fn new_environment(&self) -> Arc<Environment> {
+        Arc::new(Environment::new(Files::new(self.current_folder.clone()), Remotes::new(self.network, self.progress)))
+    }
+}
+
+/// Where units and their files come from.
+#[derive(Clone, Debug, Default)]
+pub struct InputSettings {
+    /// None means the default units file.
+    pub files: Vec<Input>,
+    pub root: Option<PathBuf>,
+    pub release: ReleaseOverrides,
+    pub sources: Vec<SourceMapping>,
+}
+
+/// Something that a flag names to be read.
 #[derive(Clone, Debug)]
 pub enum Input {
     /// A file or folder, relative to the current folder or absolute.
@@ -19,60 +59,61 @@ pub enum Input {
     Bytes(String, Arc<[u8]>),
 }
 
-/// Variables from the command line, weakest first.
-#[derive(Clone, Debug, Default)]
-pub struct Overrides {
-    pub files: Vec<Input>,
-    pub from_environment: Vec<(String, String)>,
-    pub set: Vec<(String, String)>,
-}
-
-impl Overrides {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.from_environment.is_empty() && self.set.is_empty()
-    }
-}
-
 /// Where a Flux source is on disk.
 #[derive(Clone, Debug)]
 pub struct SourceMapping {
-    pub kind: String,
-    pub name: String,
+    /// With no namespace, it stands for the source of that name in any.
+    pub source: SourceRef,
     pub folder: PathBuf,
 }
 
+/// How variables are substituted, and those of the command line, weakest first.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
-    /// Absolute, with no symlink in it.
-    pub current_folder: PathBuf,
-    /// None means the default units file.
-    pub inputs: Vec<Input>,
-    pub root: Option<PathBuf>,
-    pub overrides: Overrides,
-    pub is_lenient: bool,
-    /// Take every entry of `substituteFrom` for an optional one.
-    pub allows_missing_sources: bool,
+pub struct VariableSettings {
+    pub files: Vec<Input>,
+    pub from_environment: Vec<(String, String)>,
+    pub set: Vec<(String, String)>,
+    pub unset: Unset,
+    pub missing_source: MissingSource,
     pub syntax: Option<Syntax>,
-    pub is_recursive: bool,
-    /// A name that no unit has goes to `Rendering::unknown`, and is no error.
-    pub allows_unknown_units: bool,
-    /// Render the units that are not named too, since they bear on those that are.
-    pub keeps_unselected: bool,
-    pub release: ReleaseOverrides,
-    pub sources: Vec<SourceMapping>,
-    pub sops: Option<sops::Policy>,
-    pub network: Network,
-    pub progress: Progress,
-    /// Keep each object's history, for `explain`.
-    pub records: bool,
 }
 
-impl Request {
-    pub fn in_current_folder() -> Result<Self> {
-        let unusable = |error| Diagnostic::general(format!("cannot use the current folder: {}", describe(&error)));
-        Ok(Self { current_folder: dunce::canonicalize(".").map_err(unusable)?, ..Self::default() })
+impl VariableSettings {
+    pub fn gives_any(&self) -> bool {
+        !(self.files.is_empty() && self.from_environment.is_empty() && self.set.is_empty())
     }
-    pub fn new_environment(&self) -> Arc<Environment> {
-        Arc::new(Environment::new(Files::new(self.current_folder.clone()), Remotes::new(self.network, self.progress)))
-    }
+}
+
+/// What becomes of an entry of `substituteFrom` that is not there and not optional.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MissingSource {
+    #[default]
+    Refused,
+    Ignored,
+}
+
+/// Whether the units that units produce are rendered too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Depth {
+    #[default]
+    Given,
+    Recursive,
+}
+
+/// When the units that are not selected are rendered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Others {
+    /// Only if a selected one may need their output.
+    #[default]
+    IfNeeded,
+    /// For a command that looks at the selected units among all.
+    Always,
+}
+
+/// Whether each object is recorded after each step, for `explain`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum History {
+    #[default]
+    Dropped,
+    Kept,
 }

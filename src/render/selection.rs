@@ -1,107 +1,105 @@
-//! Which of the rendered units were asked for, and whose failures count.
+//! Which units were asked for.
 
-use foldhash::HashMap;
+use super::Role;
+use super::plan::Plan;
+use crate::diag::{Diagnostic, did_you_mean, listed};
+use crate::kube::LabelSelector;
 
-use super::definition::{Definition, Key};
-use super::walk::{Attempt, Planned};
-use super::{Project, Rendering, order};
-use crate::diag::{Diagnostic, Severity, did_you_mean};
-use crate::limits;
-use crate::source::paths;
-use crate::yaml::Node;
-
-pub fn gather(project: &Project, plan: &[Planned], mut attempts: HashMap<Key, Attempt>, names: &[String]) -> Rendering {
-    let mut rendering = Rendering::default();
-    let is_named = find_named(plan, names, &mut rendering);
-    let ancestry = |at: usize| std::iter::successors(Some(at), |at| plan[*at].parent).take(limits::RECURSION_DEPTH + 1);
-    let is_selected: Vec<_> =
-        (0..plan.len()).map(|at| names.is_empty() || ancestry(at).any(|at| is_named[at])).collect();
-    let selected: Vec<_> = plan.iter().zip(&is_selected).filter_map(|(own, is_on)| is_on.then_some(own)).collect();
-    // A unit that was not found may be the child of one that failed.
-    let is_suspect = |planned| !rendering.unknown.is_empty() || failed_to_shape(project, &attempts, planned, &selected);
-    let counts = |(at, planned)| is_selected[at] || project.request.is_recursive && is_suspect(planned);
-    let is_reported: Vec<bool> = plan.iter().enumerate().map(counts).collect();
-
-    let mut places = vec![None; plan.len()];
-    for (at, planned) in plan.iter().enumerate() {
-        let (name, key) = (&planned.definition.name.value, planned.definition.key());
-        match attempts.remove(&key).filter(|_| planned.root.is_some()).map(|attempt| attempt.result) {
-            None if is_named[at] => rendering.errors.push(not_rendered(&planned.definition, Severity::Error)),
-            None if is_reported[at] => rendering.warnings.push(not_rendered(&planned.definition, Severity::Warning)),
-            Some(Err(errors)) if is_reported[at] => {
-                rendering.errors.extend(errors.into_iter().map(|error| error.in_unit(name)));
-                rendering.failed.push(key);
-            }
-            Some(Err(_)) => rendering.failed_unselected.push(key),
-            Some(Ok(mut rendered)) if is_selected[at] || project.request.keeps_unselected => {
-                if is_selected[at] {
-                    rendering.warnings.extend(rendered.warnings.drain(..).map(|warning| warning.in_unit(name)));
-                    places[at] = Some(rendering.units.len());
-                }
-                rendered.parent = planned.parent.map(|parent| plan[parent].definition.key());
-                rendered.is_selected = is_selected[at];
-                rendering.units.push(rendered);
-            }
-            Some(Ok(_)) | None => {}
-        }
-    }
-    let definitions: Vec<_> = plan.iter().map(|planned| planned.definition.as_ref()).collect();
-    match order::by_dependencies(&definitions).map(|order| order.into_iter().filter_map(|at| places[at]).collect()) {
-        // Flux would wait for ever on a cycle, but could still build each unit.
-        Err(cycle) if definitions.iter().any(|definition| definition.object.is_none()) => rendering.errors.push(cycle),
-        order => rendering.dependency_order = Some(order),
-    }
-    rendering
+/// With nothing in it, every unit is selected. A name stands for its unit and all below it.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub names: Vec<String>,
+    /// Each with its text. A unit must have labels that fit all of them.
+    pub labels: Vec<(String, LabelSelector)>,
+    pub skipped: Vec<String>,
 }
 
-fn find_named(plan: &[Planned], names: &[String], Rendering { unknown, errors, .. }: &mut Rendering) -> Vec<bool> {
-    let mut is_named = vec![false; plan.len()];
-    for name in names {
-        let named: Vec<_> = (0..plan.len()).filter(|at| plan[*at].definition.is_named(name)).collect();
-        match named[..] {
-            [at] => is_named[at] = true,
-            [] => {
-                let help = did_you_mean(name, plan.iter().map(|planned| planned.definition.name.as_str()));
+impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.names.is_empty() && self.labels.is_empty() && self.skipped.is_empty()
+    }
+
+    /// One for each unit of the plan.
+    pub(super) fn roles(&self, plan: &Plan) -> Vec<Role> {
+        let role = |at: usize| {
+            let is_below = |names: &[String]| {
+                names.iter().any(|name| plan.lineage(at).any(|above| plan.units[above].key.is_named(name)))
+            };
+            let has_labels = self.labels.iter().all(|(_, selector)| selector.matches(plan.units[at].labels()));
+            if !has_labels || !self.names.is_empty() && !is_below(&self.names) {
+                Role::Background
+            } else if is_below(&self.skipped) {
+                Role::Skipped
+            } else {
+                Role::Selected
+            }
+        };
+        (0..plan.units.len()).map(role).collect()
+    }
+
+    /// An error for each name and selector that fits no unit, since a slip would otherwise pass for success.
+    pub(super) fn unmatched(&self, plan: &Plan) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for name in self.names.iter().chain(&self.skipped) {
+            if !plan.units.iter().any(|unit| unit.key.is_named(name)) {
+                let help = did_you_mean(name, plan.units.iter().map(|unit| unit.label.name.as_str()));
                 let help = help.unwrap_or("`unitize list` shows the enabled units".into());
-                unknown.push((name.clone(), Diagnostic::general(format!("there is no unit `{name}`")).with_help(help)));
-            }
-            _ => {
-                let full: Vec<_> =
-                    named.iter().map(|at| format!("{}/{name}", plan[*at].definition.namespace)).collect();
-                let error = Diagnostic::general(format!("several units are called `{name}`"));
-                errors.push(error.with_help(format!("name one of {}", full.join(", "))));
+                errors.push(Diagnostic::general(format!("there is no unit `{name}`")).with_help(help));
             }
         }
+        if errors.is_empty() && !self.labels.is_empty() && self.roles(plan).iter().all(|role| *role == Role::Background)
+        {
+            let texts: Vec<_> = self.labels.iter().map(|(text, _)| text.as_str()).collect();
+            errors.push(Diagnostic::general(format!("no unit has the labels `{}`", texts.join(","))));
+        }
+        errors
     }
-    is_named
+
+    /// An error for each name that several units of one cluster have.
+    pub(super) fn ambiguous(&self, plan: &Plan) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for name in self.names.iter().chain(&self.skipped) {
+            let mut named: Vec<_> = plan.units.iter().filter(|unit| unit.key.is_named(name)).collect();
+            named.sort_by_key(|unit| (&unit.key.cluster, unit.key.kind, &unit.key.namespace));
+            let Some(namesakes) =
+                named.chunk_by(|one, next| one.key.cluster == next.key.cluster).find(|all| all.len() > 1)
+            else {
+                continue;
+            };
+            let is_one_kind = namesakes.iter().all(|unit| unit.key.kind == namesakes[0].key.kind);
+            let full_names = namesakes.iter().map(|unit| {
+                let kind = if is_one_kind { String::new() } else { format!("{}/", unit.label.kind) };
+                format!("{kind}{}/{}", unit.label.namespace, unit.label.name)
+            });
+            let error = Diagnostic::general(format!("several units are called `{name}`"));
+            errors.push(error.with_help(format!("name one of {}", listed(full_names))));
+        }
+        errors
+    }
 }
 
-/// Whether `planned` failed, and its folder has the raw definition or a variable source of a selected unit.
-/// That unit would otherwise be printed without the patches and variables that a cluster gives it.
-fn failed_to_shape(
-    project: &Project,
-    attempts: &HashMap<Key, Attempt>,
-    planned: &Planned,
-    selected: &[&Planned],
-) -> bool {
-    let attempt = |planned: &Planned| attempts.get(&planned.definition.key());
-    let has_failed = attempt(planned).is_some_and(|own| !own.has_output);
-    let (true, Some(root), Ok(unit)) = (has_failed, &planned.root, &planned.definition.unit) else { return false };
-    let folder = paths::join_clamped(&root.path, &unit.spec.path);
-    let is_inside = |node: &Node| project.files().path(node.span).is_some_and(|own| own.starts_with(&folder));
-    selected.iter().any(|other| {
-        let raw = other.definition.object.iter().filter(|_| other.depth == 0);
-        raw.chain(attempt(other).into_iter().flat_map(|own| own.sources.iter().flatten())).any(is_inside)
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diag::Span;
+    use crate::render::unit::testing::unit;
+    use crate::yaml::decode::Text;
+    use Role::{Background, Selected, Skipped};
 
-fn not_rendered(definition: &Definition, severity: Severity) -> Diagnostic {
-    let (name, source) = (&definition.name, definition.source().unwrap_or_default());
-    let message = format!(
-        "`{name}` is not rendered: its source is {source} in `{}`, which is not its parent's",
-        source.namespace
-    );
-    let mut diagnostic = Diagnostic::error(name.span, message).in_unit(name);
-    diagnostic.severity = severity;
-    diagnostic.with_help(format!("say where that is on disk: --source {source}=DIR"))
+    fn roles(names: &[&str], labels: &str, skipped: &[&str]) -> Vec<Role> {
+        let units =
+            [("root", "", "{}"), ("apps", "root", "{tier: app}"), ("web", "apps", "{}"), ("db", "root", "{tier: app}")];
+        let plan = Plan::of(units.map(|(name, parent, labels)| unit(name, parent, labels, &[])).into());
+        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+        let labels = vec![(labels.to_owned(), LabelSelector::parse(&Text::new(labels, Span::NONE)).unwrap())];
+        Selection { names: owned(names), labels, skipped: owned(skipped) }.roles(&plan)
+    }
+
+    #[test]
+    fn names_reach_the_units_below_and_labels_do_not() {
+        assert_eq!(roles(&["apps"], "", &[]), [Background, Selected, Selected, Background]);
+        assert_eq!(roles(&[], "", &["apps"]), [Selected, Skipped, Skipped, Selected]);
+        assert_eq!(roles(&[], "tier=app", &["db"]), [Background, Selected, Background, Skipped]);
+        assert_eq!(roles(&["apps"], "tier=app", &[]), [Background, Selected, Background, Background]);
+    }
 }

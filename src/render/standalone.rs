@@ -11,6 +11,7 @@ use crate::kustomize::{self, Builder};
 use crate::source::{Disk, Tree};
 use crate::yaml;
 
+/// What `build` is asked for.
 pub struct BuildRequest {
     /// A folder or a repository URL.
     pub target: String,
@@ -25,27 +26,28 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
     let (common, files) = (&request.common, &environment.files);
     let builder = Builder::new(environment.clone(), Tree::unconfined(Arc::new(Disk)), request.options.clone());
     let mut variables = Variables::default();
-    overrides::read(&common.overrides, &common.current_folder, &builder.tree, files)?
+    overrides::read(&common.variables, &common.current_folder, &builder.tree, files)?
         .into_iter()
         .for_each(|setting| variables.set(setting));
     variables.check_names()?;
     let mut built = builder.build_target(&common.current_folder, &request.target)?;
-    for object in built.objects.iter_mut().filter(|_| request.is_for_folder) {
-        object.edit(|node| {
-            yaml::forget_styles(node);
-            Ok(())
-        })?;
+    if request.is_for_folder {
+        for object in &mut built.objects {
+            object.edit(|node| {
+                yaml::forget_styles(node);
+                Ok(())
+            })?;
+        }
     }
     // With the caches gone the trees are no longer shared, and are finished in place.
     drop(builder);
     let substitution = Substitution {
         variables: &Ok(variables),
-        syntax: common.syntax.unwrap_or_default(),
-        is_strict: !common.is_lenient,
-        is_unconditional: true,
-        masks_encrypted: false,
+        syntax: common.variables.syntax.unwrap_or_default(),
+        unset: common.variables.unset,
+        sops: common.sops,
         files,
     };
-    let substitutes = !common.overrides.is_empty() || common.syntax.is_some();
-    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution), &OutputBudget::default())?.manifests)
+    let substitutes = common.variables.gives_any() || common.variables.syntax.is_some();
+    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution), &OutputBudget::default())?.0)
 }

@@ -1,226 +1,156 @@
-//! Decides which units to render, and renders until nothing changes.
+//! Renders units until nothing changes.
 //!
-//! A unit's output can define other units and the sources of their variables, in any order. So each
-//! round renders, in parallel, every unit whose definition or sources differ from its last attempt.
+//! A unit's output can define other units and the objects that they read, in any order. So each round renders, in
+//! parallel, every unit whose definition or reads differ from its last attempt.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::definition::{Definition, Key};
-use super::project::{Root, is_kustomization};
-use super::{Project, Rendered, Rendering, handover, one_unit, selection};
-use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use super::kinds::{self, Context, Stop, Try};
+use super::plan::Plan;
+use super::store::{Read, Reader, Store, Stored};
+use super::unit::{Ancestry, Kind};
+use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
+use crate::diag::{Result, Span, bail};
 use crate::flux::sops;
 use crate::kube::OutputBudget;
 use crate::limits;
 use crate::threads::prelude::*;
-use crate::yaml::Node;
 
-/// A unit of this round.
-pub struct Planned {
-    pub definition: Arc<Definition>,
-    /// `None` for a child whose source is not on disk.
-    pub root: Option<Arc<Root>>,
-    pub parent: Option<usize>,
-    /// 0 for a given unit that no output replaces.
-    pub depth: usize,
-}
+/// Is called on each unit while it is fresh, on the thread that rendered it.
+pub type Visit<'a> = &'a (dyn Fn(&mut Rendered) + Sync);
+pub type Attempts = HashMap<UnitKey, Attempt>;
 
+/// The last time that a unit was rendered.
 pub struct Attempt {
-    definition: Arc<Definition>,
-    pub sources: Vec<Option<Node>>,
-    pub result: Result<Rendered, Vec<Diagnostic>>,
-    /// It rendered, although it may not be fit to print.
+    pub unit: Arc<Unit>,
+    pub reads: Vec<Read>,
+    pub folder: Option<PathBuf>,
+    pub result: Result<Rendered, Stop>,
+    /// `children` and `stored` are from this attempt. Its objects may still be unfit to print.
     pub has_output: bool,
-    /// From the last attempt that succeeded, so that a failure cannot undo what led to it.
-    children: Vec<Arc<Definition>>,
-    offers: Vec<Node>,
+    /// After a failure these two are the last that were produced, so that a failure cannot undo what led to it.
+    pub children: Vec<Arc<Unit>>,
+    stored: Vec<Arc<Stored>>,
 }
 
-/// ConfigMaps and Secrets by kind, namespace and name.
-type Sources<'a> = HashMap<(&'a str, Str, &'a str), &'a Node>;
+impl Attempt {
+    pub fn missed_a_read(&self) -> bool {
+        self.reads.iter().any(|read| read.answer.is_none())
+    }
+}
 
 struct Walk<'a> {
     project: &'a Project,
-    visit: &'a (dyn Fn(&mut Rendered) + Sync),
-    attempts: HashMap<Key, Attempt>,
+    visit: Visit<'a>,
+    attempts: Attempts,
     budget: OutputBudget,
 }
 
-pub fn render(project: &Project, names: &[String], visit: &(dyn Fn(&mut Rendered) + Sync)) -> Rendering {
-    let mut walk = Walk { project, visit, attempts: HashMap::default(), budget: OutputBudget::default() };
-    match walk.run(names) {
-        Ok(plan) => selection::gather(project, &plan, walk.attempts, names),
-        Err(error) => Rendering { errors: vec![error], ..Rendering::default() },
+pub fn run(project: &Project, visit: Visit) -> Result<(Plan, Attempts)> {
+    let mut walk = Walk { project, visit, attempts: Attempts::default(), budget: OutputBudget::default() };
+    let mut plan = Plan::new(project, &walk.attempts)?;
+    for round in 1..=limits::ROUNDS {
+        let fresh = walk.round(&plan);
+        // Which units are refused for it depends on the threads.
+        walk.budget.check()?;
+        if fresh.is_empty() {
+            return Ok((plan, walk.attempts));
+        }
+        project.request.log.note(|| format!("round {round}: tried {} of {} units", fresh.len(), plan.units.len()));
+        walk.attempts.extend(fresh.into_iter().map(|attempt| (attempt.unit.key.clone(), attempt)));
+        if project.request.depth == Depth::Recursive {
+            plan = Plan::new(project, &walk.attempts)?;
+        }
     }
+    let rounds = limits::ROUNDS;
+    bail!(
+        Span::NONE,
+        "the units still change each other after {rounds} rounds; do their variables depend on their own output?"
+    )
 }
 
 impl Walk<'_> {
-    fn run(&mut self, names: &[String]) -> Result<Vec<Planned>> {
-        let (project, is_recursive) = (self.project, self.project.request.is_recursive);
-        let given_sources = self.index(project.objects.iter());
-        let mut plan = self.plan()?;
-        let is_selected =
-            |planned: &Planned| names.is_empty() || names.iter().any(|name| planned.definition.is_named(name));
-        let lacks_source =
-            |planned: &Planned| find_sources(&planned.definition, &given_sources).iter().any(Option::is_none);
-        // Other units matter only if they may produce units or missing sources.
-        let needs_outputs = is_recursive || plan.iter().filter(|planned| is_selected(planned)).any(lacks_source);
-        let renders_all = needs_outputs || project.request.keeps_unselected;
-        for _ in 0..limits::ROUNDS {
-            let offers = plan
-                .iter()
-                .filter_map(|planned| self.attempts.get(&planned.definition.key()))
-                .flat_map(|attempt| &attempt.offers);
-            let (offered, given) = (self.index(offers), given_sources.clone());
-            // In a whole repository the given files are the raw forms of the outputs.
-            let sources: Sources = if is_recursive {
-                given.into_iter().chain(offered).collect()
-            } else {
-                offered.into_iter().chain(given).collect()
-            };
-            let wanted = spread(&plan).with_max_len(8).filter(|planned| renders_all || is_selected(planned));
-            let fresh: Vec<_> = wanted.filter_map(|planned| self.attempt(planned, &sources, needs_outputs)).collect();
-            // Which units are refused for it depends on the threads.
-            self.budget.check()?;
-            let is_stable = fresh.is_empty() || !needs_outputs;
-            self.attempts.extend(fresh.into_iter().map(|attempt| (attempt.definition.key(), attempt)));
-            if is_stable {
-                return Ok(plan);
-            }
-            plan = self.plan()?;
-        }
-        bail!(
-            Span::NONE,
-            "the units still change each other after {} rounds; do their variables depend on their own output?",
-            limits::ROUNDS
-        )
-    }
-
-    fn index<'n>(&self, objects: impl Iterator<Item = &'n Node>) -> Sources<'n> {
-        let sources = objects.filter(|object| is_variable_source(object));
-        sources
-            .map(|object| {
-                (
-                    (
-                        object.text_at(&["kind"]),
-                        self.project.namespace_of(object),
-                        object.text_at(&["metadata", "name"]),
-                    ),
-                    object,
-                )
-            })
-            .collect()
-    }
-
-    /// The given units, then their children breadth first. A unit in an output replaces the given one.
-    fn plan(&self) -> Result<Vec<Planned>> {
-        let project = self.project;
-        let root_of =
-            |definition: &Definition| project.mapped_root(&definition.unit.as_ref().ok()?.spec.source).cloned();
-        let given = |definition: &Arc<Definition>| Planned {
-            root: root_of(definition).or(Some(project.main_root.clone())),
-            definition: definition.clone(),
-            parent: None,
-            depth: 0,
+    /// A new attempt for each unit whose last one no longer stands.
+    fn round(&self, plan: &Plan) -> Vec<Attempt> {
+        let last_attempts = || plan.units.iter().filter_map(|unit| self.attempts.get(&unit.key));
+        // Indexing the outputs takes time, and most runs have no unit that reads any.
+        let has_readers =
+            self.project.request.depth == Depth::Recursive || last_attempts().any(|last| !last.reads.is_empty());
+        let produced = last_attempts().flat_map(|attempt| if has_readers { &attempt.stored[..] } else { &[] });
+        let store = Store::new(&self.project.stored, produced, self.project.request.depth);
+        let is_stale = |unit: &&Arc<Unit>| {
+            let last = self.attempts.get(&unit.key);
+            !last.is_some_and(|last| last.unit.renders_like(unit) && store.still_answers(&last.reads))
         };
-        if !project.request.is_recursive {
-            return Ok(project.given.iter().map(given).collect());
+        let stale: Vec<_> = self.wanted(plan).into_iter().filter(is_stale).collect();
+        if stale.is_empty() {
+            return Vec::new();
         }
-        let mut plan: Vec<_> = self.given_but_not_moved().map(given).collect();
-        let mut places: HashMap<Key, usize> =
-            plan.iter().enumerate().map(|(at, planned)| (planned.definition.key(), at)).collect();
-        let (mut produced, mut at) = (HashSet::default(), 0);
-        while let Some(parent) = plan.get(at) {
-            let (source, parent_root, depth) = (parent.definition.source(), parent.root.clone(), parent.depth + 1);
-            let children = self
-                .attempts
-                .get(&parent.definition.key())
-                .filter(|_| parent_root.is_some())
-                .map_or(&[][..], |attempt| &attempt.children);
-            for child in children.iter().filter(|child| produced.insert(child.key())) {
-                if depth > limits::RECURSION_DEPTH || plan.len() >= limits::UNITS {
-                    bail!(
-                        child.name.span,
-                        "units produce units past the limit of {} levels or {} units",
-                        limits::RECURSION_DEPTH,
-                        limits::UNITS
-                    );
-                }
-                let shares_source = child.source().is_none_or(|own| Some(own) == source);
-                let root = root_of(child).or(parent_root.clone().filter(|_| shares_source));
-                let place = *places.entry(child.key()).or_insert(plan.len());
-                let planned =
-                    Planned { definition: child.clone(), root, parent: Some(at).filter(|_| place != at), depth };
-                match plan.get_mut(place) {
-                    Some(given) => *given = planned,
-                    None => plan.push(planned),
-                }
-            }
-            at += 1;
-        }
-        Ok(plan)
+        spread(stale).with_max_len(8).map(|unit| self.attempt(unit, &store)).collect()
     }
 
-    /// Leaves out the raw form of a unit that another produces under a new namespace or name.
-    fn given_but_not_moved(&self) -> impl Iterator<Item = &Arc<Definition>> {
-        let place = |definition: &Definition| self.project.files().locate(definition.name.span);
-        let mut keys = HashMap::<_, HashSet<Key>>::default();
-        for Attempt { definition, children, .. } in self.attempts.values().filter(|own| !own.children.is_empty()) {
-            for child in children.iter().filter(|child| place(child) != place(definition)) {
-                keys.entry(place(child)).or_default().insert(child.key());
-            }
-        }
-        self.project.given.iter().filter(move |own| keys.get(&place(own)).is_none_or(|keys| keys.contains(&own.key())))
+    /// The selected units, and the others too if they may produce units or an object that was missed.
+    fn wanted<'p>(&self, plan: &'p Plan) -> Vec<&'p Arc<Unit>> {
+        let request = &self.project.request;
+        let roles = request.selection.roles(plan);
+        let selected: Vec<_> =
+            plan.units.iter().zip(roles).filter(|(_, role)| *role == Role::Selected).map(|(unit, _)| unit).collect();
+        let has_begun_others = self.attempts.len() > selected.len();
+        let needs_others = request.depth == Depth::Recursive
+            || request.others == Others::Always
+            || has_begun_others
+            || self.attempts.values().any(Attempt::missed_a_read);
+        if needs_others { plan.units.iter().collect() } else { selected }
     }
 
-    /// `None` if the last attempt still stands.
-    fn attempt(&self, planned: &Planned, sources: &Sources, keeps_outputs: bool) -> Option<Attempt> {
-        let (definition, root) = (planned.definition.clone(), planned.root.as_ref()?);
-        let sources = find_sources(&definition, sources);
-        let last = self.attempts.get(&definition.key());
-        if last.is_some_and(|last| {
-            last.sources == sources
-                && (Arc::ptr_eq(&last.definition, &definition) || last.definition.is_same_as(&definition))
-        }) {
-            return None;
-        }
-        let mut result = definition
-            .unit
-            .clone()
-            .map_err(Vec::from)
-            .and_then(|unit| one_unit::render(self.project, root, unit, &sources, &self.budget));
-        let (mut children, mut offers) =
-            last.map(|last| (last.children.clone(), last.offers.clone())).unwrap_or_default();
+    fn attempt(&self, unit: &Arc<Unit>, store: &Store) -> Attempt {
+        let project = self.project;
+        let context = Context { project, store: Reader::new(store), budget: &self.budget };
+        let Try { mut result, folder } = kinds::render(&context, unit);
         let has_output = result.is_ok();
+        let (children, stored) = match (&result, self.attempts.get(&unit.key)) {
+            (Ok(rendered), _) => {
+                (self.children_of(rendered), Stored::produced_by(rendered, &project.release_namespace))
+            }
+            // The last attempt was on the wrong files, unless it produced the definition that says so.
+            (Err(Stop::Lacks(_)), Some(last)) if !last.children.iter().any(|child| child.key == unit.key) => {
+                Default::default()
+            }
+            (Err(_), Some(last)) => (last.children.clone(), last.stored.clone()),
+            (Err(_), None) => Default::default(),
+        };
         if let Ok(rendered) = &mut result {
-            let outputs = || rendered.manifests.iter().filter(|_| keeps_outputs);
-            let sources = outputs().filter(|output| is_variable_source(&output.node));
-            offers = sources.map(|source| handover::offer(rendered, source)).collect();
-            let units = outputs().filter(|output| self.project.request.is_recursive && is_kustomization(&output.node));
-            let defined = units.map(|unit| handover::child(rendered, unit, self.project.definition_of(&unit.node)));
-            children = defined.map(Arc::new).collect();
-            match sops::apply(self.project.request.sops, &mut rendered.manifests) {
+            rendered.mark_secret_lines(project.files());
+            match sops::apply(project.request.sops, &mut rendered.manifests) {
                 Ok(()) => (self.visit)(rendered),
-                Err(errors) => result = Err(errors),
+                Err(errors) => result = Err(Stop::Failed(errors)),
             }
         }
-        Some(Attempt { definition, sources, result, has_output, children, offers })
+        Attempt { unit: unit.clone(), reads: context.store.into_reads(), folder, result, has_output, children, stored }
     }
-}
 
-fn is_variable_source(object: &Node) -> bool {
-    matches!(object.text_at(&["kind"]), "ConfigMap" | "Secret") && object.text_at(&["apiVersion"]) == "v1"
-}
-
-/// One for each entry of `substituteFrom`, which sees only the unit's own namespace.
-fn find_sources(definition: &Definition, sources: &Sources) -> Vec<Option<Node>> {
-    let wanted = definition.unit.as_ref().map_or(&[][..], |unit| unit.spec.variable_sources());
-    wanted
-        .iter()
-        .map(|source| {
-            sources.get(&(source.kind.as_str(), definition.namespace.clone(), source.name.as_str())).copied().cloned()
-        })
-        .collect()
+    fn children_of(&self, rendered: &Rendered) -> Vec<Arc<Unit>> {
+        let (parent, mut children) = (&rendered.unit, Vec::new());
+        for manifest in &rendered.manifests {
+            let Some(kind) = Kind::of(&manifest.node) else { continue };
+            let view = rendered.view(manifest);
+            let ancestry =
+                Ancestry { parent: Some(parent.key.clone()), repository: parent.repository(), secrets: view.bequest() };
+            children
+                .push(kinds::define(self.project, kind, &manifest.node, &parent.target, ancestry).shown_as(view.id()));
+        }
+        // A unit that produces itself has no parent, and tells the real name of the source that it was read from.
+        if let Some(itself) = children.iter_mut().find(|child| child.key == parent.key) {
+            itself.ancestry.parent = parent.ancestry.parent.clone();
+            if let Some(source) = itself.source()
+                && parent.source() == parent.repository()
+            {
+                children.iter_mut().for_each(|child| child.ancestry.repository = Some(source.clone()));
+            }
+        }
+        children.into_iter().map(Arc::new).collect()
+    }
 }

@@ -11,7 +11,7 @@ use crate::limits;
 use parse::{Argument, Expression, Operator, Parser};
 
 /// Which spellings of a variable are expanded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Syntax {
     /// `${VAR}`, and `$<VAR>` where the variable is set or has a default

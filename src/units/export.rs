@@ -1,6 +1,6 @@
 //! A unit as a plain Flux Kustomization.
 
-use super::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, FromFile, Unit};
+use super::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, UnitEntry};
 use crate::diag::{Result, Span, Spanned};
 use crate::flux::{self, Layer, Patch, SourceRef, Variables};
 use crate::yaml::decode::Text;
@@ -12,16 +12,15 @@ fn string(text: &str) -> Node {
 
 /// `patches` and `variables` are those that the unit was rendered with, and `path` is relative to the root.
 pub fn export(
-    unit: &Unit,
-    from_file: &FromFile,
+    unit: &UnitEntry,
     path: &str,
     patches: &[Spanned<Patch>],
     variables: &Variables,
     source: Option<&SourceRef>,
 ) -> Result<String> {
-    let span = unit.span;
-    let mut spec = from_file.spec_node.clone();
-    let frozen = variables.iter().filter(|variable| !matches!(variable.setting.layer, Layer::Source(_)));
+    let span = unit.name.span;
+    let mut spec = unit.spec_node.clone();
+    let frozen = variables.iter().filter(|variable| !matches!(variable.setting.layer, Layer::Source { .. }));
     let frozen = Node::record(frozen.map(|variable| (variable.setting.name.as_str(), string(&variable.value))), span);
     spec.ensure_map(&["postBuild"]).put(Entry::with_string_key("substitute", frozen));
 

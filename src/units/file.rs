@@ -1,7 +1,5 @@
 //! The top level of a units file.
 
-use clap::ValueEnum;
-
 use super::merge::{Level, merge};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail, did_you_mean};
 use crate::subst::Syntax;
@@ -58,10 +56,13 @@ impl UnitsFile {
         }
         let none = Node::null(Span::NONE);
         let settings = Settings::from_node(values.get("unitize").unwrap_or(&none), Rules::EXACT)?;
-        let syntax = Some(&settings.syntax).filter(|syntax| !syntax.is_empty()).map(|syntax| {
-            Syntax::from_str(syntax, false)
-                .map_err(|_| Diagnostic::error(syntax.span, "`syntax` must be both, flux or angle"))
-        });
+        let syntax = match settings.syntax.as_str() {
+            "" => None,
+            "both" => Some(Syntax::Both),
+            "flux" => Some(Syntax::Flux),
+            "angle" => Some(Syntax::Angle),
+            _ => bail!(settings.syntax.span, "`syntax` must be both, flux or angle"),
+        };
         let written = WrittenRelease::from_node(values.get("release").unwrap_or(&none), Rules::EXACT)?;
         let release = Release {
             name: written.name.map_or("unitize".into(), |name| name.to_string()),
@@ -72,7 +73,7 @@ impl UnitsFile {
                 .unwrap_or("default".into()),
             revision: overrides.revision.or(written.revision.map(|revision| revision.value)).unwrap_or(1),
         };
-        Ok(Self { syntax: syntax.transpose()?, release, values })
+        Ok(Self { syntax, release, values })
     }
 
     pub fn section(&self, key: &str) -> &[Entry] {

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::evaluate::Evaluator;
 use super::merge::{Level, merge};
-use super::{Context, FromFile, Shortcuts, Unit, UnitsFile};
+use super::{Context, Shortcuts, UnitEntry, UnitsFile};
 use crate::diag::{Diagnostic, Result, Spanned, Str, bail, did_you_mean};
-use crate::flux::{Layer, Setting, Spec};
+use crate::flux::{Kustomization, Layer, Setting, Spec};
 use crate::threads::prelude::*;
 use crate::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record};
 use crate::yaml::{Entry, Node};
@@ -31,7 +31,7 @@ record! {
 }
 
 /// The enabled units in the file's order, each by its name. One that is faulty does not stop the others.
-pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
+pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<UnitEntry>)> {
     let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
     let lowering = Lowering { file, context, evaluator: Evaluator::new(file, context), templates };
     let entries = file.section("units");
@@ -51,7 +51,7 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<Unit>)> {
             }
         });
     }
-    let named = |(entry, unit): (&Entry, Result<Option<(Unit, _)>>)| {
+    let named = |(entry, unit): (&Entry, Result<Option<(UnitEntry, _)>>)| {
         Some((Text::new(entry.key.clone(), entry.key_span), unit.transpose()?.map(|(unit, _)| unit)))
     };
     entries.iter().zip(lowered).filter_map(named).collect()
@@ -66,7 +66,7 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     /// The unit and its `depends_on`, or `None` if it is disabled.
-    fn unit(&self, entry: &Entry) -> Result<Option<(Unit, Vec<Text>)>> {
+    fn unit(&self, entry: &Entry) -> Result<Option<(UnitEntry, Vec<Text>)>> {
         let name = &entry.key;
         let layers = self.layers(entry)?;
         let mut merged = Node::map([], entry.key_span);
@@ -94,23 +94,16 @@ impl Lowering<'_> {
                 error.with_help("give it one, or a template that has one, such as `unit_templates: [kube-job]`")
             );
         }
-        let from_file = FromFile {
+        let unit = UnitEntry {
+            name: Text::new(name.clone(), entry.key_span),
+            namespace: self.file.release.namespace.as_str().into(),
             folder: self.context.locate(&spec.path, true),
             shortcuts: self.shortcuts(&written)?,
             hash_suffix: written.hash_suffix.value.then_some(written.hash_suffix.span),
             spec_node,
-        };
-        let unit = Unit {
-            name: name.clone(),
-            namespace: self.file.release.namespace.as_str().into(),
-            span: entry.key_span,
-            spec,
-            settings: self.settings(&layers, name)?,
-            syntax: self.context.syntax,
+            kustomization: Kustomization { spec, settings: self.settings(&layers, name)?, syntax: self.context.syntax },
             allow: written.allow,
             external: written.external,
-            inherited_secrets: Vec::new(),
-            from_file: Some(Box::new(from_file)),
         };
         Ok(Some((unit, dependencies)))
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, bail};
-use crate::flux::{self, Layer, Patch, Variables};
+use crate::flux::{self, Layer, Patch, Secrecy, Variables};
 use crate::go::regex::escape_pattern;
 use crate::kube::{Manifest, Object, OutputBudget, Selector, Step};
 use crate::patch::escape_token;
@@ -162,7 +162,7 @@ impl Shortcuts {
     }
 
     /// The `-env` ConfigMap and its place, just before the finished Job. It is never substituted.
-    pub fn env_config_map(&self, manifests: &[Manifest], records: bool) -> Result<Option<(usize, Manifest)>> {
+    pub fn env_config_map(&self, manifests: &[Manifest]) -> Result<Option<(usize, Manifest)>> {
         let job = manifests.iter().enumerate().find(|(_, manifest)| manifest.id.is("batch", "Job"));
         let (Some(first), Some((at, job))) = (self.env.first(), job) else { return Ok(None) };
         let span = first.key_span;
@@ -176,10 +176,12 @@ impl Shortcuts {
             ("data", Node::map(self.env.iter().cloned(), span)),
         ];
         let mut object = Object::new(Node::record(fields, span));
-        if records {
+        if !job.history.is_empty() {
             object.record(Step { name: "env", span });
         }
-        Ok(Some((at, Manifest::print(object, &OutputBudget::default())?)))
+        let mut manifest = Manifest::print(object, &OutputBudget::default())?;
+        manifest.unsubstituted = job.unsubstituted.as_ref().map(|job| named_after(job, manifest.node.clone()));
+        Ok(Some((at, manifest)))
     }
 
     /// The default `JOB_CHECKSUM`. The script is taken from the built `objects`, so it counts however it got there.
@@ -200,11 +202,23 @@ impl Shortcuts {
         env.sort();
         env.into_iter().for_each(|(name, value)| add(1, name, value));
         // A short password could be found from its hash.
-        let open =
-            variables.iter().filter(|variable| !variable.setting.is_secret && variable.setting.layer != Layer::Default);
+        let open = variables
+            .iter()
+            .filter(|variable| variable.setting.secrecy == Secrecy::Plain && variable.setting.layer != Layer::Default);
         open.for_each(|variable| add(2, &variable.setting.name, &variable.value));
         format!("{:x}", hasher.finalize())
     }
+}
+
+/// The `-env` ConfigMap with the placeholders of its Job's name, so that the name can be traced, and hidden if secret.
+fn named_after(written_job: &Node, mut config_map: Node) -> Node {
+    for (key, suffix) in [("name", "-env"), ("namespace", "")] {
+        let field = config_map.ensure_map(&["metadata"]).get_mut(key);
+        if let Some((written, field)) = written_job.at(&["metadata", key]).zip(field) {
+            *field = Node::string(format!("{}{suffix}", written.text()), written.span);
+        }
+    }
+    config_map
 }
 
 /// Flux substitutes all of an object or none of it. So the script is escaped, and the name stays live.

@@ -15,7 +15,8 @@ fn json_has_the_documented_fields() {
     let mut findings = needing_a_secret().on_flux("check -o json").json();
     assert_mentions(findings[0]["message"].take().as_str().unwrap(), &["Secret `database`", "help: "]);
     let expected = json!([{
-        "rule": "dangling-reference", "severity": "warning", "unit": "app", "object": "Job/apps/web",
+        "rule": "dangling-reference", "severity": "warning",
+        "cluster": null, "unit_kind": "Kustomization", "unit": "app", "object": "Job/apps/web",
         "file": "app/objects.yaml", "line": 10, "column": 65, "message": null,
     }]);
     assert_eq!(findings, expected);
@@ -80,7 +81,7 @@ fn a_unit_of_a_units_file_allows_and_declares() {
     assert_eq!(rows(&with("").json(), &["rule", "file", "line"]), ["dangling-reference units.yaml 4"]);
     assert_eq!(with("allow: [dangling-reference]").success(), "[]\n");
     assert_eq!(with("external: [Secret/kube-job/db]").success(), "[]\n");
-    assert_mentions(&with("allow: [dangling]").refusal(), &["no rule `dangling`", "units.yaml:4:"]);
+    assert_mentions(&with("allow: [dangling]").failure(), &["no rule `dangling`", "render-error", "\"line\": 4"]);
 }
 
 #[test]

@@ -36,7 +36,10 @@ fn absent_differs_from_every_kind_of_empty() {
         {"path": "spec.a", "new": {}}, {"path": "spec.b", "new": null}, {"path": "spec.c", "new": ""},
         {"path": "spec.gone", "old": null}, {"path": "spec.kept", "old": {}, "new": []},
     ]);
-    let expected = json!([{"unit": "app", "kind": "Box", "namespace": "shop", "name": "web", "effect": "update", "fields": fields}]);
+    let expected = json!([{
+        "cluster": null, "unit_kind": "Kustomization", "unit": "app",
+        "kind": "Box", "namespace": "shop", "name": "web", "effect": "update", "fields": fields,
+    }]);
     assert_eq!(between(&old, &new, "", ""), expected);
 }
 

@@ -139,7 +139,13 @@ fn the_pre_commit_hooks_run() {
 #[test]
 fn every_rule_has_an_example() {
     let page = fs::read_to_string(project().join("docs/checks.md")).unwrap();
-    let shown: Vec<_> = blocks(&page).filter_map(|(info, _)| info.strip_prefix("yaml rule=")).collect();
+    let has_example = |(rule, section): &(&str, &str)| {
+        let raises =
+            |(info, body): (&str, &str)| info == format!("yaml rule={rule}") || body.contains(&format!("[{rule}]"));
+        blocks(section).any(raises)
+    };
+    let sections = page.split("\n### `").skip(1).filter_map(|section| section.split_once('`'));
+    let shown: Vec<_> = sections.filter(has_example).map(|(rule, _)| rule).collect();
     let report = crate::shipped::checkout().line("check -o sarif").json();
     assert_eq!(shown, rows(&report["runs"][0]["tool"]["driver"]["rules"], &["id"]));
 }

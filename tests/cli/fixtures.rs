@@ -86,6 +86,13 @@ impl Outcome {
         self.stdout
     }
 
+    /// The stdout of a run that must have exited with 2, and still have printed what it could.
+    #[track_caller]
+    pub fn failure(self) -> String {
+        assert_eq!(self.status, 2, "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
     /// The JSON of a run that could do its job.
     #[track_caller]
     pub fn json(self) -> Value {

@@ -8,6 +8,7 @@ use crate::flux::sops;
 use crate::kube::Pattern;
 use crate::yaml::{Node, Value};
 
+/// The bounds of one schema, each with its value there.
 pub struct Bounds<'a> {
     each: Vec<(Bound, &'a Node)>,
     /// `None` for syntax that only Go reads, such as `\p{L}`.
@@ -45,7 +46,8 @@ impl<'a> Bounds<'a> {
             "pattern" => Some(Bound::Pattern),
             _ => None,
         };
-        let each: Vec<_> = schema.entries().iter().filter_map(|own| Some((bound(&own.key)?, &own.value))).collect();
+        let each: Vec<_> =
+            schema.entries().iter().filter_map(|entry| Some((bound(&entry.key)?, &entry.value))).collect();
         (!each.is_empty()).then(|| Self { each, pattern: OnceLock::new() })
     }
 

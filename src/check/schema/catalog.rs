@@ -12,6 +12,7 @@ use crate::yaml::Node;
 
 const TABLE: &str = include_str!("builtin.txt");
 
+/// A kind of object, in all its versions.
 pub struct Kind<'a> {
     is_cluster_scoped: bool,
     pub versions: Vec<Version<'a>>,
@@ -19,6 +20,7 @@ pub struct Kind<'a> {
     pub crd: Option<&'a Node>,
 }
 
+/// One served version of a kind.
 pub struct Version<'a> {
     pub name: &'a str,
     definition: Option<&'a Node>,
@@ -29,11 +31,13 @@ impl<'a> Version<'a> {
     pub fn shape(&self) -> &Type<'a> {
         let at = |keys| self.definition.and_then(|definition| definition.at(keys));
         self.shape.get_or_init(|| {
-            Type::from_crd(at(&["schema", "openAPIV3Schema"]), at(&["subresources", "status"]).is_some())
+            let shape = Type::from_crd(at(&["schema", "openAPIV3Schema"]));
+            if at(&["subresources", "status"]).is_some() { shape.with_any_status() } else { shape }
         })
     }
 }
 
+/// All kinds that a run can check.
 pub struct Schemas<'a> {
     /// The version of Kubernetes that the table is from.
     pub release: &'static str,
@@ -47,7 +51,7 @@ pub struct Schemas<'a> {
 
 impl<'a> Schemas<'a> {
     /// A CRD that a unit produces wins over one of `--crds`, and that over one of the input.
-    pub fn new(project: &'a Project, units: &'a [Rendered], policy: &'a Policy) -> Self {
+    pub fn new(project: &'a Project, units: &[&'a Rendered], policy: &'a Policy) -> Self {
         let mut schemas = Self::builtin();
         let rendered = units.iter().flat_map(|unit| &unit.manifests).filter(|manifest| manifest.id.kind == CRD);
         let objects = project.objects.iter().chain(&policy.crds).chain(rendered.map(|manifest| &manifest.node));

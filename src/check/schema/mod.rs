@@ -19,7 +19,6 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> 
     let id = &subject.manifest.id;
     let kind = schemas.kind(id);
     let version = kind.and_then(|kind| kind.versions.iter().find(|version| version.name == id.version()));
-    let is_builtin = kind.is_some_and(|kind| kind.crd.is_none());
     match (version, kind.and_then(|kind| kind.crd)) {
         (Some(_), None) => {
             workloads::check(subject);
@@ -28,14 +27,14 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> 
         (Some(_), Some(_)) => {}
         (None, Some(crd)) => {
             let span = subject.root.get("apiVersion").map_or(Span::NONE, |node| node.span);
-            let message = format!("the CRD does not serve `{}`", subject.trace.id().api_version);
+            let message = format!("the CRD does not serve `{}`", subject.view.id().api_version);
             let finding = Rule::Schema.error(span, message).with_help("use a version that it serves");
             subject.report(finding.with_related(crd.at(&["spec", "versions"]).unwrap_or(crd).span, "its versions"));
         }
         (None, None) => check_unknown_kind(subject, schemas),
     }
     let shape = version.map_or(&schemas.unknown_kind, |version| version.shape());
-    walk::check(subject, schemas, shape, is_builtin)
+    walk::check(subject, schemas, shape)
 }
 
 /// A kind that nothing here defines may be a custom or a newer one. Only a slip for a built-in one is certain.
@@ -56,7 +55,7 @@ fn check_unknown_kind(subject: &Subject, schemas: &Schemas) {
             None => return,
         },
     };
-    let shown = subject.trace.id();
+    let shown = subject.view.id();
     let message = format!("Kubernetes {} has no `{}` in `{}`", schemas.release, shown.kind, shown.api_version);
     let finding = Rule::Schema.error(subject.root.get(field).map_or(Span::NONE, |node| node.span), message);
     subject.report(finding.with_optional_help((shown.kind == id.kind).then_some(help)));
@@ -68,12 +67,12 @@ fn report(subject: &Subject, node: &Node, fault: &str, help: &str) {
 
 fn finding_on(subject: &Subject, node: &Node, fault: &str, help: &str) -> Diagnostic {
     let span = if node.as_scalar().is_some() { node.span } else { subject.key_span(node) };
-    let message = format!("`{}` {fault}", subject.trace.path(node));
+    let message = format!("`{}` {fault}", subject.view.path(node));
     Rule::Schema.error(span, message).with_help(help)
 }
 
 fn report_missing(subject: &Subject, holder: &Node, field: &str) {
-    let (span, path) = match subject.trace.path(holder) {
+    let (span, path) = match subject.view.path(holder) {
         path if path.is_empty() => (subject.manifest.span(), field.to_owned()),
         path => (subject.key_span(holder), format!("{path}.{field}")),
     };

@@ -3,6 +3,7 @@
 use super::bounds::Bounds;
 use crate::yaml::Node;
 
+/// What the server accepts at one place.
 pub enum Type<'a> {
     Any,
     String,
@@ -22,12 +23,14 @@ pub enum Type<'a> {
     Named(&'a str),
 }
 
+/// A map with known keys.
 pub struct Record<'a> {
     /// Sorted by name.
     pub fields: Vec<Field<'a>>,
     pub keeps_unknown: bool,
 }
 
+/// One key of a record.
 pub struct Field<'a> {
     pub name: &'a str,
     pub is_required: bool,
@@ -36,9 +39,16 @@ pub struct Field<'a> {
 }
 
 impl<'a> Record<'a> {
-    fn new(mut fields: Vec<Field<'a>>, keeps_unknown: bool) -> Self {
+    fn new(fields: impl Iterator<Item = Field<'a>>) -> Self {
+        let mut fields: Vec<_> = fields.collect();
         fields.sort_by_key(|field| field.name);
-        Self { fields, keeps_unknown }
+        Self { fields, keeps_unknown: false }
+    }
+
+    /// With the fields that every object has, whatever its schema says of them.
+    fn into_resource(self) -> Self {
+        let others = self.fields.into_iter().filter(|field| !matches!(field.name, "apiVersion" | "kind" | "metadata"));
+        Self { keeps_unknown: self.keeps_unknown, ..Self::new(others.chain(resource_fields())) }
     }
 
     pub fn field(&self, name: &str) -> Option<&Field<'a>> {
@@ -55,7 +65,7 @@ impl<'a> Type<'a> {
             is_nullable: false,
             shape: Self::from_word(shape),
         };
-        Self::Record(Record::new(fields.split(' ').filter_map(|word| word.split_once(':')).map(field).collect(), false))
+        Self::Record(Record::new(fields.split(' ').filter_map(|word| word.split_once(':')).map(field)))
     }
 
     fn from_word(word: &'a str) -> Self {
@@ -76,20 +86,26 @@ impl<'a> Type<'a> {
         }
     }
 
-    /// From a CRD's `openAPIV3Schema`. With `has_status`, the server discards the status of what is applied.
-    pub fn from_crd(schema: Option<&'a Node>, has_status: bool) -> Self {
-        let mut record =
-            schema.map_or_else(|| Record::new(resource_fields().collect(), true), |schema| record_of(schema, true));
-        record.keeps_unknown |= schema.is_some_and(|schema| schema.get("additionalProperties").is_some());
-        if let Some(status) = record.fields.iter_mut().find(|field| has_status && field.name == "status") {
+    /// From a CRD's `openAPIV3Schema`.
+    pub fn from_crd(schema: Option<&'a Node>) -> Self {
+        let mut record = schema.map_or_else(|| Record::new([].into_iter()), record_of).into_resource();
+        record.keeps_unknown |= schema.is_none_or(|schema| schema.get("additionalProperties").is_some());
+        Self::Record(record)
+    }
+
+    /// For a kind with a status subresource, whose applied status the server discards.
+    pub fn with_any_status(mut self) -> Self {
+        if let Self::Record(record) = &mut self
+            && let Some(status) = record.fields.iter_mut().find(|field| field.name == "status")
+        {
             (status.shape, status.is_required) = (Self::Any, false);
         }
-        Self::Record(record)
+        self
     }
 
     /// For an object whose kind is not known.
     pub fn any_object() -> Self {
-        Self::from_crd(None, false)
+        Self::from_crd(None)
     }
 
     fn from_schema(schema: &'a Node) -> Self {
@@ -104,7 +120,10 @@ impl<'a> Type<'a> {
             ("boolean", _) => Self::Boolean,
             ("array", _) => Self::List(inner(schema.get("items"))),
             ("object", _) if values.is_some() && schema.get("properties").is_none() => Self::Map(inner(values)),
-            ("object", _) => Self::Record(record_of(schema, is_set(schema, "x-kubernetes-embedded-resource"))),
+            ("object", _) if is_set(schema, "x-kubernetes-embedded-resource") => {
+                Self::Record(record_of(schema).into_resource())
+            }
+            ("object", _) => Self::Record(record_of(schema)),
             _ => Self::Any,
         };
         match Bounds::of(schema) {
@@ -118,13 +137,11 @@ pub fn is_set(schema: &Node, flag: &str) -> bool {
     schema.text_at(&[flag]) == "true"
 }
 
-fn record_of(schema: &Node, is_resource: bool) -> Record<'_> {
+fn record_of(schema: &Node) -> Record<'_> {
     let required: foldhash::HashSet<_> =
         schema.get("required").into_iter().flat_map(Node::items).map(Node::text).collect();
     let properties = schema.get("properties").map_or(&[][..], Node::entries).iter();
-    let own =
-        properties.filter(|entry| !is_resource || !matches!(entry.key.as_str(), "apiVersion" | "kind" | "metadata"));
-    let fields = own.map(|entry| Field {
+    let fields = properties.map(|entry| Field {
         name: &entry.key,
         is_required: required.contains(entry.key.as_str()) && entry.value.get("default").is_none(),
         is_nullable: is_set(&entry.value, "nullable"),
@@ -132,7 +149,7 @@ fn record_of(schema: &Node, is_resource: bool) -> Record<'_> {
     });
     let keeps_unknown =
         is_set(schema, "x-kubernetes-preserve-unknown-fields") || is_set(schema, "additionalProperties");
-    Record::new(fields.chain(resource_fields().filter(|_| is_resource)).collect(), keeps_unknown)
+    Record { keeps_unknown, ..Record::new(fields) }
 }
 
 fn resource_fields<'a>() -> impl Iterator<Item = Field<'a>> {

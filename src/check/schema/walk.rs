@@ -17,7 +17,8 @@ use crate::yaml::{Entry, Map, Node, Scalar, Value};
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
-pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>, shape: &Type<'a>, is_builtin: bool) -> Vec<&'a Node> {
+pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>, shape: &Type<'a>) -> Vec<&'a Node> {
+    let is_builtin = schemas.kind(&subject.manifest.id).is_some_and(|kind| kind.crd.is_none());
     let mut walk = Walk { subject, schemas, is_builtin, retyped: Vec::new() };
     walk.visit(subject.root, shape);
     walk.retyped
@@ -49,13 +50,15 @@ impl<'a> Walk<'_, 'a> {
                 Some(map) => self.record(node, map, record),
                 None => self.mistyped(node, "a map"),
             },
-            (Type::Map(inner), _) if node.as_map().is_some() => node.children().for_each(|own| self.visit(own, inner)),
+            (Type::Map(inner), _) if node.as_map().is_some() => {
+                node.children().for_each(|child| self.visit(child, inner))
+            }
             (Type::List(inner), _) if node.as_list().is_some() => {
-                node.children().for_each(|own| self.visit(own, inner))
+                node.children().for_each(|child| self.visit(child, inner))
             }
             (Type::Map(_), _) => self.mistyped(node, "a map"),
             (Type::List(_), _) => self.mistyped(node, "a list"),
-            (Type::String | Type::Base64 | Type::OneOf(_), None) => match self.subject.trace.change_of(node) {
+            (Type::String | Type::Base64 | Type::OneOf(_), None) => match self.subject.view.change_of(node) {
                 Some(_) => self.retyped.push(node),
                 None => self.mistyped(node, "a string"),
             },
@@ -120,12 +123,12 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn unknown(&self, entry: &Entry, record: &Record) {
-        let trace = &self.subject.trace;
+        let view = &self.subject.view;
         let help = match did_you_mean(&entry.key, record.fields.iter().map(|field| field.name)) {
-            Some(suggestion) if trace.show_key(entry) == entry.key => suggestion,
+            Some(suggestion) if view.show_key(entry) == entry.key => suggestion,
             _ => "remove it, or check its indentation".into(),
         };
-        let finding = Rule::Schema.error(entry.key_span, format!("unknown field `{}`", trace.path(&entry.value)));
+        let finding = Rule::Schema.error(entry.key_span, format!("unknown field `{}`", view.path(&entry.value)));
         self.subject.report(finding.with_help(help));
     }
 

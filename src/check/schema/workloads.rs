@@ -14,7 +14,9 @@ const PORTS: RangeInclusive<i64> = 1..=65535;
 const IDS: RangeInclusive<i64> = 0..=i32::MAX as i64;
 
 pub fn check(subject: &Subject) {
-    if let Some(spec) = subject.root.get("spec").filter(|_| subject.manifest.id.is("", "Service")) {
+    if let Some(spec) = subject.root.get("spec")
+        && subject.manifest.id.is("", "Service")
+    {
         check_service(subject, spec);
     }
     let Some(pod) = pods::spec(subject.manifest) else { return };

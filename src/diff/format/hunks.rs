@@ -6,12 +6,14 @@ use crate::diff::align::{self, Edit};
 
 const CONTEXT: usize = 3;
 
+/// Changed lines that are near each other, with their context.
 pub struct Hunk<'a> {
     pub old: Range<usize>,
     pub new: Range<usize>,
     pub parts: Vec<Part<'a>>,
 }
 
+/// A stretch of a hunk.
 pub enum Part<'a> {
     Same(&'a [&'a str]),
     /// Old, then new.

@@ -8,7 +8,11 @@ use crate::yaml::json::to_json;
 
 #[derive(Serialize)]
 struct Entry<'a> {
-    unit: String,
+    cluster: Option<&'a str>,
+    unit_kind: &'a str,
+    unit: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    kube_config: &'a str,
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
@@ -43,7 +47,10 @@ fn entry(change: &Change) -> Entry<'_> {
         reordered: field.is_reorder,
     });
     Entry {
-        unit: change.unit.to_string(),
+        cluster: change.unit.label.cluster(),
+        unit_kind: change.unit.label.kind,
+        unit: &change.unit.short,
+        kube_config: &change.kube_config,
         kind: &change.id.kind,
         namespace: &change.id.namespace,
         name: &change.id.name,

@@ -10,6 +10,7 @@ use crate::yaml::{self, Node, Quote};
 const LONGEST: usize = 1000;
 const CONTEXT_BYTES: usize = 40;
 
+/// What a line is, which decides its sign and colour.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Path,
@@ -19,6 +20,7 @@ pub enum Role {
     Note,
 }
 
+/// One line of a change, safe to print.
 pub struct Line {
     pub role: Role,
     /// Starts with a sign or with four spaces, so it cannot close a Markdown fence.
@@ -104,8 +106,8 @@ impl Lines {
     }
 
     fn replace(&mut self, old: &[&str], new: &[&str], indent: &str) {
-        for (role, own, other) in [(Role::Removed, old, new), (Role::Added, new, old)] {
-            for (at, line) in own.iter().enumerate() {
+        for (role, lines, other) in [(Role::Removed, old, new), (Role::Added, new, old)] {
+            for (at, line) in lines.iter().enumerate() {
                 let counterpart = other.get(at).copied().unwrap_or_default();
                 let is_invisible =
                     at < other.len() && line.trim_end() == counterpart.trim_end() && *line != counterpart;

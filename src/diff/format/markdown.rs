@@ -15,7 +15,7 @@ const LONGEST_NAME: usize = 300;
 
 pub fn print(report: &Report) -> String {
     let mut text = format!("**{}**\n\n", wording::summary(report));
-    text.extend(wording::gaps(report).map(|gaps| format!("> {}\n\n", code(&gaps))));
+    text.extend(wording::gaps(report).into_iter().map(|gaps| format!("> {}\n\n", code(&gaps))));
     if report.changes.is_empty() {
         return text;
     }

@@ -10,29 +10,27 @@ mod unified;
 mod wording;
 
 use super::Report;
+use crate::diag::without_commands;
+use crate::report::Color;
 
 pub use wording::{gaps, summary};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+/// The ways to print a report.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// By unit, object and field
     Text,
-    /// Each object's YAML, as `diff -u` prints
     Unified,
-    /// A pull-request comment
     Markdown,
-    /// A JSON patch for each changed object, as a list for `_patches`
     Patch,
-    /// An array with an entry for each object
     Json,
 }
 
 impl Format {
-    pub fn print(self, report: &Report, has_color: bool) -> String {
+    pub fn print(self, report: &Report, color: Color) -> String {
         match self {
-            Self::Text => text::print(report, has_color),
-            Self::Unified => unified::print(report, has_color),
-            Self::Markdown => markdown::print(report),
+            Self::Text => without_commands(&text::print(report, color)),
+            Self::Unified => without_commands(&unified::print(report, color)),
+            Self::Markdown => without_commands(&markdown::print(report)),
             Self::Patch => patch::print(report),
             Self::Json => json::print(report),
         }

@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use crate::diag::{Span, inert};
 use crate::diff::change::{Change, Report, Target};
-use crate::diff::token;
 use crate::go::regex::escape_pattern;
+use crate::secrecy::token;
 use crate::subst::{self, Syntax};
 use crate::yaml::json::{from_json, to_json};
 use crate::yaml::{self, Trip};

@@ -6,18 +6,20 @@ use super::lines::{self, Role};
 use super::wording;
 use crate::diag::inert;
 use crate::diff::change::{Change, Effect, Report};
+use crate::report::Color;
 use crate::threads::prelude::*;
 
 const BOLD: Style = Style::new().bold();
 
+/// Colours text, if the output has colours.
 #[derive(Clone, Copy)]
 pub struct Painter {
-    pub has_color: bool,
+    pub color: Color,
 }
 
 impl Painter {
     pub fn paint(self, style: Style, text: &str) -> String {
-        if self.has_color { format!("{style}{text}{style:#}") } else { text.to_owned() }
+        if self.color == Color::Styled { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 
     pub fn line(self, role: Role, text: &str) -> String {
@@ -32,18 +34,20 @@ impl Painter {
     }
 }
 
-pub fn print(report: &Report, has_color: bool) -> String {
+pub fn print(report: &Report, color: Color) -> String {
     if report.finds_no_difference() {
         return String::new();
     }
-    let painter = Painter { has_color };
+    let painter = Painter { color };
     let unit = |changes: &[Change]| {
         let title = painter.paint(BOLD.underline(), &inert(&changes[0].unit.to_string()));
         format!("{title}\n{}\n", changes.iter().map(|change| object(change, painter)).collect::<String>())
     };
     let by_unit: Vec<_> = report.changes.chunk_by(|a, b| a.unit == b.unit).collect();
     let mut text: String = spread(by_unit).map(unit).collect();
-    text.extend(wording::gaps(report).map(|gaps| painter.paint(AnsiColor::Yellow.on_default(), &gaps) + "\n"));
+    text.extend(
+        wording::gaps(report).into_iter().map(|gaps| painter.paint(AnsiColor::Yellow.on_default(), &gaps) + "\n"),
+    );
     text + &painter.paint(BOLD, &wording::summary(report)) + "\n"
 }
 

@@ -8,12 +8,13 @@ use super::text::Painter;
 use super::wording;
 use crate::diag::inert;
 use crate::diff::change::{Change, Report};
-use crate::diff::token::Masker;
+use crate::report::Color;
+use crate::secrecy::token::Masker;
 use crate::threads::prelude::*;
 use crate::yaml;
 
-pub fn print(report: &Report, has_color: bool) -> String {
-    spread(&report.changes).map(|change| object(change, Painter { has_color })).collect()
+pub fn print(report: &Report, color: Color) -> String {
+    spread(&report.changes).map(|change| object(change, Painter { color })).collect()
 }
 
 fn object(change: &Change, painter: Painter) -> String {
@@ -30,7 +31,7 @@ fn object(change: &Change, painter: Painter) -> String {
     for (lead, side, id, exists) in
         [("---", 'a', &old_id, change.old.is_some()), ("+++", 'b', &change.id, change.new.is_some())]
     {
-        let label = if exists { inert(&format!("{side}/{}/{id}", change.unit)) } else { "/dev/null".into() };
+        let label = if exists { inert(&format!("{side}/{}/{id}", change.unit.short)) } else { "/dev/null".into() };
         text.extend((!hunks.is_empty()).then(|| painter.line(Role::Path, &format!("{lead} {label}"))));
     }
     for hunk in hunks {

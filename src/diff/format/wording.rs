@@ -18,25 +18,52 @@ pub fn reason(change: &Change) -> Option<String> {
 }
 
 pub fn summary(report: &Report) -> String {
+    if report.lacks_base {
+        return "Nothing was compared".into();
+    }
+    let left_out = match report.uncompared.len() + report.skipped.len() + report.unfollowed {
+        0 => String::new(),
+        count => format!("; {} not compared", counted(count, "unit")),
+    };
     if report.changes.is_empty() {
-        let words = if report.uncompared.is_empty() { "No changes" } else { "No changes in the other units" };
-        return if report.lacks_base { "Nothing was compared" } else { words }.into();
+        return if left_out.is_empty() {
+            "No changes".into()
+        } else {
+            format!("No changes in the other units{left_out}")
+        };
     }
     let part = |effect: Effect| {
         let count = report.changes.iter().filter(|change| change.effect == effect).count();
         let lead = if effect < Effect::Refused { "to " } else { "" };
         (count > 0).then(|| format!("{count} {lead}{}", effect.name()))
     };
-    let units: HashSet<_> = report.changes.iter().map(|change| (&change.unit.namespace, &change.unit.name)).collect();
+    let units: HashSet<_> = report.changes.iter().map(|change| &change.unit.label).collect();
     let parts: Vec<_> = Effect::ALL.into_iter().filter_map(part).collect();
-    format!("{} in {}: {}", counted(report.changes.len(), "object"), counted(units.len(), "unit"), parts.join(", "))
+    format!(
+        "{} in {}: {}{left_out}",
+        counted(report.changes.len(), "object"),
+        counted(units.len(), "unit"),
+        parts.join(", ")
+    )
 }
 
-/// What the report does not cover.
-pub fn gaps(report: &Report) -> Option<String> {
+/// What the report does not cover, a sentence for each reason.
+pub fn gaps(report: &Report) -> Vec<String> {
+    let mut gaps = Vec::new();
     if report.lacks_base {
-        return Some("The base does not render".into());
+        gaps.push("The base does not render".into());
     }
-    let units = Some(&report.uncompared).filter(|units| !units.is_empty())?;
-    Some(format!("Not compared, since only one side renders: {}", inert(&listed(units))))
+    if !report.uncompared.is_empty() {
+        gaps.push(format!("Not compared, since only one side renders: {}", inert(&listed(&report.uncompared))));
+    }
+    if !report.skipped.is_empty() {
+        gaps.push(format!("Not compared, since they were skipped: {}", inert(&listed(&report.skipped))));
+    }
+    if report.unfollowed > 0 {
+        gaps.push(format!(
+            "Not compared without --recursive: {} that these produce",
+            counted(report.unfollowed, "unit")
+        ));
+    }
+    gaps
 }

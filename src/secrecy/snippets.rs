@@ -1,16 +1,23 @@
 //! Keeps secret values out of source snippets. It works on text, because the file may not parse.
 
-use std::sync::OnceLock;
+use std::ops::Range;
 
-use super::MASK;
-use super::files::{Snippet, char_start};
+use super::fields::resembles;
+use crate::diag::{MASK, char_start};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Secrecy {
+/// How much of a document's lines is hidden.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hidden {
     Nothing,
     /// The document patches or generates a Secret, so only lines of structure are shown whole.
     Values,
     Everything,
+}
+
+/// A source line that is safe to print, and the part of it that a message is about.
+pub struct Snippet {
+    pub line: String,
+    pub highlight: Range<usize>,
 }
 
 const STRUCTURAL_KEYS: [&str; 9] =
@@ -18,24 +25,41 @@ const STRUCTURAL_KEYS: [&str; 9] =
 /// A longer line is cut around the highlight.
 const CONTEXT_BYTES: usize = 160;
 
-/// Where each document of a file ends, and its secrecy once that is asked for.
-pub struct Documents(Vec<(usize, OnceLock<Secrecy>)>);
+/// Where each document of a file ends, and how much of it is hidden.
+pub struct Documents(Vec<(usize, Hidden)>);
 
 impl Documents {
     pub fn new(text: &str) -> Self {
         let ends = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + "\n---".len());
-        Self(ends.chain([text.len()]).map(|end| (end, OnceLock::new())).collect())
+        let (mut documents, mut start) = (Vec::new(), 0);
+        for end in ends.chain([text.len()]) {
+            let document = &text[start..end];
+            documents.push((end, hidden_in(document), document.contains("kind")));
+            start = end;
+        }
+        // What has no kind may be the half of a Secret that a stray `---` cut off.
+        let most = documents.iter().map(|(_, hidden, _)| *hidden).max().unwrap_or(Hidden::Nothing);
+        Self(documents.into_iter().map(|(end, hidden, has_kind)| (end, if has_kind { hidden } else { most })).collect())
     }
 
-    pub fn secrecy_at(&self, text: &str, offset: usize) -> Secrecy {
-        let at = self.0.partition_point(|(end, _)| *end <= offset).min(self.0.len() - 1);
-        let (start, (end, secrecy)) = (at.checked_sub(1).map_or(0, |before| self.0[before].0), &self.0[at]);
-        *secrecy.get_or_init(|| secrecy_of(&text[start..*end]))
+    pub fn hidden_at(&self, offset: usize) -> Hidden {
+        self.0[self.0.partition_point(|(end, _)| *end <= offset).min(self.0.len() - 1)].1
     }
 }
 
-fn secrecy_of(document: &str) -> Secrecy {
-    let mut secrecy = if document.contains("ecretGenerator") { Secrecy::Values } else { Secrecy::Nothing };
+fn hidden_in(document: &str) -> Hidden {
+    let value_of = |key: &'static str| document.lines().find_map(|line| line.strip_prefix(key)).map(str::trim);
+    let has_data = document.lines().any(|line| line.starts_with("data:"));
+    let is_damaged_secret = match value_of("kind:") {
+        Some(kind) => resembles(kind, "Secret") || has_data && kind.is_empty(),
+        None => has_data && !document.contains("ConfigMap"),
+    };
+    if is_damaged_secret || value_of("stringData").is_some() {
+        return Hidden::Everything;
+    }
+    let is_generator = document.contains("literals:") && !document.contains("configMapGenerator");
+    let has_values = is_generator || ["ecretGenerator", "stringData"].iter().any(|word| document.contains(word));
+    let mut hidden = if has_values { Hidden::Values } else { Hidden::Nothing };
     for (at, word) in document.match_indices("Secret") {
         let Some(before) = document[..at].trim_end_matches([' ', '\t', '"', '\'']).strip_suffix(':') else { continue };
         let Some(before) = before.trim_end_matches([' ', '"', '\'']).strip_suffix("kind") else { continue };
@@ -43,13 +67,13 @@ fn secrecy_of(document: &str) -> Secrecy {
             continue;
         }
         if before.is_empty() || before.ends_with(['\n', '"']) {
-            return Secrecy::Everything;
+            return Hidden::Everything;
         }
         if !["substituteFrom", "valuesFrom", "healthChecks"].contains(&enclosing_key(before)) {
-            secrecy = Secrecy::Values;
+            hidden = Hidden::Values;
         }
     }
-    secrecy
+    hidden
 }
 
 /// The key that holds the map in which a key follows `before`, if it is near.
@@ -57,29 +81,36 @@ fn enclosing_key(before: &str) -> &str {
     const NEAR_LINES: usize = 40;
     let content = |line: &'_ str| line.len() - line.trim_start_matches([' ', '-']).len();
     let mut lines = before.rsplit('\n').take(NEAR_LINES);
-    let own = lines.next().unwrap_or_default();
-    let holder = match own.rsplit_once(": [") {
-        Some((holder, inside)) => Some(holder).filter(|_| !inside.contains(']')),
+    let last = lines.next().unwrap_or_default();
+    let holder = match last.rsplit_once(": [") {
+        Some((_, inside)) if inside.contains(']') => None,
+        Some((holder, _)) => Some(holder),
         None => {
-            lines.find(|line| content(line) < content(own) && !line.is_empty()).and_then(|line| line.strip_suffix(':'))
+            lines.find(|line| content(line) < content(last) && !line.is_empty()).and_then(|line| line.strip_suffix(':'))
         }
     };
     holder.and_then(|holder| holder.rsplit([' ', '{']).next()).unwrap_or_default()
 }
 
-pub fn snippet(line: &str, offset: usize, secrecy: Secrecy) -> Snippet {
-    let (key, value_start) = key_of(line);
-    let is_structure = STRUCTURAL_KEYS.contains(&key) && !line.contains([',', '=']);
-    let is_shown = match secrecy {
-        Secrecy::Nothing => true,
-        Secrecy::Values => is_structure,
-        Secrecy::Everything => false,
-    };
+pub fn snippet(line: &str, offset: usize, hidden: Hidden) -> Snippet {
+    let value_start = key_of(line).1;
+    let is_shown = hidden == Hidden::Nothing || hidden == Hidden::Values && is_structure(line);
     if is_shown || line[value_start..].trim().is_empty() {
         return cut(line, offset);
     }
     let masked = format!("{}{MASK}", &line[..value_start]);
     cut(&masked, offset.min(value_start))
+}
+
+/// The part of a line in a secret document that no message may quote. Names are quoted, though no snippet has them.
+pub fn unquotable(line: &str) -> &str {
+    let (key, value_start) = key_of(line);
+    if is_structure(line) || ["metadata", "target"].contains(&key) { "" } else { &line[value_start..] }
+}
+
+fn is_structure(line: &str) -> bool {
+    let (key, value_start) = key_of(line);
+    STRUCTURAL_KEYS.contains(&key) && !line.contains([',', '=']) && !line[value_start..].contains(": ")
 }
 
 /// The key of a `key: value` line, and where the value starts. Any other line is all value.
@@ -117,8 +148,7 @@ mod tests {
 
     fn shown(text: &str, needle: &str) -> String {
         let line = text.lines().find(|line| line.contains(needle)).unwrap();
-        snippet(line, line.find(needle).unwrap(), Documents::new(text).secrecy_at(text, text.find(needle).unwrap()))
-            .line
+        snippet(line, line.find(needle).unwrap(), Documents::new(text).hidden_at(text.find(needle).unwrap())).line
     }
 
     #[test]
@@ -127,6 +157,13 @@ mod tests {
         assert_eq!(shown(text, "open"), "a: open");
         assert_eq!(shown(text, "hunter2"), "  name: ***");
         assert_eq!(shown(r#"{"kind":"Secret","data":{"a":"hunter2"}}"#, "hunter2"), "***");
+    }
+
+    #[test]
+    fn a_damaged_secret_is_still_one() {
+        for head in ["kind: Secrt\ndata:", "knd: Secret\ndata:", "kind: Other\nstringData:", "kind: Secret\n---"] {
+            assert_eq!(shown(&format!("{head}\n  a: hunter2\n"), "hunter2"), "  a: ***", "{head}");
+        }
     }
 
     #[test]

@@ -16,6 +16,11 @@ pub fn of(value: impl AsRef<[u8]>) -> String {
     format!("{PREFIX}{}", &format!("{:x}", Sha256::digest(value))[..DIGITS])
 }
 
+pub fn is_token(text: &str) -> bool {
+    all_in(text).next().is_some_and(|(_, token)| token == text)
+}
+
+/// Each token in `text`, with its offset.
 pub fn all_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let token_at = |(at, _)| Some((at, text.get(at..at + PREFIX.len() + DIGITS)?));
     let is_token = |(_, token): &(usize, &str)| token[PREFIX.len()..].bytes().all(|byte| byte.is_ascii_hexdigit());

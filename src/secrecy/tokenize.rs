@@ -1,0 +1,187 @@
+//! Replaces each secret value in an object by a token, so that two versions can be compared and printed.
+
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::fields::is_secret_like;
+use super::{View, token};
+use crate::diag::{Diagnostic, Result, Span, Str};
+use crate::flux::{Change, Secrecy, sops};
+use crate::yaml::{self, Data, Entry, Node, Quote, Scalar, Tag, Trip};
+
+/// A shorter value, such as `true`, is masked where it is substituted but not wherever else it occurs.
+const SHORTEST_SOUGHT: usize = 6;
+
+/// Makes the tokens for both sides of a comparison.
+pub struct Tokenizer {
+    finder: Option<AhoCorasick>,
+}
+
+impl Tokenizer {
+    /// `values` came from Secrets on either side. They are sought everywhere, as the other side may spell them out.
+    pub fn new<'a>(values: impl Iterator<Item = &'a Str>) -> Result<Self> {
+        let sought: BTreeSet<_> =
+            values.map(|value| value.trim()).filter(|value| value.len() >= SHORTEST_SOUGHT).collect();
+        if sought.is_empty() {
+            return Ok(Self { finder: None });
+        }
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(sought);
+        Ok(Self { finder: Some(finder.map_err(|_| Diagnostic::general("there are too many secret values to mask"))?) })
+    }
+
+    /// `text` with a token for each value that is sought. `None` if it has none.
+    pub fn in_text(&self, text: &str) -> Option<String> {
+        let finder = self.finder.as_ref().filter(|finder| finder.is_match(text))?;
+        let mut hidden = String::new();
+        finder.replace_all_with(text, &mut hidden, |_, value, out| {
+            out.push_str(&token::of(value));
+            true
+        });
+        Some(hidden)
+    }
+
+    /// The versions of one object, with tokens. A field that is secret in one is hidden in both.
+    pub fn pair(&self, versions: [Option<View>; 2]) -> [Option<Node>; 2] {
+        let mut trees = versions.map(|view| view.map(|view| self.object(&view)));
+        if let [Some(old), Some(new)] = &mut trees {
+            hide_counterparts(old, new);
+            hide_counterparts(new, old);
+        }
+        trees
+    }
+
+    fn object(&self, view: &View) -> Node {
+        let mut object = self.node(view, view.root);
+        let fields = object.ensure_map(&[]);
+        // Effects depend on these, and a password that happens to be a kind tells nothing.
+        for key in ["apiVersion", "kind"] {
+            if let Some(entry) = view.root.as_map().and_then(|map| map.entry(key))
+                && view.hidden_change(&entry.value).is_none()
+            {
+                fields.put(entry.clone());
+            }
+        }
+        if is_secret_like(view.root) {
+            // It changes with every edit of the file, and is never applied.
+            fields.remove("sops");
+        }
+        object
+    }
+
+    fn node(&self, view: &View, node: &Node) -> Node {
+        if let Some(change) = view.hidden_change(node) {
+            return string(substituted_again(view, change, node));
+        }
+        match &node.data {
+            Data::Scalar(scalar) => match self.in_text(&scalar.text) {
+                Some(hidden) => string(hidden),
+                // These are known to be in this unit's objects, so they count however short they are.
+                None if view.secrets.is_in(&scalar.text) => string(token::of(scalar.text.as_str())),
+                None => node.clone(),
+            },
+            Data::List(list) => Node::list(list.iter().map(|item| self.node(view, item)), node.span),
+            Data::Map(map) => {
+                let hide = |entry: &Entry| {
+                    let is_secret = view.holds_secret(node, entry) && !entry.value.is_empty();
+                    let value = if is_secret { self.secret_field(view, entry) } else { self.node(view, &entry.value) };
+                    Entry { key: self.key(view, entry), value, ..entry.clone() }
+                };
+                Node::map(map.iter().map(hide), node.span)
+            }
+        }
+    }
+
+    fn key(&self, view: &View, entry: &Entry) -> Str {
+        match view.hidden_key_change(entry) {
+            Some(change) => substituted_again(view, change, &Node::string(entry.key.clone(), Span::NONE)).into(),
+            None => self.in_text(&entry.key).map_or_else(|| entry.key.clone(), Str::from),
+        }
+    }
+
+    /// The keys of a map stay, so that it shows which of them changed.
+    fn secret_field(&self, view: &View, field: &Entry) -> Node {
+        let (Some(map), None) = (field.value.as_map(), view.hidden_change(&field.value)) else {
+            return string(whole(view, &field.value));
+        };
+        let hide = |entry: &Entry| {
+            // A token stands for the decoded value, so that `data` and `stringData` compare.
+            let decoded = || BASE64_STANDARD.decode(entry.value.as_str()?.replace('\n', "")).ok();
+            let bytes = if field.key == "data" { decoded() } else { None };
+            let value = string(bytes.map_or_else(|| whole(view, &entry.value), token::of));
+            let is_stray = view.may_be_stray_value(entry);
+            let key = if is_stray { token::of(entry.key.as_str()).into() } else { self.key(view, entry) };
+            Entry { key, value, ..entry.clone() }
+        };
+        Node::map(map.iter().map(hide), field.value.span)
+    }
+}
+
+/// One token for all of `node`.
+fn whole(view: &View, node: &Node) -> String {
+    let text = node.as_str().map_or_else(|| yaml::emit(node), String::from);
+    token::of(text + &view.change_of(node).map(|change| ciphertext_read_by(view, &change.written)).unwrap_or_default())
+}
+
+/// Every encrypted value is substituted as the same word, so its ciphertext has to count.
+fn ciphertext_read_by(view: &View, written: &str) -> String {
+    let read = view.substituted.read_by(written).into_iter().filter_map(|(_, variable)| variable);
+    let unknown = read.filter(|variable| variable.setting.secrecy == Secrecy::Unknown);
+    unknown.map(|variable| variable.setting.given.as_str()).collect()
+}
+
+/// The text of `result`, with a token for each expression that read a secret.
+fn substituted_again(view: &View, change: &Change, result: &Node) -> String {
+    let expansion = view.substituted.expand(&change.written);
+    // Otherwise YAML made more of the text, and the parts cannot be told apart.
+    let Some(expansion) = expansion.filter(|expansion| result.as_str() == Some(&sops::with_masks(&expansion.text)))
+    else {
+        return whole(view, result);
+    };
+    let (bytes, mut text, mut copied) = (expansion.text.as_bytes(), Vec::new(), 0);
+    for (source, value) in &expansion.replaced {
+        let expression = &change.written[source.clone()];
+        let mut read = view.substituted.read_by(expression).into_iter().filter_map(|(_, variable)| variable);
+        if read.any(|variable| variable.setting.secrecy != Secrecy::Plain) {
+            let secret = [&bytes[value.clone()], ciphertext_read_by(view, expression).as_bytes()].concat();
+            text.extend([&bytes[copied..value.start], token::of(secret).as_bytes()].concat());
+            copied = value.end;
+        }
+    }
+    text.extend(&bytes[copied..]);
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+/// Hides each value of `node` that stands where `other` has nothing but a token.
+fn hide_counterparts(node: &mut Node, other: &Node) {
+    match (&mut node.data, &other.data) {
+        (Data::Scalar(scalar), Data::Scalar(hidden))
+            if token::is_token(&hidden.text)
+                && !scalar.text.is_empty()
+                && token::all_in(&scalar.text).next().is_none() =>
+        {
+            *node = string(token::of(scalar.text.as_str()));
+        }
+        (Data::Map(map), Data::Map(others)) => {
+            let others = others.index();
+            for entry in map.items_mut() {
+                if let Some(other) = others.get(&entry.key) {
+                    hide_counterparts(&mut entry.value, other);
+                }
+            }
+        }
+        (Data::List(list), Data::List(others)) if list.len() == others.len() => {
+            list.items_mut().iter_mut().zip(others.iter()).for_each(|(item, other)| hide_counterparts(item, other));
+        }
+        _ => {}
+    }
+}
+
+fn string(text: String) -> Node {
+    let mut node = Node::scalar(Scalar::new(text, Tag::Str, Quote::Double), Span::NONE);
+    // This picks the quotes. If it fails, double quotes can print any text.
+    yaml::settle(&mut node, Trip::Output).ok();
+    node
+}
