@@ -6,12 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::near_miss::Lookalikes;
 use super::schema::Schemas;
-use crate::diag::Str;
 use crate::flux::Spec;
-use crate::kube::{Cluster, Id, Identity, Manifest};
+use crate::kube::{Cluster, Id, Identity, Manifest, promises};
 use crate::render::{Input, Project, Rendered};
 use crate::source::paths;
-use crate::yaml::Node;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -66,9 +64,8 @@ impl<'a> Inventory<'a> {
             if known.colliding.is_none() && super::collisions::collide(known.first, product) {
                 known.colliding = Some(product);
             }
-            for [kind, namespace, name] in promised_by(product.manifest) {
-                inventory.promised.insert(Identity::new(&product.unit.unit.target, "", &kind, &namespace, &name));
-            }
+            let promises = promises::of(&product.unit.identity_of(product.manifest), &product.manifest.node);
+            inventory.promised.extend(promises.into_iter().map(|promise| promise.identity));
         }
         inventory
     }
@@ -84,7 +81,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn is_promised(&self, identity: &Identity) -> bool {
-        self.promised.contains(identity) || self.promised.contains(&identity.in_namespace("*"))
+        self.promised.contains(identity) || self.promised.contains(&identity.in_namespace(promises::EVERY_NAMESPACE))
     }
 
     /// Built when the first reference dangles.
@@ -121,38 +118,4 @@ fn given(project: &Project, units: &[&Rendered]) -> HashSet<Identity> {
         required.map(|source| Identity::new(&unit.key.cluster, "", &source.kind, &unit.key.namespace, &source.name))
     });
     objects.chain(sources).collect()
-}
-
-/// The kind, namespace and name of what well-known controllers make for this object.
-fn promised_by(manifest: &Manifest) -> Vec<[Str; 3]> {
-    let (id, node) = (&manifest.id, &manifest.node);
-    let named = |keys: &[&str]| Some(node.text_at(keys)).filter(|name| !name.is_empty());
-    let or_own = |keys: &[&str]| named(keys).unwrap_or(&id.name);
-    let secret = |name: &str| vec![["Secret", namespace_of(id), name].map(Str::from)];
-    match (id.group(), id.kind.as_str()) {
-        ("cert-manager.io", "Certificate") => secret(node.text_at(&["spec", "secretName"])),
-        ("external-secrets.io", "ExternalSecret") => secret(or_own(&["spec", "target", "name"])),
-        ("external-secrets.io", "ClusterExternalSecret") => {
-            let target = named(&["spec", "externalSecretSpec", "target", "name"]);
-            vec![["Secret", "*", target.unwrap_or(or_own(&["spec", "externalSecretName"]))].map(Str::from)]
-        }
-        ("bitnami.com", "SealedSecret") | ("onepassword.com", "OnePasswordItem") => secret(&id.name),
-        ("postgresql.cnpg.io", "Cluster") => {
-            let roles = ["app", "superuser", "ca", "server", "replication"];
-            roles.iter().flat_map(|role| secret(&format!("{}-{role}", id.name))).collect()
-        }
-        ("secrets.hashicorp.com", _) => secret(node.text_at(&["spec", "destination", "name"])),
-        ("secrets-store.csi.x-k8s.io", "SecretProviderClass") => {
-            let synced = node.at(&["spec", "secretObjects"]).map_or(&[][..], Node::items);
-            synced.iter().flat_map(|object| secret(object.text_at(&["secretName"]))).collect()
-        }
-        ("trust.cert-manager.io", "Bundle") => [("ConfigMap", "configMap"), ("Secret", "secret")]
-            .into_iter()
-            .filter(|(_, key)| node.at(&["spec", "target", key]).is_some())
-            .map(|(kind, _)| [kind, "*", &id.name].map(Str::from))
-            .collect(),
-        ("", "Service") => named(&["metadata", "annotations", "service.beta.openshift.io/serving-cert-secret-name"])
-            .map_or(Vec::new(), secret),
-        _ => Vec::new(),
-    }
 }

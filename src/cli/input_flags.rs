@@ -10,7 +10,8 @@ use crate::diag::{Diagnostic, Result, Span, counted};
 use crate::flux::{SourceRef, Unset, sops};
 use crate::kube::LabelSelector;
 use crate::render::{
-    Depth, Input, InputSettings, Project, Rendering, Request, Selection, SourceMapping, VariableSettings,
+    Depth, ForeignSources, Input, InputSettings, Mirror, Project, Rendering, Request, Selection, SourceMapping,
+    VariableSettings,
 };
 use crate::source::{self, Disk, Network, describe};
 use crate::subst::{self, Syntax};
@@ -57,6 +58,12 @@ pub struct InputFlags {
     /// Where another Flux source is on disk; repeatable
     #[arg(long, value_name = "KIND/[NAMESPACE/]NAME=DIR", value_parser = parse_source)]
     source: Vec<SourceMapping>,
+    /// Also fetch the Git and OCI sources that are not this repository
+    #[arg(long)]
+    fetch: bool,
+    /// Read URLs that start with PREFIX from TO, another URL prefix or a folder; the longest wins; repeatable
+    #[arg(long, value_name = "PREFIX=TO", value_parser = parse_mirror)]
+    mirror: Vec<Mirror>,
     /// What to do with a Secret that SOPS encrypted
     #[arg(long, value_name = "HOW")]
     sops: Option<sops::Policy>,
@@ -73,7 +80,7 @@ pub struct InputFlags {
 // The flags that `build` has too. A doc comment here would replace each command's summary.
 #[derive(Args)]
 pub struct CommonFlags {
-    /// Refuse remote bases that are not cached
+    /// Use only the cache: refuse a remote base, and leave out a source, that is not in it
     #[arg(long)]
     offline: bool,
     /// Set a variable; wins over all others; repeatable
@@ -97,6 +104,12 @@ fn parse_source(text: &str) -> Result<SourceMapping, &'static str> {
     const SHAPE: &str = "expected KIND/NAME=DIR or KIND/NAMESPACE/NAME=DIR, such as GitRepository/apps=../apps";
     let (source, folder) = text.split_once('=').ok_or(SHAPE)?;
     Ok(SourceMapping { source: SourceRef::parse(source).ok_or(SHAPE)?, folder: folder.into() })
+}
+
+fn parse_mirror(text: &str) -> Result<Mirror, &'static str> {
+    const SHAPE: &str = "expected PREFIX=TO, such as oci://registry.example=oci://localhost:5000";
+    let (prefix, to) = text.split_once('=').filter(|(prefix, to)| !prefix.is_empty() && !to.is_empty()).ok_or(SHAPE)?;
+    Ok(Mirror::new(prefix, to, &std::env::current_dir().unwrap_or_default()))
 }
 
 /// Stdin, a pipe or a device can be read only once, so it is read here.
@@ -166,6 +179,8 @@ impl InputFlags {
                     revision: self.release_revision,
                 },
                 sources: self.source.clone(),
+                mirrors: self.mirror.clone(),
+                foreign_sources: if self.fetch { ForeignSources::Fetched } else { ForeignSources::LeftOut },
             };
             let depth = if self.recursive { Depth::Recursive } else { Depth::Given };
             Ok(Request { input, selection, depth, sops: self.sops.unwrap_or(sops), ..self.common.request(console)? })

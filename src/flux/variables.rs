@@ -115,11 +115,11 @@ impl Variables {
         self.0.insert(setting.name.clone(), Variable { value, setting, overridden });
     }
 
-    /// Sets a variable for each key of a ConfigMap or Secret. `secret_keys` got their values from a Secret.
-    pub fn set_from(&mut self, source: &Node, secret_keys: &[Str]) -> Result<()> {
+    /// Sets a variable for each key of a ConfigMap or Secret. `hidden_keys` got secret or unknown values from elsewhere.
+    pub fn set_from(&mut self, source: &Node, hidden_keys: &[(Str, Secrecy)]) -> Result<()> {
         let id = Id::of(source);
         let (is_secret, layer) = (id.kind == "Secret", Layer::Source { kind: id.kind.clone(), name: id.name.clone() });
-        let secret_keys = foldhash::HashSet::from_iter(secret_keys);
+        let hidden_keys = foldhash::HashMap::from_iter(hidden_keys.iter().cloned());
         for field in ["data", "stringData"].into_iter().take(1 + usize::from(is_secret)) {
             for entry in source.get(field).map_or(&[][..], Node::entries) {
                 if entry.value.as_str().is_none() && !entry.value.is_null() {
@@ -135,10 +135,12 @@ impl Variables {
                 }
                 let secrecy = if sops::is_ciphertext(&given) {
                     Secrecy::Unknown
-                } else if is_secret || secret_keys.contains(&entry.key) {
-                    Secrecy::Secret
                 } else {
-                    Secrecy::Plain
+                    hidden_keys.get(&entry.key).copied().unwrap_or(if is_secret {
+                        Secrecy::Secret
+                    } else {
+                        Secrecy::Plain
+                    })
                 };
                 self.set(Setting { secrecy, ..Setting::new(entry.key.clone(), given, entry.key_span, layer.clone()) });
             }
@@ -182,9 +184,9 @@ mod tests {
     use super::*;
     use crate::yaml::testing::node;
 
-    fn from(source: &str, secret_keys: &[Str]) -> Variables {
+    fn from(source: &str, hidden_keys: &[(Str, Secrecy)]) -> Variables {
         let mut variables = Variables::default();
-        variables.set_from(&node(source), secret_keys).unwrap();
+        variables.set_from(&node(source), hidden_keys).unwrap();
         variables
     }
 
@@ -196,7 +198,10 @@ mod tests {
 
     #[test]
     fn a_value_is_as_secret_as_its_origin() {
-        let variables = from("{kind: ConfigMap, data: {A: a, B: b, C: 'ENC[AES256_GCM,data:x]'}}", &["B".into()]);
+        let variables = from(
+            "{kind: ConfigMap, data: {A: a, B: b, C: 'ENC[AES256_GCM,data:x]'}}",
+            &[("B".into(), Secrecy::Secret)],
+        );
         let secrecy: Vec<_> = variables.iter().map(|variable| variable.setting.secrecy).collect();
         assert_eq!(secrecy, [Secrecy::Plain, Secrecy::Secret, Secrecy::Unknown]);
     }

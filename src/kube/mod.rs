@@ -14,6 +14,7 @@ pub mod names;
 mod object;
 mod pattern;
 pub mod pods;
+pub mod promises;
 pub mod quantity;
 mod schema;
 mod selector;

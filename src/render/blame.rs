@@ -100,7 +100,7 @@ fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -
         if unit.ancestry.repository.is_none() {
             candidates.extend(shapers(unit.span));
         }
-        let given = attempt.reads.iter().filter_map(|read| read.answer.as_ref()).filter(|stored| stored.is_given);
+        let given = attempt.reads.iter().flat_map(|read| &read.answer).filter(|stored| stored.is_given);
         candidates.extend(given.flat_map(|stored| shapers(stored.node.span)));
         if has_failed(&attempts[at]) && attempt.missed_a_read() {
             // Flux would not have tried it yet, and what is missing is likely to come from there.

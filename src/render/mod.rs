@@ -26,7 +26,8 @@ pub use outcome::{Outcome, Reason, Rendering, Role, Tally, UnitOutcome};
 pub use project::{NO_UNITS, Project};
 pub use rendered::Rendered;
 pub use request::{
-    Depth, History, Input, InputSettings, MissingSource, Others, Request, SourceMapping, VariableSettings,
+    Depth, ForeignSources, History, Input, InputSettings, Mirror, MissingSource, Others, Request, SourceMapping,
+    VariableSettings,
 };
 pub use selection::Selection;
 pub use standalone::{BuildRequest, build};

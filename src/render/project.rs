@@ -72,15 +72,15 @@ impl Project {
             objects,
             warnings,
         };
-        project.stored = project.objects.iter().filter_map(|object| project.store_given(object)).collect();
+        project.stored =
+            project.objects.iter().flat_map(|object| project.store_given(object, &Cluster::default())).collect();
         project.given = project.given_units(file)?;
         Ok(project)
     }
 
-    fn store_given(&self, object: &Node) -> Option<Arc<Stored>> {
-        let id = Some(Id::of(object)).filter(Stored::is_readable)?;
-        let identity = Identity::of(&Cluster::default(), &id).in_namespace(&self.namespace_of(object));
-        Some(Arc::new(Stored { identity, node: object.clone(), secret_keys: Vec::new(), is_given: true }))
+    fn store_given(&self, object: &Node, cluster: &Cluster) -> Vec<Arc<Stored>> {
+        let identity = Identity::of(cluster, &Id::of(object)).in_namespace(&self.namespace_of(object));
+        Stored::all_for(identity, object).into_iter().map(Arc::new).collect()
     }
 
     fn given_units(&self, file: Option<UnitsFile>) -> Result<Vec<Arc<Unit>>> {

@@ -1,6 +1,6 @@
 //! What a caller asks for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Selection;
@@ -8,7 +8,7 @@ use crate::diag::{Diagnostic, Files, Log, Result};
 use crate::environment::Environment;
 use crate::flux::{SourceRef, Unset, sops};
 use crate::remote::{Progress, Remotes};
-use crate::source::{Network, describe};
+use crate::source::{Network, describe, paths};
 use crate::subst::Syntax;
 use crate::units::ReleaseOverrides;
 
@@ -48,6 +48,33 @@ pub struct InputSettings {
     pub root: Option<PathBuf>,
     pub release: ReleaseOverrides,
     pub sources: Vec<SourceMapping>,
+    pub mirrors: Vec<Mirror>,
+    pub foreign_sources: ForeignSources,
+}
+
+/// URLs that start with `prefix` are read from `to`: another URL prefix, or a folder, which is absolute.
+#[derive(Clone, Debug)]
+pub struct Mirror {
+    pub prefix: String,
+    pub to: String,
+}
+
+impl Mirror {
+    /// A folder in `to` may be relative to `folder`.
+    pub fn new(prefix: &str, to: &str, folder: &Path) -> Self {
+        let to =
+            if to.contains("://") { to.to_owned() } else { paths::join(folder, to).to_string_lossy().into_owned() };
+        Self { prefix: prefix.to_owned(), to }
+    }
+}
+
+/// What becomes of a source that is not this repository.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ForeignSources {
+    /// Its units are not rendered.
+    #[default]
+    LeftOut,
+    Fetched,
 }
 
 /// Something that a flag names to be read.

@@ -1,81 +1,143 @@
 //! The objects that units read: those of the inputs, and those that units have produced so far.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use foldhash::HashMap;
 
 use super::{Depth, Rendered};
 use crate::diag::Str;
-use crate::kube::{Id, Identity};
-use crate::yaml::Node;
+use crate::flux::Secrecy;
+use crate::kube::{Id, Identity, promises};
+use crate::yaml::decode::Text;
+use crate::yaml::{Node, json};
+
+/// The groups of sources, and of the providers of a ResourceSet's inputs.
+const FLUX_GROUPS: [&str; 3] = ["source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", "fluxcd.controlplane.io"];
 
 /// An object that some unit may read.
 pub struct Stored {
     pub identity: Identity,
     pub node: Node,
-    /// The keys of a ConfigMap whose values came from a Secret.
-    pub secret_keys: Vec<Str>,
+    pub content: Content,
     /// It is from an input, not from a unit's output.
     pub is_given: bool,
+}
+
+/// How much of a stored object is known.
+pub enum Content {
+    /// With the keys of a ConfigMap whose values came from a Secret, or are unknown.
+    Known { hidden_keys: Vec<(Str, Secrecy)> },
+    /// An operator makes it for the stored node. `None` if not even its keys are known.
+    Promised { keys: Option<Vec<Text>> },
 }
 
 /// Most outputs equal their raw forms, and then nothing has to be rendered again.
 impl PartialEq for Stored {
     fn eq(&self, other: &Self) -> bool {
-        self.secret_keys == other.secret_keys && self.node == other.node
+        let hides_alike = match (&self.content, &other.content) {
+            (Content::Known { hidden_keys }, Content::Known { hidden_keys: others }) => hidden_keys == others,
+            _ => true,
+        };
+        hides_alike && self.identity == other.identity && is_same_data(&self.node, &other.node)
     }
 }
 
+/// Whatever the order of their keys.
+pub fn is_same_data(one: &Node, other: &Node) -> bool {
+    one == other || json::to_json(one) == json::to_json(other)
+}
+
 impl Stored {
-    /// No unit reads another kind, so no other is kept.
-    pub fn is_readable(id: &Id) -> bool {
-        id.api_version == "v1" && matches!(id.kind.as_str(), "ConfigMap" | "Secret")
+    fn holds_data(identity: &Identity) -> bool {
+        identity.group.is_empty() && matches!(identity.kind.as_str(), "ConfigMap" | "Secret")
+    }
+
+    /// The object itself if units read its kind, or what it promises.
+    pub fn all_for(identity: Identity, node: &Node) -> Vec<Self> {
+        let stored = |identity, content| Self { identity, node: node.clone(), content, is_given: true };
+        if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) {
+            return vec![stored(identity, Content::Known { hidden_keys: Vec::new() })];
+        }
+        let promises = promises::of(&identity, node).into_iter();
+        promises.map(|promise| stored(promise.identity, Content::Promised { keys: promise.keys })).collect()
     }
 
     /// What a unit adds to the store. `default_namespace` is that of an object that names none.
-    pub fn produced_by(rendered: &Rendered, default_namespace: &str) -> Vec<Arc<Self>> {
-        let readable = rendered.manifests.iter().filter(|manifest| Self::is_readable(&manifest.id));
-        let stored = readable.map(|manifest| {
+    pub fn produced_by(rendered: &Rendered, default_namespace: &str, depth: Depth) -> Vec<Arc<Self>> {
+        let mut all = Vec::new();
+        // Of the built-in kinds only these two are read, and none promises one that is.
+        let may_be_read = |id: &Id| {
+            matches!(id.kind.as_str(), "ConfigMap" | "Secret")
+                || id.group().contains('.') && !id.group().ends_with(".k8s.io")
+        };
+        for manifest in rendered.manifests.iter().filter(|manifest| may_be_read(&manifest.id)) {
             let mut identity = rendered.identity_of(manifest);
             if manifest.id.namespace.is_empty() {
                 identity.namespace = default_namespace.into();
             }
-            let secret_keys = rendered.view(manifest).secret_keys(&["data"]);
-            Arc::new(Self { identity, node: manifest.node.clone(), secret_keys, is_given: false })
-        });
-        stored.collect()
+            for mut stored in Self::all_for(identity, &manifest.node) {
+                if let Content::Known { hidden_keys } = &mut stored.content {
+                    *hidden_keys = rendered.view(manifest).hidden_keys(&["data"]);
+                }
+                // Otherwise a unit's files would depend on which other units are selected.
+                if depth == Depth::Recursive || Self::holds_data(&stored.identity) {
+                    all.push(Arc::new(Self { is_given: false, ..stored }));
+                }
+            }
+        }
+        all
     }
 }
 
 /// The objects as they stand at the start of one round.
-pub struct Store<'a>(HashMap<&'a Identity, &'a Arc<Stored>>);
+pub struct Store<'a>(BTreeMap<&'a Identity, &'a Arc<Stored>>);
 
 impl<'a> Store<'a> {
     /// In a whole repository the given files are the raw forms of the outputs, so an output wins. Otherwise a given
-    /// object is the user's stand-in, and wins.
+    /// object is the user's stand-in, and wins. Any object wins over the promise of one.
     pub fn new(given: &'a [Arc<Stored>], produced: impl Iterator<Item = &'a Arc<Stored>>, depth: Depth) -> Self {
-        let entry = |object: &'a Arc<Stored>| (&object.identity, object);
-        Self(match depth {
-            Depth::Recursive => given.iter().chain(produced).map(entry).collect(),
-            Depth::Given => produced.chain(given).map(entry).collect(),
-        })
+        let mut weakest_first: Vec<_> = match depth {
+            Depth::Recursive => given.iter().chain(produced).collect(),
+            Depth::Given => produced.chain(given).collect(),
+        };
+        weakest_first.sort_by_key(|stored| matches!(stored.content, Content::Known { .. }));
+        let mut objects = BTreeMap::new();
+        objects.extend(weakest_first.into_iter().map(|stored| (&stored.identity, stored)));
+        Self(objects)
     }
 
-    fn get(&self, identity: &Identity) -> Option<&'a Arc<Stored>> {
-        self.0.get(identity).copied()
+    fn answer(&self, question: &Identity) -> Vec<&'a Arc<Stored>> {
+        if !question.name.is_empty() {
+            return self.0.get(question).copied().into_iter().collect();
+        }
+        let following = self.0.range::<Identity, _>(question..);
+        following.take_while(|(identity, _)| identity.named("") == *question).map(|(_, stored)| *stored).collect()
     }
 
     /// Whether every question would get the answer that it got.
     pub fn still_answers(&self, reads: &[Read]) -> bool {
-        reads.iter().all(|read| self.get(&read.identity) == read.answer.as_ref())
+        let is_same = |(now, then): (&&Arc<Stored>, &Arc<Stored>)| Arc::ptr_eq(now, then) || *now == then;
+        reads.iter().all(|read| {
+            let now = self.answer(&read.question);
+            now.len() == read.answer.len() && now.iter().zip(&read.answer).all(is_same)
+        })
     }
 }
 
 /// One question to the store, and its answer.
 pub struct Read {
-    pub identity: Identity,
-    pub answer: Option<Arc<Stored>>,
+    /// With no name, it asks for all objects of the kind in the namespace.
+    question: Identity,
+    pub answer: Vec<Arc<Stored>>,
+}
+
+impl Read {
+    /// Whether it found no ConfigMap or Secret, which another unit may yet produce.
+    pub fn missed_data(&self) -> bool {
+        self.answer.is_empty()
+            && Stored::holds_data(&self.question)
+            && self.question.namespace != promises::EVERY_NAMESPACE
+    }
 }
 
 /// A unit's only way to the store. It notes every read, so that the unit is rendered again just when an answer changes.
@@ -90,9 +152,18 @@ impl<'a> Reader<'a> {
     }
 
     pub fn get(&self, identity: Identity) -> Option<&'a Stored> {
-        let answer = self.store.get(&identity);
-        self.reads.borrow_mut().push(Read { identity, answer: answer.cloned() });
-        answer.map(Arc::as_ref)
+        if identity.name.is_empty() { None } else { self.ask(identity).pop() }
+    }
+
+    /// All objects of the cluster, kind and namespace of `like`, by name.
+    pub fn list(&self, like: &Identity) -> Vec<&'a Stored> {
+        self.ask(like.named(""))
+    }
+
+    fn ask(&self, question: Identity) -> Vec<&'a Stored> {
+        let answer = self.store.answer(&question);
+        self.reads.borrow_mut().push(Read { question, answer: answer.iter().copied().cloned().collect() });
+        answer.into_iter().map(Arc::as_ref).collect()
     }
 
     pub fn into_reads(self) -> Vec<Read> {
@@ -111,7 +182,7 @@ mod tests {
     }
 
     fn stored(name: &str, text: &str) -> Arc<Stored> {
-        Arc::new(Stored { identity: identity(name), node: node(text), secret_keys: Vec::new(), is_given: false })
+        Arc::new(Stored::all_for(identity(name), &node(text)).remove(0))
     }
 
     #[test]

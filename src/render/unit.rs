@@ -1,12 +1,15 @@
 //! A unit: one thing that Flux turns into objects.
 
+use std::path::PathBuf;
+
+use super::store::is_same_data;
 use crate::diag::{Result, Span, Str, UnitLabel};
 use crate::flux::{self, Dependency, Setting, SourceRef};
 use crate::kube::{Cluster, Id};
 use crate::secrecy::Inherited;
 use crate::units::{self, UnitEntry};
+use crate::yaml::Node;
 use crate::yaml::decode::Text;
-use crate::yaml::{Node, json};
 
 /// The kinds of unit. Each has a module in `kinds`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -66,13 +69,22 @@ pub enum Spec {
     UnitsFile(Box<UnitEntry>),
 }
 
+/// A Flux source whose files are those of the repository at hand.
+#[derive(Clone, PartialEq)]
+pub struct Repository {
+    /// With its namespace.
+    pub source: SourceRef,
+    /// The folder that the source holds, relative to the root. Empty for the root itself.
+    pub folder: PathBuf,
+}
+
 /// What a unit has from whatever defines it, besides its own text.
 #[derive(Clone, Default, PartialEq)]
 pub struct Ancestry {
     /// The unit whose output defines it.
     pub parent: Option<UnitKey>,
     /// The source that is known to be this repository. `None` for a given unit, whose own source is taken to be.
-    pub repository: Option<SourceRef>,
+    pub repository: Option<Repository>,
     pub secrets: Inherited,
 }
 
@@ -167,12 +179,12 @@ impl Unit {
     /// Whether the two are written alike, wherever that is.
     pub fn has_same_object(&self, other: &Self) -> bool {
         let objects = self.object.as_ref().zip(other.object.as_ref());
-        objects.is_some_and(|(one, other)| one == other || json::to_json(one) == json::to_json(other))
+        objects.is_some_and(|(one, other)| is_same_data(one, other))
     }
 
     /// The source that is known to be this repository.
-    pub fn repository(&self) -> Option<SourceRef> {
-        self.ancestry.repository.clone().or_else(|| self.source())
+    pub fn repository(&self) -> Option<Repository> {
+        self.ancestry.repository.clone().or_else(|| Some(Repository { source: self.source()?, folder: PathBuf::new() }))
     }
 
     /// Whether the two give the same result from the same store.

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::kinds::{self, Context, Stop, Try};
 use super::plan::Plan;
 use super::store::{Read, Reader, Store, Stored};
-use super::unit::{Ancestry, Kind};
+use super::unit::{Ancestry, Kind, Repository};
 use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
 use crate::diag::{Result, Span, bail};
 use crate::flux::sops;
@@ -38,7 +38,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn missed_a_read(&self) -> bool {
-        self.reads.iter().any(|read| read.answer.is_none())
+        self.reads.iter().any(Read::missed_data)
     }
 }
 
@@ -112,9 +112,10 @@ impl Walk<'_> {
         let Try { mut result, folder } = kinds::render(&context, unit);
         let has_output = result.is_ok();
         let (children, stored) = match (&result, self.attempts.get(&unit.key)) {
-            (Ok(rendered), _) => {
-                (self.children_of(rendered), Stored::produced_by(rendered, &project.release_namespace))
-            }
+            (Ok(rendered), _) => (
+                self.children_of(rendered),
+                Stored::produced_by(rendered, &project.release_namespace, project.request.depth),
+            ),
             // The last attempt was on the wrong files, unless it produced the definition that says so.
             (Err(Stop::Lacks(_)), Some(last)) if !last.children.iter().any(|child| child.key == unit.key) => {
                 Default::default()
@@ -145,10 +146,11 @@ impl Walk<'_> {
         // A unit that produces itself has no parent, and tells the real name of the source that it was read from.
         if let Some(itself) = children.iter_mut().find(|child| child.key == parent.key) {
             itself.ancestry.parent = parent.ancestry.parent.clone();
-            if let Some(source) = itself.source()
-                && parent.source() == parent.repository()
+            if let Some((source, known)) = itself.source().zip(parent.repository())
+                && parent.source().as_ref() == Some(&known.source)
             {
-                children.iter_mut().for_each(|child| child.ancestry.repository = Some(source.clone()));
+                let repository = Repository { source, ..known };
+                children.iter_mut().for_each(|child| child.ancestry.repository = Some(repository.clone()));
             }
         }
         children.into_iter().map(Arc::new).collect()

@@ -14,7 +14,7 @@ use crate::kustomize::Event;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inherited {
     /// Names under `postBuild.substitute`.
-    pub variables: Vec<Str>,
+    pub variables: Vec<(Str, Secrecy)>,
     /// Values in its patches and other fields, which only their text tells.
     pub texts: Vec<Str>,
 }

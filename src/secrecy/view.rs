@@ -156,16 +156,17 @@ impl<'a> View<'a> {
         path
     }
 
-    /// The keys of the map at `keys` into whose values a secret has spread.
-    pub fn secret_keys(&self, keys: &[&str]) -> Vec<Str> {
+    /// The keys of the map at `keys` into whose values something secret or unknown has spread.
+    pub fn hidden_keys(&self, keys: &[&str]) -> Vec<(Str, Secrecy)> {
         if !self.secrets.can_spread() {
             return Vec::new();
         }
         let entries = self.root.at(keys).map_or(&[][..], Node::entries);
-        let has_spread = |value: &Node| {
-            self.hidden_change(value).is_some() || self.is_inside_secret(value) || self.secrets.is_in(value.text())
+        let secrecy = |value: &Node| match self.hidden_change(value) {
+            Some(change) => Some(self.secrecy_of(change)),
+            None => (self.is_inside_secret(value) || self.secrets.is_in(value.text())).then_some(Secrecy::Secret),
         };
-        entries.iter().filter(|entry| has_spread(&entry.value)).map(|entry| entry.key.clone()).collect()
+        entries.iter().filter_map(|entry| Some((entry.key.clone(), secrecy(&entry.value)?))).collect()
     }
 
     /// For the unit that this object defines.
@@ -183,6 +184,6 @@ impl<'a> View<'a> {
             let hidden = read.filter(|variable| variable.setting.secrecy != Secrecy::Plain);
             texts.extend(hidden.map(|variable| variable.value.trim().into()));
         }
-        Inherited { variables: self.secret_keys(&VARIABLES), texts }
+        Inherited { variables: self.hidden_keys(&VARIABLES), texts }
     }
 }

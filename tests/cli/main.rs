@@ -28,6 +28,7 @@ mod remote;
 mod render;
 mod secrecy;
 mod shipped;
+mod sources;
 mod support;
 mod units_file;
 mod units_properties;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::{Context, Stop, Try};
 use crate::diag::{Diagnostic, Result, Spanned, bail};
-use crate::flux::{self, Kustomization, Pipeline, Secrecy, VariableSource, Variables};
+use crate::flux::{self, Kustomization, Pipeline, VariableSource, Variables};
 use crate::kube::{Identity, Object};
 use crate::render::sources::Artifact;
-use crate::render::store::Stored;
+use crate::render::store::{Content, Stored};
 use crate::render::unit::{Ancestry, Spec};
 use crate::render::{MissingSource, Project, Rendered, Unit};
 use crate::source::paths;
@@ -21,9 +21,9 @@ pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spe
     let Some(spec) = object.get("spec") else { bail!(name.span, "the Kustomization has no `spec`") };
     let syntax = project.request.variables.syntax.unwrap_or_default();
     let mut kustomization = Kustomization::new(flux::Spec::read(spec)?, syntax);
-    let secret = foldhash::HashSet::from_iter(&ancestry.secrets.variables);
-    for setting in kustomization.settings.iter_mut().filter(|setting| secret.contains(&setting.name)) {
-        setting.secrecy = Secrecy::Secret;
+    let hidden = foldhash::HashMap::from_iter(ancestry.secrets.variables.iter().cloned());
+    for setting in &mut kustomization.settings {
+        setting.secrecy = hidden.get(&setting.name).copied().unwrap_or_default();
     }
     Ok(Spec::Kustomization(Box::new(kustomization)))
 }
@@ -31,12 +31,13 @@ pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spe
 pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization) -> Try {
     let (project, spec) = (context.project, &kustomization.spec);
     let source = spec.source.seen_from(&unit.key.namespace);
-    let artifact = match project.sources.resolve(unit, &source) {
+    let artifact = match project.sources.resolve(context, unit, &source) {
         Ok(artifact) => artifact,
-        Err(warning) => return Try { result: Err(Stop::Lacks(warning)), folder: None },
+        Err(stop) => return Try { result: Err(stop), folder: None },
     };
+    let artifact = artifact.as_ref();
     let folder = match unit.entry() {
-        Some(entry) if std::ptr::eq(artifact, &project.sources.plain) => entry.folder.clone(),
+        Some(entry) if std::ptr::eq(artifact, project.sources.plain.as_ref()) => entry.folder.clone(),
         _ => paths::join_clamped(&artifact.root, &spec.path),
     };
     let mut result = build(context, unit, kustomization, artifact, &folder);
@@ -101,8 +102,8 @@ fn read_sources(
     for (wanted, stored) in sources {
         // A unit may make its own source, which the bootstrap of a cluster applies first.
         let is_wanted = |node: &&Node| wanted.names(node) && project.namespace_of(node) == unit.key.namespace;
-        if let Some(stored) = stored {
-            variables.set_from(&stored.node, &stored.secret_keys)?;
+        if let Some(Stored { node, content: Content::Known { hidden_keys }, .. }) = stored {
+            variables.set_from(node, hidden_keys)?;
         } else if wanted.is_optional {
             continue;
         } else if let Some(node) = objects.iter().map(Object::node).find(is_wanted)

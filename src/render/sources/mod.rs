@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::inputs::resolve_folder;
+use super::kinds::{Context, Stop};
 use super::{History, Request, Unit};
 use crate::diag::{Diagnostic, Result};
 use crate::environment::Environment;
@@ -20,11 +21,11 @@ pub struct Artifact {
 /// The sources of a run.
 pub struct Sources {
     /// The root as a Flux source, without what `.sourceignore` hides.
-    repository: Artifact,
+    repository: Arc<Artifact>,
     /// The root as it is, which is what a units file sees.
-    pub plain: Artifact,
+    pub plain: Arc<Artifact>,
     /// From `--source`, weakest first.
-    mapped: Vec<(SourceRef, Artifact)>,
+    mapped: Vec<(SourceRef, Arc<Artifact>)>,
 }
 
 impl Sources {
@@ -41,7 +42,7 @@ impl Sources {
         };
         let artifact = |root: &PathBuf, filter: fn(Tree) -> Tree| {
             let tree = filter(Tree::confined(disk.clone(), root.clone()));
-            Artifact { root: root.clone(), builder: Builder::new(environment.clone(), tree, options.clone()) }
+            Arc::new(Artifact { root: root.clone(), builder: Builder::new(environment.clone(), tree, options.clone()) })
         };
         let (anywhere, mut mapped) = (Tree::unconfined(disk.clone()), Vec::new());
         for mapping in &request.input.sources {
@@ -53,26 +54,27 @@ impl Sources {
         Ok(Self { repository: artifact(&root, Tree::with_source_ignore), plain: artifact(&root, |tree| tree), mapped })
     }
 
-    /// The error is the warning for a unit that cannot be rendered for want of its files.
-    pub fn resolve(&self, unit: &Unit, source: &SourceRef) -> Result<&Artifact> {
+    pub fn resolve(&self, _context: &Context, unit: &Unit, source: &SourceRef) -> Result<Arc<Artifact>, Stop> {
         let is_named = |mapped: &SourceRef| {
             mapped.kind.eq_ignore_ascii_case(&source.kind)
                 && mapped.name == source.name
                 && (mapped.namespace.is_empty() || mapped.namespace == source.namespace)
         };
         if let Some((_, artifact)) = self.mapped.iter().rfind(|(mapped, _)| is_named(mapped)) {
-            return Ok(artifact);
+            return Ok(artifact.clone());
         }
         if unit.entry().is_some() {
-            return Ok(&self.plain);
+            return Ok(self.plain.clone());
         }
-        if unit.repository().as_ref() == Some(source) {
-            return Ok(&self.repository);
+        if unit.repository().is_some_and(|repository| repository.source == *source) {
+            return Ok(self.repository.clone());
         }
         let (name, namespace) = (&unit.label, &source.namespace);
         let message = format!("`{name}` is not rendered: its source {source} in `{namespace}` is not this repository");
-        Err(Diagnostic::warning(unit.span, message)
-            .with_help(format!("say where that is on disk: --source {source}=DIR")))
+        Err(Stop::Lacks(
+            Diagnostic::warning(unit.span, message)
+                .with_help(format!("say where that is on disk: --source {source}=DIR")),
+        ))
     }
 
     pub fn is_repository(&self, artifact: &Artifact) -> bool {

@@ -1,0 +1,1 @@
+//! Flux's sources: ignore rules, includes, generated artifacts and fetching.
