@@ -94,10 +94,10 @@ fn milliseconds(time: Duration) -> String {
     format!("{:.1} ms", time.as_secs_f64() * 1000.0)
 }
 
-/// The median time of running all `commands`, and their output. Takes 3 to 51 samples, as fit in two seconds.
+/// The median time of running all `commands`, and their output. Takes 1 to 51 samples, as fit in three seconds.
 fn measure(commands: &mut [Command]) -> Result<(Duration, String), Failure> {
     let (begun, mut samples, mut outputs) = (Instant::now(), Vec::new(), Vec::new());
-    while samples.len() < 3 || (samples.len() < 51 && begun.elapsed() < Duration::from_secs(2)) {
+    while samples.len() < 51 && begun.elapsed() < Duration::from_secs(3) {
         outputs.clear();
         let started = Instant::now();
         for command in commands.iter_mut() {
