@@ -25,7 +25,8 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// With no [`file`](Self::file), it reads `units.yaml` or `units/units.yaml`.
+    /// With no [`file`](Self::file), it reads `units.yaml` or `units/units.yaml`, or else the one cluster of the
+    /// Flux repository. `.unitize.yaml` applies as it does to the command.
     pub fn new() -> Self {
         Self::default()
     }
@@ -89,8 +90,11 @@ impl Renderer {
     /// # Errors
     /// If any selected unit fails. The error holds every failure.
     pub fn render(&self) -> Result<Output, Error> {
-        run(&self.request, |request, environment| {
+        let request = in_current_folder(&self.request)?;
+        let files = Files::new(request.current_folder.clone());
+        run(request.with_defaults(&files).map_err(|error| Error::new(&[error], &files))?, |request, environment| {
             let project = Project::load(request, Arc::new(Disk), environment)?;
+            project.require_one_cluster()?;
             let rendering = project.render();
             let errors = rendering.errors();
             if !errors.is_empty() {
@@ -110,7 +114,7 @@ impl Renderer {
 /// If kustomize would fail, or the tree needs a plugin or Helm.
 pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
     let target = folder.as_ref().to_string_lossy().into_owned();
-    run(&Request::default(), |common, environment| {
+    run(in_current_folder(&Request::default())?, |common, environment| {
         let options = kustomize::Options { restricts_loading: true, sorts: true, ..Default::default() };
         let manifests = render::build(&BuildRequest { target, options, is_for_folder: false, common }, &environment)?;
         Ok((manifests.iter().map(|manifest| Object::new(manifest, None)).collect(), environment.take_warnings()))
@@ -120,10 +124,15 @@ pub fn build(folder: impl AsRef<Path>) -> Result<Output, Error> {
 /// Objects and warnings, or errors.
 type Work = Result<(Vec<Object>, Vec<Diagnostic>), Vec<Diagnostic>>;
 
-fn run(request: &Request, work: impl FnOnce(Request, Arc<Environment>) -> Work + Send) -> Result<Output, Error> {
-    let placeless = |error| Error::new(&[error], &Files::new(PathBuf::new()));
-    let request =
-        Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() };
+fn placeless(error: Diagnostic) -> Error {
+    Error::new(&[error], &Files::new(PathBuf::new()))
+}
+
+fn in_current_folder(request: &Request) -> Result<Request, Error> {
+    Ok(Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() })
+}
+
+fn run(request: Request, work: impl FnOnce(Request, Arc<Environment>) -> Work + Send) -> Result<Output, Error> {
     let environment = request.new_environment();
     let files = &environment.files;
     let screen = Screen::new(files);

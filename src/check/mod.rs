@@ -21,13 +21,13 @@ mod variables;
 use foldhash::HashSet;
 
 pub use formats::{to_github, to_json, to_sarif};
-pub use outcomes::{not_rendered, render_errors};
-pub use policy::{External, Policy};
+pub use outcomes::{from_rendering, render_errors};
+pub use policy::{Policies, Policy};
 pub use rule::Rule;
 pub use schema::is_crd;
 
 use crate::diag::{Diagnostic, Files};
-use crate::render::{Project, Rendered, Rendering};
+use crate::render::{Project, Rendered, Rendering, UnitOutcome};
 use crate::threads::prelude::*;
 use collisions::Blame;
 use inventory::Inventory;
@@ -51,25 +51,20 @@ pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Di
 }
 
 /// Runs every rule on the selected units, in their order. References are looked up in all that rendered.
-pub fn run(project: &Project, rendering: &Rendering, policy: &Policy) -> Vec<Diagnostic> {
-    let (all, selected): (Vec<_>, Vec<_>) = (rendering.rendered().collect(), rendering.selected().collect());
+pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Vec<Diagnostic> {
+    let selected: Vec<_> = rendering.selected().collect();
     let mut errors = rendering.errors();
     errors.par_extend(spread(&selected).copied().flat_map_iter(policy::mistakes));
     let mut findings = render_errors(errors);
-    findings.extend(not_rendered(rendering, policy));
-    let files = project.files();
-    let schemas = Schemas::new(project, &all, policy);
-    let run = Run {
-        files,
-        policy,
-        schemas: &schemas,
-        inventory: Inventory::new(project, &all, &schemas),
-        // A unit that did not render may be the one that reads a variable.
-        shared: (all.len() == rendering.units.len()).then(|| variables::Shared::new(&all)),
-        matched: patches::Matched::new(&all, files),
-        blame: if selected.len() < all.len() { Blame::Both } else { Blame::Later },
-    };
-    findings.par_extend(spread(&selected).flat_map_iter(|unit| run.check_unit(unit)));
+    findings.extend(from_rendering(rendering, policies));
+    // Clusters have nothing in common, not even their CRDs.
+    for cluster in &project.clusters {
+        let units: Vec<_> =
+            rendering.units.iter().filter(|outcome| outcome.unit.key.cluster.name == *cluster).collect();
+        if let Some(first) = units.first() {
+            findings.extend(check_cluster(project, &units, policies.of(&first.unit)));
+        }
+    }
     // A variable of a file or template is one mistake, however many units inherit it.
     let mut seen = HashSet::default();
     findings.retain(|finding| {
@@ -78,7 +73,25 @@ pub fn run(project: &Project, rendering: &Rendering, policy: &Policy) -> Vec<Dia
     findings
 }
 
-/// What the checks of all units share.
+fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy) -> Vec<Diagnostic> {
+    let all: Vec<_> = units.iter().filter_map(|unit| unit.rendered()).collect();
+    let selected: Vec<_> = units.iter().filter(|unit| unit.is_selected()).filter_map(|unit| unit.rendered()).collect();
+    let files = project.files();
+    let schemas = Schemas::new(project, &all, policy);
+    let run = Run {
+        files,
+        policy,
+        schemas: &schemas,
+        inventory: Inventory::new(project, &all, &schemas),
+        // A unit that did not render may be the one that reads a variable.
+        shared: (all.len() == units.len()).then(|| variables::Shared::new(&all)),
+        matched: patches::Matched::new(&all, files),
+        blame: if selected.len() < all.len() { Blame::Both } else { Blame::Later },
+    };
+    spread(&selected).flat_map_iter(|unit| run.check_unit(unit)).collect()
+}
+
+/// What the checks of all units of a cluster share.
 struct Run<'a> {
     files: &'a Files,
     policy: &'a Policy,

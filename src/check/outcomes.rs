@@ -1,6 +1,6 @@
-//! `render-error` and `not-rendered`: what the other rules could not look at.
+//! The findings that rendering itself makes: `render-error`, `not-rendered`, `encrypted` and `symlink`.
 
-use super::{Policy, Rule};
+use super::{Policies, Rule};
 use crate::diag::Diagnostic;
 use crate::render::Rendering;
 
@@ -9,7 +9,14 @@ pub fn render_errors(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     errors.into_iter().map(|error| Rule::RenderError.claim(error)).collect()
 }
 
-pub fn not_rendered(rendering: &Rendering, policy: &Policy) -> Vec<Diagnostic> {
-    let gaps = rendering.units.iter().filter_map(|outcome| Some((outcome.gap()?, &outcome.unit)));
-    gaps.filter_map(|(gap, unit)| policy.judge(Rule::NotRendered.claim(gap.clone()), unit, None)).collect()
+/// Those of the selected units, but for their errors.
+pub fn from_rendering(rendering: &Rendering, policies: &Policies) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    for outcome in &rendering.units {
+        let gap = outcome.gap().map(|gap| Rule::NotRendered.claim(gap.clone()));
+        let rendered = if outcome.is_selected() { outcome.rendered() } else { None };
+        let all = gap.into_iter().chain(rendered.into_iter().flat_map(|rendered| rendered.findings.clone()));
+        findings.extend(all.filter_map(|finding| policies.of(&outcome.unit).judge(finding, &outcome.unit, None)));
+    }
+    findings
 }

@@ -1,14 +1,28 @@
 //! What the user allows, denies or declares to be made elsewhere.
 
 use super::Rule;
-use crate::diag::{Diagnostic, Result, Severity, Span, Str};
-use crate::kube::Identity;
+use crate::diag::{Diagnostic, Severity, Str};
+use crate::kube::{External, Identity};
 use crate::render::{Rendered, Unit};
 use crate::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, listed_in};
 use crate::yaml::Node;
 use crate::yaml::decode::Text;
 
-/// How findings are judged in a whole run.
+/// One policy for each cluster of a run.
+#[derive(Default)]
+pub struct Policies {
+    pub overall: Policy,
+    pub by_cluster: Vec<(Str, Policy)>,
+}
+
+impl Policies {
+    pub fn of(&self, unit: &Unit) -> &Policy {
+        let found = self.by_cluster.iter().find(|(name, _)| *name == unit.key.cluster.name);
+        found.map_or(&self.overall, |(_, policy)| policy)
+    }
+}
+
+/// How findings are judged in one cluster.
 #[derive(Default)]
 pub struct Policy {
     pub allowed: Vec<Rule>,
@@ -17,39 +31,6 @@ pub struct Policy {
     pub external: Vec<External>,
     /// Documents that may hold CRDs which no unit produces.
     pub crds: Vec<Node>,
-}
-
-/// An object that is made elsewhere.
-#[derive(Clone)]
-pub struct External {
-    kind: Str,
-    /// `None` stands for any.
-    namespace: Option<Str>,
-    name: Str,
-}
-
-impl External {
-    pub fn parse(text: &str, span: Span) -> Result<Self> {
-        // A role's name may hold anything but a slash.
-        match text.split('/').map(Str::from).collect::<Vec<_>>().as_slice() {
-            parts if parts.iter().any(Str::is_empty) => None,
-            [kind, name] => Some(Self { kind: kind.clone(), namespace: None, name: name.clone() }),
-            [kind, namespace, name] => {
-                Some(Self { kind: kind.clone(), namespace: Some(namespace.clone()), name: name.clone() })
-            }
-            _ => None,
-        }
-        .ok_or_else(|| {
-            Diagnostic::error(span, "an external object is written KIND/NAME or KIND/NAMESPACE/NAME")
-                .with_help("for example, Secret/apps/database")
-        })
-    }
-
-    fn is(&self, object: &Identity) -> bool {
-        self.kind.eq_ignore_ascii_case(&object.kind)
-            && self.name == object.name
-            && self.namespace.as_ref().is_none_or(|namespace| *namespace == object.namespace)
-    }
 }
 
 impl Policy {

@@ -43,6 +43,8 @@ rules! {
     StaleHash "stale-hash" "A name's hash was computed before the data was substituted",
     UnitCollision "unit-collision" "Two units produce different objects with one identity",
     TooLarge "too-large" "An object is over a size limit",
+    Symlink "symlink" "A unit reads a symbolic link, which no Flux artifact holds",
+    Encrypted "encrypted" "An encrypted Secret is in a unit that does not decrypt",
     RenderError "render-error" "A unit or an input does not render",
     NotRendered "not-rendered" "A unit was not checked, for want of its source",
 }
@@ -66,8 +68,7 @@ impl Rule {
     }
 
     /// Makes a finding of a diagnostic from another layer.
-    pub(super) fn claim(self, mut finding: Diagnostic) -> Diagnostic {
-        finding.rule = Some(self.id());
-        finding
+    pub(super) fn claim(self, finding: Diagnostic) -> Diagnostic {
+        finding.under_rule(self.id())
     }
 }

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 
 use super::Policy;
 use crate::diag::{Diagnostic, Files, Span};
-use crate::flux::Secrecy;
+use crate::flux::{Secrecy, unknown};
 use crate::kube::Manifest;
 use crate::render::Rendered;
 use crate::secrecy::View;
@@ -51,10 +51,20 @@ impl<'a> Subject<'a> {
         self.findings.borrow_mut().extend(judged.map(|finding| finding.in_object(self.view.id())));
     }
 
-    /// Whether what is written at `span` reads a variable of which a check sees only the stand-in.
+    /// Whether what is written at `span` became something that only the cluster knows.
     fn is_unknowable(&self, span: Span) -> bool {
-        let changes = || self.view.changes().iter().filter(|change| self.view.secrecy_of(change) == Secrecy::Unknown);
-        self.unknown.get_or_init(|| changes().map(|change| change.span).collect()).contains(&span)
+        fn add_masked(node: &Node, spans: &mut foldhash::HashSet<Span>) {
+            spans.extend(unknown::is_in(node.text()).then_some(node.span));
+            spans.extend(node.entries().iter().filter(|entry| unknown::is_in(&entry.key)).map(|entry| entry.key_span));
+            node.children().for_each(|child| add_masked(child, spans));
+        }
+        let find = || {
+            let changes = self.view.changes().iter().filter(|change| self.view.secrecy_of(change) == Secrecy::Unknown);
+            let mut spans = changes.map(|change| change.span).collect();
+            add_masked(self.root, &mut spans);
+            spans
+        };
+        self.unknown.get_or_init(find).contains(&span)
     }
 
     /// The first findings, errors before warnings if there are too many.

@@ -8,12 +8,13 @@ use clap::{Args, ValueEnum};
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
-use crate::check::{self, External, Policy, Rule};
+use crate::check::{self, Policies, Policy, Rule};
 use crate::diag::{Diagnostic, Files, Result, Severity, Span, counted, listed};
 use crate::flux::sops;
 use crate::render::{Input, Others, Project, Rendered, Rendering, Request, Role, Tally};
 use crate::report;
 use crate::source::{Disk, SourceText, Tree};
+use crate::yaml::decode::Text;
 use crate::yaml::{self, Node};
 
 #[derive(Args)]
@@ -22,6 +23,7 @@ Exit status: 0 no error; 1 a rule found an error; 2 a unit or an input does not 
 
 Examples:
   unitize check
+  unitize check --cluster staging --offline
   unitize check backup --deny warnings --external Secret/apps/database
   unitize check -f clusters/prod --recursive --crds crds/ -o github")]
 pub struct Flags {
@@ -54,9 +56,6 @@ struct RuleFlags {
     /// Count this rule's warnings, or all `warnings`, as errors; repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     deny: Vec<String>,
-    /// An object that is made elsewhere; repeatable
-    #[arg(long, value_name = "KIND/[NAMESPACE/]NAME", value_delimiter = ',')]
-    external: Vec<String>,
     /// A file or folder with CRDs to check custom resources against; repeatable
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
@@ -82,9 +81,9 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
             Ok(project) => project,
             Err(errors) => return print(&check::render_errors(errors), flags.output, files, console).and(Err(Failed)),
         };
-    let policy = flags.rules.policy(&project, console)?;
+    let policies = flags.rules.policies(&project, console)?;
     let rendering = project.render();
-    let findings = find(&project, &rendering, &policy, console);
+    let findings = find(&project, &rendering, &policies, console);
     print(&findings, flags.output, files, console)?;
     input_flags::hint_at_children(&rendering, console);
     console.say(&summary(&findings, rendering.tally()));
@@ -118,7 +117,7 @@ fn summary(findings: &[Diagnostic], units: Tally) -> String {
 }
 
 /// Runs every rule. Warnings that are no findings go to stderr.
-fn find(project: &Project, rendering: &Rendering, policy: &Policy, console: &Console) -> Vec<Diagnostic> {
+fn find(project: &Project, rendering: &Rendering, policies: &Policies, console: &Console) -> Vec<Diagnostic> {
     console.warn(&rendering.warnings, project.files());
     let unheard = rendering.units.iter().filter(|unit| unit.role == Role::Background && unit.rendered().is_none());
     let names: Vec<_> = unheard.map(|unit| &unit.unit.label).collect();
@@ -126,7 +125,7 @@ fn find(project: &Project, rendering: &Rendering, policy: &Policy, console: &Con
         let message = format!("references are not looked up in units that do not render: {}", listed(names));
         console.warn(&[Diagnostic::warning(Span::NONE, message)], project.files());
     }
-    check::run(project, rendering, policy)
+    check::run(project, rendering, policies)
 }
 
 /// What stands between a rendering and its output. The reasons have been printed.
@@ -153,25 +152,26 @@ impl RenderFlags {
         visit: fn(&mut Rendered),
         console: &Console,
     ) -> Result<(Rendering, Verdict), Failed> {
-        let RuleFlags { deny, external, crds, .. } = &self.rules;
-        if !(self.validate || deny.is_empty() && external.is_empty() && crds.is_empty()) {
-            return Err(console.fail_with(Diagnostic::general("--deny, --external and --crds need --validate")));
+        let RuleFlags { deny, crds, .. } = &self.rules;
+        if !(self.validate || deny.is_empty() && crds.is_empty()) {
+            return Err(console.fail_with(Diagnostic::general("--deny and --crds need --validate")));
         }
-        let (policy, files) = (self.rules.policy(project, console)?, project.files());
+        let (policies, files) = (self.rules.policies(project, console)?, project.files());
         let (rendering, findings);
         if self.validate {
             rendering = project.render();
-            findings = find(project, &rendering, &policy, console);
+            findings = find(project, &rendering, &policies, console);
         } else {
             rendering = project.render_with(&|unit| {
                 if !console.is_quiet() {
-                    let warnings = check::cheap_warnings(unit, files, &policy);
-                    unit.warnings.extend(warnings);
+                    let warnings = check::cheap_warnings(unit, files, policies.of(&unit.unit));
+                    unit.warnings.extend(warnings.into_iter().map(Diagnostic::into_warning));
                 }
                 visit(unit);
             });
-            findings =
-                [rendering.warnings.clone(), check::not_rendered(&rendering, &policy), rendering.errors()].concat();
+            // Without --validate no finding stops the output.
+            let warnings = check::from_rendering(&rendering, &policies).into_iter().map(Diagnostic::into_warning);
+            findings = [rendering.warnings.clone(), warnings.collect(), rendering.errors()].concat();
         }
         let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_error);
         console.warn(&warnings, files);
@@ -188,24 +188,56 @@ impl RenderFlags {
 }
 
 impl RuleFlags {
-    fn policy(&self, project: &Project, console: &Console) -> Result<Policy, Failed> {
-        let rule = |id: &String| Rule::parse(id, Span::NONE);
-        let denied =
-            |id: &String| if id == "warnings" { Ok(Rule::ALL.to_vec()) } else { rule(id).map(|rule| vec![rule]) };
-        let policy = || {
-            if self.allow.iter().any(|id| id == Rule::RenderError.id()) {
-                return Err(Diagnostic::general("a `render-error` cannot be allowed")
-                    .with_help("leave the unit out with --skip"));
-            }
-            Ok(Policy {
-                allowed: self.allow.iter().map(rule).collect::<Result<_>>()?,
-                denied: self.deny.iter().map(denied).collect::<Result<Vec<_>>>()?.concat(),
-                external: self.external.iter().map(|text| External::parse(text, Span::NONE)).collect::<Result<_>>()?,
-                crds: self.crds.iter().map(|path| read_crds(path, project)).collect::<Result<Vec<_>>>()?.concat(),
-            })
+    fn policies(&self, project: &Project, console: &Console) -> Result<Policies, Failed> {
+        let policies = || {
+            let crds = self.crds.iter().map(|path| read_crds(path, project)).collect::<Result<Vec<_>>>()?.concat();
+            let policy = |cluster: &str| self.policy(project, cluster, crds.clone());
+            let named = project.clusters.iter().filter(|name| !name.is_empty());
+            let by_cluster = named.map(|name| Ok((name.clone(), policy(name)?))).collect::<Result<_>>()?;
+            Ok(Policies { overall: policy("")?, by_cluster })
         };
-        policy().map_err(|error| console.fail(&[error], project.files()))
+        policies().map_err(|error| console.fail(&[error], project.files()))
     }
+
+    /// The settings file overall, then for the cluster, then the flags: a later one wins.
+    fn policy(&self, project: &Project, cluster: &str, crds: Vec<Node>) -> Result<Policy> {
+        let mut policy = Policy { external: project.externals(cluster).to_vec(), crds, ..Policy::default() };
+        for settings in project.config.settings_for(cluster) {
+            adjust(&mut policy, &settings.allow, &settings.deny)?;
+            for path in &settings.crds {
+                policy.crds.extend(
+                    read_crds(&project.config.path_of(path), project)
+                        .map_err(|error| error.with_related(path.span, "named here"))?,
+                );
+            }
+        }
+        let [allow, deny]: [Vec<_>; 2] =
+            [&self.allow, &self.deny].map(|ids| ids.iter().map(|id| Text::new(id.as_str(), Span::NONE)).collect());
+        adjust(&mut policy, &allow, &deny)?;
+        Ok(policy)
+    }
+}
+
+fn adjust(policy: &mut Policy, allow: &[Text], deny: &[Text]) -> Result<()> {
+    for id in deny {
+        if id.value == "warnings" {
+            policy.denied.extend(Rule::ALL);
+        } else {
+            let rule = Rule::parse(id, id.span)?;
+            policy.allowed.retain(|allowed| *allowed != rule);
+            policy.denied.push(rule);
+        }
+    }
+    for id in allow {
+        match Rule::parse(id, id.span)? {
+            Rule::RenderError => {
+                let error = Diagnostic::error(id.span, "a `render-error` cannot be allowed");
+                return Err(error.with_help("leave the unit out with --skip"));
+            }
+            rule => policy.allowed.push(rule),
+        }
+    }
+    Ok(())
 }
 
 fn read_crds(given: &Path, project: &Project) -> Result<Vec<Node>> {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::console::{Console, Failed};
-use crate::diag::{Diagnostic, Result, Span, counted};
-use crate::flux::{SourceRef, Unset, sops};
-use crate::kube::LabelSelector;
+use crate::diag::{Diagnostic, Files, Result, Span, counted};
+use crate::flux::{SourceRef, Unset, sops, unknown};
+use crate::kube::{External, LabelSelector};
 use crate::render::{
     Depth, ForeignSources, Input, InputSettings, Mirror, Project, Rendering, Request, Selection, SourceMapping,
     VariableSettings,
@@ -34,7 +34,12 @@ pub struct UnitFlags {
 
 impl UnitFlags {
     pub fn selection(&self) -> Selection {
-        Selection { names: self.names.clone(), labels: self.selector.clone(), skipped: self.skip.clone() }
+        Selection {
+            names: self.names.clone(),
+            labels: self.selector.clone(),
+            skipped: self.skip.clone(),
+            ..Selection::default()
+        }
     }
 }
 
@@ -46,9 +51,13 @@ fn parse_selector(text: &str) -> Result<(String, LabelSelector), String> {
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
-    /// A units file, Flux Kustomizations, a folder, or - for stdin; repeatable [default: units.yaml, units/units.yaml]
+    /// A units file, Flux Kustomizations, a folder, or - for stdin; repeatable [default: units.yaml,
+    /// units/units.yaml, or else the clusters of the Flux repository]
     #[arg(short, long = "file", value_name = "PATH")]
     files: Vec<PathBuf>,
+    /// Take only this cluster of the Flux repository; repeatable
+    #[arg(long, value_name = "NAME", conflicts_with = "files")]
+    cluster: Vec<String>,
     /// What spec.path is relative to; nothing outside it is loaded [default: the git work tree, else the current folder]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
@@ -60,11 +69,14 @@ pub struct InputFlags {
     source: Vec<SourceMapping>,
     /// Also fetch the Git and OCI sources that are not this repository
     #[arg(long)]
-    fetch: bool,
+    pub fetch: bool,
     /// Read URLs that start with PREFIX from TO, another URL prefix or a folder; the longest wins; repeatable
     #[arg(long, value_name = "PREFIX=TO", value_parser = parse_mirror)]
     mirror: Vec<Mirror>,
-    /// What to do with a Secret that SOPS encrypted
+    /// An object that is made elsewhere; its variables are unknown; repeatable
+    #[arg(long, value_name = "KIND/[NAMESPACE/]NAME", value_delimiter = ',')]
+    external: Vec<String>,
+    /// What to do with an object that SOPS encrypted
     #[arg(long, value_name = "HOW")]
     sops: Option<sops::Policy>,
     /// Override .Release.Namespace; also the namespace of input objects that have none
@@ -103,7 +115,7 @@ pub struct CommonFlags {
 fn parse_source(text: &str) -> Result<SourceMapping, &'static str> {
     const SHAPE: &str = "expected KIND/NAME=DIR or KIND/NAMESPACE/NAME=DIR, such as GitRepository/apps=../apps";
     let (source, folder) = text.split_once('=').ok_or(SHAPE)?;
-    Ok(SourceMapping { source: SourceRef::parse(source).ok_or(SHAPE)?, folder: folder.into() })
+    Ok(SourceMapping { source: SourceRef::parse(source).ok_or(SHAPE)?, folder: folder.into(), cluster: None })
 }
 
 fn parse_mirror(text: &str) -> Result<Mirror, &'static str> {
@@ -165,7 +177,7 @@ impl CommonFlags {
 }
 
 impl InputFlags {
-    /// `sops` is the command's own default.
+    /// `sops` is the command's own default. One that masks what is encrypted masks all that is unknown.
     pub fn request(&self, selection: Selection, sops: sops::Policy, console: &Console) -> Result<Request, Failed> {
         let request = || {
             if self.files.iter().chain(&self.common.vars).filter(|path| *path == Path::new("-")).count() > 1 {
@@ -180,17 +192,35 @@ impl InputFlags {
                 },
                 sources: self.source.clone(),
                 mirrors: self.mirror.clone(),
+                clusters: (!self.cluster.is_empty()).then(|| self.cluster.clone()),
+                external: self.external.iter().map(|text| External::parse(text, Span::NONE)).collect::<Result<_>>()?,
+                config: None,
                 foreign_sources: if self.fetch { ForeignSources::Fetched } else { ForeignSources::LeftOut },
             };
             let depth = if self.recursive { Depth::Recursive } else { Depth::Given };
             Ok(Request { input, selection, depth, sops: self.sops.unwrap_or(sops), ..self.common.request(console)? })
         };
-        request().map_err(|error| console.fail_with(error))
+        let request = request().map_err(|error| console.fail_with(error))?;
+        let files = Files::new(request.current_folder.clone());
+        let mut request = request.with_defaults(&files).map_err(|error| console.fail(&[error], &files))?;
+        if request.input.clusters.is_some() {
+            request.input.foreign_sources = ForeignSources::Fetched;
+        }
+        if sops.masks_variables() {
+            request.variables.unknown = unknown::Policy::Mask;
+        }
+        Ok(request)
     }
 }
 
-/// Loads the project from disk.
+/// Loads the project from disk, for a command that takes one cluster at a time.
 pub fn load(request: Request, console: &Console) -> Result<Project, Failed> {
+    let project = load_all(request, console)?;
+    project.require_one_cluster().map_err(|error| console.fail_with(error))?;
+    Ok(project)
+}
+
+pub fn load_all(request: Request, console: &Console) -> Result<Project, Failed> {
     let environment = request.new_environment();
     Project::load(request, Arc::new(Disk), environment.clone())
         .map_err(|errors| console.fail(&errors, &environment.files))

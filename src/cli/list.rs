@@ -1,13 +1,14 @@
 //! `unitize list`
 
 use clap::{Args, ValueEnum};
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::console::{Console, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
 use crate::flux::{Unset, sops};
-use crate::render::{MissingSource, Rendered, UnitKey};
+use crate::render::{MissingSource, Project, Rendered, Rendering, UnitKey};
 use crate::secrecy::Screen;
 
 #[derive(Args)]
@@ -51,11 +52,11 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     // A missing variable is for `render` and `check` to report; the units can be listed all the same.
     let mut request = flags.input.request(flags.units.selection(), sops::Policy::Mask, console)?;
     (request.variables.unset, request.variables.missing_source) = (Unset::Empty, MissingSource::Ignored);
-    let project = input_flags::load(request, console)?;
+    let project = input_flags::load_all(request, console)?;
     let rendering = input_flags::require_success(project.render(), &project, console)?;
     let rows: Vec<_> = rendering.selected().map(row).collect();
     match flags.output {
-        Format::Text => console.print_lines(table(&rows))?,
+        Format::Text => console.print_lines(tables(&project, &rendering))?,
         Format::Json => console.print(&json_text(&rows))?,
         Format::Name => console.print_lines(rows.iter().map(|row| row.name))?,
     }
@@ -93,13 +94,54 @@ fn row(rendered: &Rendered) -> Row<'_> {
     }
 }
 
-/// The last two columns take a line for each item.
-fn table(rows: &[Row]) -> Vec<String> {
+/// A table for each cluster, in which each unit is below the one that produces it.
+fn tables(project: &Project, rendering: &Rendering) -> Vec<String> {
+    let mut lines = Vec::new();
+    for cluster in &project.clusters {
+        let units: Vec<_> =
+            rendering.selected().filter(|rendered| rendered.unit.key.cluster.name == *cluster).collect();
+        if !cluster.is_empty() {
+            lines.extend((!lines.is_empty()).then(String::new));
+            lines.push(format!("cluster {cluster}"));
+        }
+        lines.extend(table(&as_tree(&units).into_iter().map(|(depth, unit)| (depth, row(unit))).collect::<Vec<_>>()));
+    }
+    lines
+}
+
+/// Depth first, each with its depth.
+fn as_tree<'a>(units: &[&'a Rendered]) -> Vec<(usize, &'a Rendered)> {
+    let keys: HashSet<_> = units.iter().map(|rendered| &rendered.unit.key).collect();
+    let mut children = HashMap::<_, Vec<_>>::default();
+    for rendered in units {
+        children
+            .entry(rendered.unit.ancestry.parent.as_ref().filter(|parent| keys.contains(parent)))
+            .or_default()
+            .push(*rendered);
+    }
+    // Units that produce each other have no top, and come last.
+    let tops = children.remove(&None).unwrap_or_default().into_iter().chain(units.iter().copied());
+    let (mut pending, mut seen, mut ordered): (Vec<_>, _, _) =
+        (tops.rev().map(|unit| (0, unit)).collect(), HashSet::default(), Vec::new());
+    while let Some((depth, rendered)) = pending.pop() {
+        if seen.insert(&rendered.unit.key) {
+            ordered.push((depth, rendered));
+            pending.extend(
+                children.remove(&Some(&rendered.unit.key)).into_iter().flatten().rev().map(|child| (depth + 1, child)),
+            );
+        }
+    }
+    ordered
+}
+
+/// Each row has its depth. The last two columns take a line for each item.
+fn table(rows: &[(usize, Row)]) -> Vec<String> {
     let mut lines = vec![["NAMESPACE", "UNIT", "PATH", "DEPENDS ON", "DERIVED NAMES"].map(String::from)];
-    for row in rows {
+    for (depth, row) in rows {
+        let kind = if row.unit_kind == "Kustomization" { String::new() } else { format!("{}/", row.unit_kind) };
+        let name = format!("{}{kind}{}", "  ".repeat(*depth), row.name);
         for at in 0..row.depends_on.len().max(row.derived_names.len()).max(1) {
-            let [namespace, name, path] =
-                [row.namespace, row.name, &row.path].map(|text| if at == 0 { text } else { "" });
+            let [namespace, name, path] = [row.namespace, &name, &row.path].map(|text| if at == 0 { text } else { "" });
             let [dependency, derived] =
                 [&row.depends_on, &row.derived_names].map(|list| list.get(at).map_or("", String::as_str));
             lines.push([namespace, name, path, dependency, derived].map(Screen::text));

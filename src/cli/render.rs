@@ -8,9 +8,9 @@ use super::check::Verdict;
 use super::console::{Console, Failed, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit, output_dir};
-use crate::flux::sops;
+use crate::flux::{sops, unknown};
 use crate::kube::{Id, Manifest};
-use crate::render::{self, Order, Rendered, Request};
+use crate::render::{self, ForeignSources, Order, Rendered};
 use crate::yaml::json;
 
 #[derive(Args)]
@@ -38,6 +38,9 @@ pub struct Flags {
     /// Print the units that render although others fail; the status is still 2
     #[arg(long, conflicts_with = "output_dir")]
     keep_going: bool,
+    /// Print **UNKNOWN** for a value that only the cluster has, instead of failing
+    #[arg(long)]
+    mask_unknown: bool,
     #[command(flatten)]
     checks: super::check::RenderFlags,
     #[command(flatten)]
@@ -54,8 +57,17 @@ enum Format {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
-    let project = input_flags::load(Request { others: flags.checks.others(), ..request }, console)?;
+    let mut request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
+    request.others = flags.checks.others();
+    // What is printed gets applied, so nothing is fetched or made up unless that is asked for.
+    if !flags.input.fetch {
+        request.input.foreign_sources = ForeignSources::LeftOut;
+    }
+    if flags.mask_unknown {
+        request.variables.unknown = unknown::Policy::Mask;
+    }
+    let load = if flags.output_dir.is_some() { input_flags::load_all } else { input_flags::load };
+    let project = load(request, console)?;
     let visit = if flags.output == Format::Json { |_: &mut Rendered| {} } else { Rendered::forget_trees };
     let (rendering, verdict) = flags.checks.render(&project, visit, console)?;
     match verdict {
@@ -68,9 +80,8 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         console.say(&format!("rendered {}", rendering.tally()));
     }
     if let Some(folder) = &flags.output_dir {
-        let is_partial = !project.request.selection.is_everything();
-        let target = output_dir::Target { folder, only_checks: flags.check, is_partial };
-        return output_dir::run(&target, &rendering, project.files(), console);
+        let mode = if flags.check { output_dir::Mode::Check } else { output_dir::Mode::Write };
+        return output_dir::run(folder, mode, &project, &rendering, console);
     }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;
     print(arranged.into_iter().map(|(_, manifest)| manifest), flags.output, console)?;

@@ -88,6 +88,11 @@ impl Diagnostic {
         }))
     }
 
+    pub fn under_rule(mut self, id: &'static str) -> Self {
+        self.rule = Some(id);
+        self
+    }
+
     pub fn into_warning(mut self) -> Self {
         self.severity = Severity::Warning;
         self

@@ -65,7 +65,9 @@ impl Base {
             *path = paths::join(current_folder, &path);
             !is_absent(path)
         };
-        let has_input = if request.input.files.is_empty() {
+        let has_input = if request.input.clusters.is_some() {
+            true
+        } else if request.input.files.is_empty() {
             DEFAULT_INPUTS.iter().any(|name| pin(&mut name.into()))
         } else {
             // A file that git ignores, such as a local Secret, is in no revision, and so serves both sides.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Base;
 use crate::diag::{Diagnostic, Log, Result};
 use crate::environment::Environment;
-use crate::flux::sops;
-use crate::render::{NO_UNITS, Others, Project, Rendering, Request};
+use crate::flux::{sops, unknown};
+use crate::render::{NO_CLUSTERS, NO_UNITS, Others, Project, Rendering, Request};
 use crate::source::Source;
 
 /// One version of the repository, rendered.
@@ -35,12 +35,13 @@ impl Sides {
             sops::Policy::Skip => sops::Policy::Skip,
             _ => sops::Policy::Compare,
         };
-        let request = Request { sops, others: Others::Always, ..request.clone() };
+        let mut request = Request { sops, others: Others::Always, ..request.clone() };
+        request.variables.unknown = unknown::Policy::Mask;
         let old = || -> Result<Side> {
             // Its decisions would be mixed up with those of the work tree.
             let request = Request { log: Log::default(), ..request.clone() };
             let side = open_base()?.adapt(&request).map(|(request, source)| Side::render(request, source));
-            let is_empty = |side: &Side| matches!(&side.rendering.run_errors[..], [only] if only.message == NO_UNITS);
+            let is_empty = |side: &Side| matches!(&side.rendering.run_errors[..], [only] if [NO_UNITS, NO_CLUSTERS].contains(&only.message.as_str()));
             Ok(side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request)))
         };
         let (old, mut new) = crate::threads::join(old, || Side::render(request.clone(), disk));

@@ -8,6 +8,7 @@ pub mod sops;
 mod spec;
 mod substituted;
 mod trace;
+pub mod unknown;
 mod variables;
 
 pub use pipeline::{Kustomization, Output, Pipeline};

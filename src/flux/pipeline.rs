@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::post_build::{Substitution, Unset, add_common_metadata, post_build};
-use super::{Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, sops};
+use super::{Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, is_disabled, sops, unknown};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::kube::{Manifest, Object, OutputBudget};
 use crate::kustomize::{Builder, Built, Event};
-use crate::subst::Syntax;
+use crate::subst::{self, Spelling, Syntax};
+use crate::yaml::Node;
 
 /// A Flux Kustomization, as far as it decides what is rendered.
 #[derive(Clone, Debug)]
@@ -50,6 +51,7 @@ pub struct Pipeline<'a> {
     pub overrides: &'a [Setting],
     pub unset: Unset,
     pub sops: sops::Policy,
+    pub unknown: unknown::Policy,
     pub budget: &'a OutputBudget,
 }
 
@@ -96,15 +98,27 @@ impl Pipeline<'_> {
         budget: &OutputBudget,
     ) -> Result<(Vec<Manifest>, Substituted), Vec<Diagnostic>> {
         let Kustomization { spec, syntax, .. } = self.kustomization;
+        let variables = variables.map(|variables| with_open_source(variables, &objects, *syntax));
         let run = match &variables {
             _ if spec.post_build.is_none() => PostBuildRun::Absent,
             Ok(variables) if variables.is_empty() && !spec.always_substitutes() => PostBuildRun::WithoutVariables,
             _ => PostBuildRun::Done,
         };
         let files = &self.builder.environment.files;
-        let substitution =
-            Substitution { variables: &variables, syntax: *syntax, unset: self.unset, sops: self.sops, files };
-        let (manifests, readings) = post_build(objects, (run == PostBuildRun::Done).then_some(&substitution), budget)?;
+        let substitution = Substitution {
+            variables: &variables,
+            syntax: *syntax,
+            unset: self.unset,
+            sops: self.sops,
+            unknown: self.unknown,
+            files,
+        };
+        let (mut manifests, readings) =
+            post_build(objects, (run == PostBuildRun::Done).then_some(&substitution), budget)?;
+        manifests.iter_mut().try_for_each(unknown::mask)?;
+        if spec.decryption.is_some() && self.sops.masks_variables() {
+            sops::mask_generated(&mut manifests)?;
+        }
         let (used, angle_use) = (readings.names.into_iter().collect(), readings.angle_use);
         Ok((manifests, Substituted { run, syntax: *syntax, variables: variables.unwrap_or_default(), used, angle_use }))
     }
@@ -113,4 +127,27 @@ impl Pipeline<'_> {
         let common = &self.kustomization.spec.common_metadata;
         manifests.iter_mut().try_for_each(|manifest| add_common_metadata(manifest, common))
     }
+}
+
+/// If a source may have any key, it is taken to have each that the objects read and nothing else sets.
+fn with_open_source(mut variables: Variables, objects: &[Object], syntax: Syntax) -> Variables {
+    fn visit(node: &Node, read: &mut impl FnMut(&str)) {
+        read(node.text());
+        node.entries().iter().for_each(|entry| read(&entry.key));
+        node.children().for_each(|child| visit(child, read));
+    }
+    let Some((layer, span)) = variables.open_source.clone() else { return variables };
+    for object in objects.iter().filter(|object| is_disabled(object.node()).is_none()) {
+        visit(object.node(), &mut |text| {
+            let uses = subst::expand(text, syntax, &|_| None).map(|expansion| expansion.uses).unwrap_or_default();
+            // No cluster expands the other spelling.
+            for used in uses.into_iter().filter(|used| used.spelling == Spelling::Brace) {
+                let name = &text[used.name];
+                if variables.get(name).is_none() && subst::is_valid_name(name) {
+                    variables.set(Setting::unknown(name, span, layer.clone()));
+                }
+            }
+        });
+    }
+    variables
 }

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::spec::CommonMetadata;
-use super::{Placeholders, Secrecy, Variables, sops};
+use super::unknown::{self, Unknown};
+use super::{Placeholders, Secrecy, Variable, Variables, sops};
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, did_you_mean};
 use crate::kube::{self, Manifest, Object, OutputBudget, Step};
 use crate::subst::{self, Expansion, Spelling, Syntax, Use};
@@ -29,6 +30,7 @@ pub struct Substitution<'a> {
     pub syntax: Syntax,
     pub unset: Unset,
     pub sops: sops::Policy,
+    pub unknown: unknown::Policy,
     pub files: &'a Files,
 }
 
@@ -80,7 +82,7 @@ fn collision(manifests: &[Manifest]) -> Option<Diagnostic> {
     manifests.iter().find(|manifest| manifest.unsubstituted.is_some())?;
     let mut seen = HashMap::default();
     // Masked names look alike, whatever they really are.
-    let mut known = manifests.iter().filter(|manifest| !manifest.id.key().iter().any(|part| part.contains(sops::MASK)));
+    let mut known = manifests.iter().filter(|manifest| !manifest.id.key().iter().any(|part| unknown::is_in(part)));
     let (first, second) = known.find_map(|manifest| Some((seen.insert(manifest.id.key(), manifest)?, manifest)))?;
     // As written, since the name that they share may be secret.
     let message = format!("after substitution `{}` and `{}` are one object", first.written_id(), second.written_id());
@@ -111,6 +113,18 @@ impl Substitution<'_> {
         Ok(readings)
     }
 
+    fn refused_unknown(&self, variable: &Variable) -> Option<Unknown> {
+        if variable.setting.secrecy != Secrecy::Unknown {
+            return None;
+        }
+        let policies = [
+            (Unknown::Encrypted, self.sops.masks_variables()),
+            (Unknown::MadeInCluster, self.unknown == unknown::Policy::Mask),
+        ];
+        let refused = policies.into_iter().filter(|(_, is_masked)| !is_masked);
+        refused.map(|(unknown, _)| unknown).find(|unknown| variable.value.contains(unknown.stand_in()))
+    }
+
     /// The new tree, if the text changes.
     fn expand(&self, manifest: &Manifest, variables: &Variables) -> Result<(Option<Node>, Readings), Vec<Diagnostic>> {
         let placeholders = std::cell::LazyCell::new(|| Placeholders::new(&manifest.text, &manifest.node));
@@ -127,14 +141,17 @@ impl Substitution<'_> {
             return Ok((None, Readings::default()));
         }
         let name_of = |reading: &Use| &manifest.text[reading.name.clone()];
-        let is_encrypted = |reading: &Use| {
-            variables.get(name_of(reading)).is_some_and(|variable| variable.setting.secrecy == Secrecy::Unknown)
+        let is_refused = |reading: &&Use| match variables.get(name_of(reading)) {
+            Some(variable) => self.refused_unknown(variable).is_some(),
+            None => self.unset == Unset::Refused && reading.is_missing(),
         };
-        let is_refused = |reading: &&Use| {
-            self.unset == Unset::Refused && reading.is_missing()
-                || !self.sops.masks_variables() && is_encrypted(reading)
+        let refusal = |reading: &Use| {
+            let (name, span) = (name_of(reading), span_at(reading.expression.start));
+            match variables.get(name).and_then(|variable| Some((variable, self.refused_unknown(variable)?))) {
+                Some((variable, unknown)) => unknown_refusal(variable, unknown, span),
+                None => unset_refusal(name, span, variables),
+            }
         };
-        let refusal = |reading| refusal(name_of(reading), span_at(reading.expression.start), variables);
         let errors: Vec<_> = expansion.uses.iter().filter(is_refused).take(MOST_USES_REPORTED).map(refusal).collect();
         if !errors.is_empty() {
             return Err(errors);
@@ -142,11 +159,6 @@ impl Substitution<'_> {
         let mut node = reread(&expansion.text)
             .map_err(|error| breakage(&error, &manifest.text, &expansion, variables, span_at))?;
         copy_spans(&manifest.node, &mut node);
-        if expansion.uses.iter().any(is_encrypted) {
-            node.for_each_mut(&mut |node| {
-                node.as_scalar_mut().into_iter().for_each(|scalar| scalar.text = sops::with_masks(&scalar.text))
-            });
-        }
         let angle_use = expansion.uses.iter().find(|reading| reading.spelling == Spelling::Angle);
         let names = expansion.uses.iter().map(|reading| name_of(reading).into()).collect();
         Ok((Some(node), Readings { names, angle_use: angle_use.map(|reading| span_at(reading.expression.start)) }))
@@ -159,13 +171,18 @@ fn reread(text: &str) -> Result<Node> {
     if node.as_map().is_some() { Ok(node) } else { Err(node.expected("an object")) }
 }
 
-fn refusal(name: &str, span: Span, variables: &Variables) -> Diagnostic {
-    if let Some(encrypted) = variables.get(name) {
-        let error = Diagnostic::error(span, format!("the variable `{name}` is encrypted with SOPS"));
-        return error
-            .with_related(encrypted.setting.span, "set here")
-            .with_help(format!("give it with --set {name}=VALUE, or use --sops mask"));
-    }
+fn unknown_refusal(Variable { setting, .. }: &Variable, unknown: Unknown, span: Span) -> Diagnostic {
+    let name = &setting.name;
+    let (fault, flags) = match unknown {
+        Unknown::Encrypted => ("is encrypted with SOPS", "--sops decrypt or --sops mask"),
+        Unknown::MadeInCluster => ("has a value that only the cluster knows", "--mask-unknown"),
+    };
+    Diagnostic::error(span, format!("the variable `{name}` {fault}"))
+        .with_related(setting.span, "it comes from here")
+        .with_help(format!("give it with --set {name}=VALUE, or use {flags}"))
+}
+
+fn unset_refusal(name: &str, span: Span, variables: &Variables) -> Diagnostic {
     let help = did_you_mean(name, variables.iter().map(|variable| variable.setting.name.as_str()));
     let help = help.unwrap_or_else(|| {
         "set it, give it a default with `:-`, double the `$` to keep the text, or use --lenient".into()

@@ -1,17 +1,16 @@
-//! Secrets that SOPS encrypted. They are recognised, never decrypted.
+//! Objects that SOPS encrypted, in a run that does not decrypt them.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::unknown::Unknown;
 use crate::diag::{Diagnostic, Result, Str};
 use crate::kube::Manifest;
 use crate::yaml::Node;
 
-pub const MASK: &str = "**SOPS**";
-/// Substituted in place of the mask, whose `*` would start a YAML alias.
-pub const STAND_IN: &str = "SOPS-masked-by-unitize";
+pub const MASK: &str = Unknown::Encrypted.mask();
 
-/// What to do with an encrypted Secret.
+/// What to do with an encrypted object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Policy {
     #[default]
@@ -29,12 +28,6 @@ impl Policy {
     pub fn masks_variables(self) -> bool {
         matches!(self, Self::Mask | Self::Compare)
     }
-}
-
-/// `text` with the mask for each stand-in, also for one whose case an operator changed.
-pub fn with_masks(text: &str) -> Str {
-    let forms = [STAND_IN.into(), STAND_IN.to_lowercase(), STAND_IN.to_uppercase()];
-    forms.iter().fold(text.into(), |text, form| text.replace(form, MASK))
 }
 
 /// One encrypted value, or a whole encrypted file.
@@ -57,13 +50,79 @@ fn is_encrypted(manifest: &Manifest) -> bool {
     let has_ciphertext = |field| {
         manifest.node.get(field).is_some_and(|map| map.children().any(|value| is_encrypted_value(field, value)))
     };
-    manifest.id.is_secret() && (has_envelope(&manifest.node) || has_ciphertext("data") || has_ciphertext("stringData"))
+    has_envelope(&manifest.node) || manifest.id.is_secret() && (has_ciphertext("data") || has_ciphertext("stringData"))
+}
+
+/// For a unit without `decryption`, a finding for each Secret that needs it.
+pub fn undecrypted(manifests: &[Manifest]) -> Vec<Diagnostic> {
+    let is_applied = |manifest: &&Manifest| {
+        !manifest
+            .node
+            .text_at(&["metadata", "annotations", "kustomize.toolkit.fluxcd.io/ssa"])
+            .eq_ignore_ascii_case("Ignore")
+    };
+    let secrets =
+        manifests.iter().filter(|manifest| manifest.id.is_secret() && is_encrypted(manifest)).filter(is_applied);
+    let finding = |secret: &Manifest| {
+        let finding = if has_envelope(&secret.node) {
+            Diagnostic::error(
+                secret.span(),
+                "the Secret is encrypted with SOPS, but its unit has no `decryption`, so Flux refuses it",
+            )
+        } else {
+            Diagnostic::warning(
+                secret.span(),
+                "the Secret holds a file that SOPS encrypted, but its unit has no `decryption`, so it stays encrypted",
+            )
+        };
+        finding
+            .under_rule("encrypted")
+            .in_object(secret.written_id())
+            .with_help("give the Kustomization `decryption: {provider: sops}`")
+    };
+    secrets.map(finding).collect()
+}
+
+/// Flux decrypts a generator's files before the build. Without the key, the hash in the Secret's name is unknown, and
+/// so is every reference to it; and what SOPS added to an env file is no key of the Secret.
+pub fn mask_generated(manifests: &mut [Manifest]) -> Result<()> {
+    let mut names = foldhash::HashMap::default();
+    for secret in manifests.iter_mut().filter(|manifest| manifest.is_generated && is_encrypted(manifest)) {
+        let data = secret.node.ensure_map(&["data"]);
+        if data.get("sops_mac").is_some() {
+            data.vec_mut().retain(|entry| !entry.key.starts_with("sops_"));
+            secret.reprint()?;
+        }
+        if let Some((stem, _)) = secret.id.name.rsplit_once('-')
+            && secret.is_hashed
+        {
+            names.insert(secret.id.name.clone(), Str::from(format!("{stem}-{MASK}")));
+        }
+    }
+    for manifest in
+        manifests.iter_mut().filter(|manifest| names.keys().any(|name| manifest.text.contains(name.as_str())))
+    {
+        for tree in [&mut manifest.node].into_iter().chain(&mut manifest.unsubstituted) {
+            tree.for_each_mut(&mut |node| {
+                if let Some(scalar) = node.as_scalar_mut()
+                    && let Some(masked) = names.get(&scalar.text)
+                {
+                    scalar.text = masked.clone();
+                }
+            });
+        }
+        manifest.reprint()?;
+    }
+    Ok(())
 }
 
 pub fn apply(policy: Policy, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Diagnostic>> {
-    let refusal = |secret: &Manifest| {
-        let error = Diagnostic::error(secret.span(), "the Secret is encrypted with SOPS, and unitize does not decrypt");
-        error.in_object(&secret.id).with_help("say what to do with it: --sops mask, --sops keep or --sops skip")
+    let refusal = |object: &Manifest| {
+        let error =
+            Diagnostic::error(object.span(), format!("the {} is encrypted with SOPS", object.written_id().kind));
+        error
+            .in_object(object.written_id())
+            .with_help("say what to do with it: --sops decrypt, --sops mask, --sops keep or --sops skip")
     };
     match policy {
         Policy::Refuse => {
@@ -79,17 +138,29 @@ pub fn apply(policy: Policy, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Di
     }
 }
 
-fn mask(secret: &mut Manifest) -> Result<()> {
+fn mask(object: &mut Manifest) -> Result<()> {
+    if object.id.is_secret() {
+        mask_secret(object);
+    }
+    object.node.ensure_map(&[]).remove("sops");
+    object.node.for_each_mut(&mut |node| {
+        if node.text().starts_with("ENC[AES256_GCM,") {
+            *node = Node::string(MASK, node.span);
+        }
+    });
+    object.reprint()
+}
+
+/// As `flux build` does.
+fn mask_secret(secret: &mut Manifest) {
     let masks_all = has_envelope(&secret.node);
     let is_docker = secret.node.text_at(&["type"]) == "kubernetes.io/dockerconfigjson";
     let mask = if is_docker { format!(r#"{{"mask":"{MASK}"}}"#) } else { MASK.into() };
     let root = secret.node.ensure_map(&[]);
-    root.remove("sops");
     for (field, mask) in [("data", BASE64_STANDARD.encode(&mask)), ("stringData", mask)] {
         let entries = root.get_mut(field).and_then(Node::as_map_mut).map(|map| map.items_mut()).unwrap_or_default();
         for entry in entries.iter_mut().filter(|entry| masks_all || is_encrypted_value(field, &entry.value)) {
             entry.value = Node::string(mask.as_str(), entry.value.span);
         }
     }
-    secret.reprint()
 }

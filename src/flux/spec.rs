@@ -31,9 +31,10 @@ record! {
         "postBuild" post_build: Option<PostBuild>,
         "commonMetadata" common_metadata: Spanned<CommonMetadata>,
         "kubeConfig" kube_config: Raw,
+        "decryption" decryption: Option<Raw>,
         // These steer the controller, and change no object.
         ignore [
-            "decryption", "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval",
+            "deletionPolicy", "healthCheckExprs", "healthChecks", "ignore", "interval",
             "retryInterval", "serviceAccountName", "suspend", "timeout", "validation", "wait",
         ]
     }

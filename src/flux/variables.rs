@@ -6,6 +6,7 @@ use std::fmt;
 use base64::Engine;
 
 use super::sops;
+use super::unknown::{self, Unknown};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::Id;
 use crate::subst;
@@ -36,6 +37,8 @@ pub enum Layer {
     File,
     Template(Str),
     Unit,
+    /// `vars` in `.unitize.yaml`.
+    Config,
     VarsFile,
     Environment,
     Set,
@@ -50,6 +53,7 @@ impl fmt::Display for Layer {
             Self::File => f.write_str("vars"),
             Self::Template(name) => write!(f, "template {name}"),
             Self::Unit => f.write_str("unit"),
+            Self::Config => f.write_str(".unitize.yaml"),
             Self::VarsFile => f.write_str("--vars"),
             Self::Environment => f.write_str("--env"),
             Self::Set => f.write_str("--set"),
@@ -76,6 +80,11 @@ impl Setting {
         Self { name: name.into(), given: given.into(), span, layer, secrecy: Secrecy::Plain }
     }
 
+    /// One whose value only the cluster has.
+    pub fn unknown(name: impl Into<Str>, span: Span, layer: Layer) -> Self {
+        Self { secrecy: Secrecy::Unknown, ..Self::new(name, Unknown::MadeInCluster.mask(), span, layer) }
+    }
+
     fn is_from_secret(&self) -> bool {
         self.secrecy == Secrecy::Secret || matches!(&self.layer, Layer::Source { kind, .. } if kind == "Secret")
     }
@@ -93,26 +102,31 @@ pub struct Variable {
 
 /// The variables of one unit, by name.
 #[derive(Clone, Debug, Default)]
-pub struct Variables(BTreeMap<Str, Variable>);
+pub struct Variables {
+    by_name: BTreeMap<Str, Variable>,
+    /// A source of which not even the keys are known, and where it is named. It may have any variable that is not set.
+    pub open_source: Option<(Layer, Span)>,
+}
 
 impl Variables {
     /// Overrides any earlier setting. A flag that overrides a Secret's value is as secret as that value.
     pub fn set(&mut self, mut setting: Setting) {
         let value = match setting.secrecy {
-            Secrecy::Unknown => sops::STAND_IN.into(),
+            Secrecy::Unknown if sops::is_ciphertext(&setting.given) => Unknown::Encrypted.stand_in().into(),
+            Secrecy::Unknown => unknown::with_stand_ins(&setting.given),
             _ if setting.given.contains('\n') => setting.given.replace("\n", ""),
             _ => setting.given.clone(),
         };
         let mut overridden = Vec::new();
-        if let Some(old) = self.0.remove(&setting.name) {
-            let is_flag = matches!(setting.layer, Layer::VarsFile | Layer::Environment | Layer::Set);
+        if let Some(old) = self.by_name.remove(&setting.name) {
+            let is_flag = matches!(setting.layer, Layer::Config | Layer::VarsFile | Layer::Environment | Layer::Set);
             if is_flag && old.overridden.iter().chain([&old.setting]).any(Setting::is_from_secret) {
                 setting.secrecy = Secrecy::Secret;
             }
             overridden = old.overridden;
             overridden.push(old.setting);
         }
-        self.0.insert(setting.name.clone(), Variable { value, setting, overridden });
+        self.by_name.insert(setting.name.clone(), Variable { value, setting, overridden });
     }
 
     /// Sets a variable for each key of a ConfigMap or Secret. `hidden_keys` got secret or unknown values from elsewhere.
@@ -149,7 +163,7 @@ impl Variables {
     }
 
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        self.0.get(name)
+        self.by_name.get(name)
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -158,11 +172,11 @@ impl Variables {
 
     /// By name.
     pub fn iter(&self) -> impl Iterator<Item = &Variable> {
-        self.0.values()
+        self.by_name.values()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_name.is_empty() && self.open_source.is_none()
     }
 
     /// Flux checks every name, used or not.

@@ -1,6 +1,7 @@
 //! Kubernetes objects: identity, ordered sets, selectors, field addresses and merge keys.
 
 pub mod dotted_path;
+mod external;
 pub mod field_path;
 pub mod field_spec;
 mod id;
@@ -20,6 +21,7 @@ mod schema;
 mod selector;
 mod set;
 
+pub use external::External;
 pub use id::{Gvk, Id};
 pub use identity::{Cluster, Identity};
 pub use kind_order::KindOrder;

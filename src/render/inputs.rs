@@ -124,6 +124,9 @@ impl Inputs {
 
 fn locate<'a>(request: &'a Request, tree: &Tree, files: &Files) -> Result<Vec<Located<'a>>> {
     let file_in = |folder: &Path, name| tree.resolve(&folder.join(name)).ok().filter(|file| !file.is_folder);
+    if request.input.clusters.is_some() {
+        return Ok(Vec::new());
+    }
     if request.input.files.is_empty() {
         let found = DEFAULT_INPUTS.into_iter().find_map(|name| file_in(&request.current_folder, name));
         let missing = Diagnostic::general(format!("there is no {} here", DEFAULT_INPUTS.join(" or ")));

@@ -4,6 +4,9 @@
 //! objects from the `store` and files from `sources`. `selection` and `blame` then decide what the caller is told.
 
 mod blame;
+mod config;
+mod defaults;
+mod discovery;
 mod inputs;
 mod kinds;
 mod order;
@@ -20,6 +23,7 @@ mod store;
 mod unit;
 mod walk;
 
+pub use discovery::NO_CLUSTERS;
 pub use inputs::DEFAULT_INPUTS;
 pub use order::{Order, arrange};
 pub use outcome::{Outcome, Reason, Rendering, Role, Tally, UnitOutcome};

@@ -42,15 +42,19 @@ fn without_export(line: &str) -> &str {
 fn read_map(source: &SourceText) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     for document in yaml::parse_all(&source.text, source.start)? {
-        let map = document.as_map().ok_or_else(|| document.expected("a map of variables, or lines of `NAME=value`"))?;
-        for entry in map.iter() {
-            let value: &Node = &entry.value;
-            let text = &value
-                .as_scalar()
-                .ok_or_else(|| value.expected("a single value").with_help("the map must be flat"))?
-                .text;
-            settings.push(Setting::new(entry.key.clone(), text.clone(), entry.key_span, Layer::VarsFile));
-        }
+        document.as_map().ok_or_else(|| document.expected("a map of variables, or lines of `NAME=value`"))?;
+        settings.extend(from_map(&document, &Layer::VarsFile)?);
+    }
+    Ok(settings)
+}
+
+/// Values are taken as written.
+pub fn from_map(map: &Node, layer: &Layer) -> Result<Vec<Setting>> {
+    let mut settings = Vec::new();
+    for entry in map.as_map().ok_or_else(|| map.expected("a map of variables"))?.iter() {
+        let not_flat = || entry.value.expected("a single value").with_help("the map must be flat");
+        let text = entry.value.as_scalar().ok_or_else(not_flat)?.text.clone();
+        settings.push(Setting::new(entry.key.clone(), text, entry.key_span, layer.clone()));
     }
     Ok(settings)
 }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::config::Config;
 use super::inputs::Inputs;
 use super::sources::Sources;
 use super::store::Stored;
 use super::unit::{Ancestry, Kind, Spec};
 use super::walk::{self, Visit};
-use super::{Depth, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, kinds, overrides};
-use crate::diag::{Diagnostic, Files, Result, Span, Str, counted};
+use super::{
+    Depth, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, discovery, kinds, overrides,
+};
+use crate::diag::{Diagnostic, Files, Result, Str, counted, listed};
 use crate::environment::Environment;
 use crate::flux::{self, Setting};
-use crate::kube::{Cluster, Id, Identity};
+use crate::kube::{Cluster, External, Id, Identity};
 use crate::source::{Source, Tree, paths};
 use crate::threads::prelude::*;
 use crate::units::{self, UnitsFile};
-use crate::yaml::{Node, json};
+use crate::yaml::Node;
 
 pub const NO_UNITS: &str = "the input holds no units and no Flux Kustomization";
 
@@ -28,20 +31,31 @@ pub struct Project {
     pub environment: Arc<Environment>,
     /// The objects of the inputs, Flux Kustomizations included. Read as configuration, not settled.
     pub objects: Vec<Node>,
+    pub config: Config,
+    /// The names of the clusters. A run on named inputs has one, whose name is empty.
+    pub clusters: Vec<Str>,
     pub(super) given: Vec<Arc<Unit>>,
-    /// Those of `objects` that units can read.
+    /// The given objects that units can read.
     pub(super) stored: Vec<Arc<Stored>>,
     pub(super) sources: Sources,
-    pub(super) overrides: Vec<Setting>,
     /// That of the objects that have none.
     pub(super) release_namespace: Str,
+    settings: HashMap<Str, ClusterSettings>,
+    /// An error for each cluster that is named and not found.
+    unmatched: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
+}
+
+/// What the settings file and the flags say of one cluster, weakest first.
+struct ClusterSettings {
+    overrides: Vec<Setting>,
+    externals: Vec<External>,
 }
 
 impl Project {
     /// Reads the inputs from `disk`. Spans, also those of an error, belong to `environment`.
     pub fn load(
-        request: Request,
+        mut request: Request,
         disk: Arc<dyn Source>,
         environment: Arc<Environment>,
     ) -> Result<Self, Vec<Diagnostic>> {
@@ -49,33 +63,94 @@ impl Project {
         let Inputs { root, units_documents, mut objects, overlay, mut warnings } =
             Inputs::read(&request, &disk, files)?;
         request.log.note(|| format!("root: {}", root.display()));
+        let config = request.input.config.as_ref().map(|read| Config::parse(&read.path, read.bytes.clone(), files));
+        let config = config.transpose()?.unwrap_or_default();
+        for (cluster, settings) in config.all_settings() {
+            let skipped = settings.skip.iter().map(|name| (cluster.map(String::from), name.to_string()));
+            request.selection.usually_skipped.extend(skipped);
+        }
         let has_unit = !units_documents.is_empty() || objects.iter().any(|object| Kind::of(object).is_some());
         if let Some(folder) = overlay
             && !has_unit
             && request.depth == Depth::Recursive
         {
             request.log.note(|| format!("{} has no unit, so it is built as flux-system", files.display(&folder)));
-            objects.push(bootstrap_unit(&root, &folder));
+            objects.push(discovery::bootstrap_unit(&paths::relative(&root, &folder), &discovery::bootstrap_source()));
         }
         warnings.extend(objects.iter().filter_map(near_kustomization));
         let release = &request.input.release;
         let file = if units_documents.is_empty() { None } else { Some(UnitsFile::new(&units_documents, release)?) };
         let namespace = file.as_ref().map(|file| &file.release.namespace).or(release.namespace.as_ref());
+        let flags =
+            overrides::read(&request.variables, &request.current_folder, &Tree::unconfined(disk.clone()), files)?;
         let mut project = Self {
             release_namespace: namespace.map_or("default", String::as_str).into(),
-            sources: Sources::new(root, &request, &disk, &environment)?,
-            overrides: overrides::read(&request.variables, &request.current_folder, &Tree::unconfined(disk), files)?,
+            sources: Sources::new(root.clone(), &request, &disk, &environment)?,
+            clusters: Vec::new(),
             given: Vec::new(),
             stored: Vec::new(),
+            settings: HashMap::default(),
+            unmatched: Vec::new(),
             environment: environment.clone(),
             request,
+            config,
             objects,
             warnings,
         };
-        project.stored =
-            project.objects.iter().flat_map(|object| project.store_given(object, &Cluster::default())).collect();
-        project.given = project.given_units(file)?;
+        if project.request.input.clusters.is_some() {
+            project.add_found_clusters(&Tree::confined(disk, root.clone()), &root, &flags)?;
+        } else {
+            project.given = project.given_units(file)?;
+            project.add_cluster(&Cluster::default(), &project.objects.clone(), &flags)?;
+        }
         Ok(project)
+    }
+
+    fn add_found_clusters(&mut self, tree: &Tree, root: &Path, flags: &[Setting]) -> Result<()> {
+        let wanted = self.request.input.clusters.clone().unwrap_or_default();
+        let found = discovery::find(tree, root, &self.config, self.files(), self.request.log)?;
+        let names: Vec<_> = found.iter().map(|(name, _)| name.as_str()).collect();
+        self.unmatched = discovery::unknown_names(&wanted, &self.config, &names);
+        for (name, mut start) in found
+            .into_iter()
+            .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| name == wanted.as_str()))
+        {
+            let cluster = Cluster { name, ..Cluster::default() };
+            start.fill_namespaces();
+            let ancestry = Ancestry { repository: Some(start.repository), ..Ancestry::default() };
+            let define =
+                |object| Some(Arc::new(kinds::define(self, Kind::of(object)?, object, &cluster, ancestry.clone())));
+            let units = without_repeats(start.objects.iter().filter_map(define).collect())?;
+            self.given.extend(units);
+            self.add_cluster(&cluster, &start.objects, flags)?;
+        }
+        Ok(())
+    }
+
+    fn add_cluster(&mut self, cluster: &Cluster, objects: &[Node], flags: &[Setting]) -> Result<()> {
+        let stand_ins = self.request.input.config.as_ref().map(|read| read.stand_ins(&cluster.name, self.files()));
+        let stand_ins = stand_ins.transpose()?.unwrap_or_default();
+        let stored: Vec<_> =
+            stand_ins.iter().chain(objects).flat_map(|object| self.store_given(object, cluster)).collect();
+        self.stored.extend(stored);
+        let overrides = [self.config.variables(&cluster.name)?, flags.to_vec()].concat();
+        let mut externals = [self.config.externals(&cluster.name)?, self.request.input.external.clone()].concat();
+        // What has a stand-in exists.
+        externals.extend(
+            stand_ins.iter().filter_map(|object| External::parse(&Id::of(object).to_string(), object.span).ok()),
+        );
+        self.settings.insert(cluster.name.clone(), ClusterSettings { overrides, externals });
+        self.clusters.push(cluster.name.clone());
+        Ok(())
+    }
+
+    /// The variables that win over a unit's own, weakest first.
+    pub(super) fn overrides(&self, cluster: &str) -> &[Setting] {
+        self.settings.get(cluster).map_or(&[], |settings| &settings.overrides)
+    }
+
+    pub fn externals(&self, cluster: &str) -> &[External] {
+        self.settings.get(cluster).map_or(&[], |settings| &settings.externals)
     }
 
     fn store_given(&self, object: &Node, cluster: &Cluster) -> Vec<Arc<Stored>> {
@@ -125,6 +200,15 @@ impl Project {
         }
     }
 
+    /// For output that is applied as one: the objects of two clusters must never be mixed.
+    pub fn require_one_cluster(&self) -> Result<()> {
+        if self.clusters.len() <= 1 {
+            return Ok(());
+        }
+        let error = Diagnostic::general(format!("there are several clusters: {}", listed(&self.clusters)));
+        Err(error.with_help(format!("choose one, as with --cluster {}", self.clusters[0])))
+    }
+
     pub fn files(&self) -> &Files {
         &self.environment.files
     }
@@ -138,6 +222,7 @@ impl Project {
             Ok((plan, attempts)) => blame::gather(self, &plan, attempts),
             Err(error) => Rendering::failed_with(vec![error]),
         };
+        rendering.unmatched.splice(..0, self.unmatched.iter().cloned());
         rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_warnings()));
         for unit in &rendering.units {
             self.request.log.note(|| decision(unit));
@@ -168,17 +253,6 @@ fn decision(UnitOutcome { unit, role, outcome }: &UnitOutcome) -> String {
     let label = &unit.label;
     let cluster = label.cluster().map(|cluster| format!(" in {cluster}")).unwrap_or_default();
     format!("{}/{}/{label}{cluster}: {outcome}{role}", label.kind, label.namespace)
-}
-
-/// What `flux bootstrap` starts a cluster with, for a cluster's folder that only lists bases.
-fn bootstrap_unit(root: &Path, folder: &Path) -> Node {
-    let unit = serde_json::json!({
-        "apiVersion": format!("{}/v1", flux::API_GROUP),
-        "kind": "Kustomization",
-        "metadata": {"name": "flux-system", "namespace": "flux-system"},
-        "spec": {"path": paths::relative(root, folder), "sourceRef": {"kind": "GitRepository", "name": "flux-system"}},
-    });
-    json::from_json(&unit, Span::NONE)
 }
 
 /// Other objects of the input are ignored, so a slip in the type would drop a unit without a word.

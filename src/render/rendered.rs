@@ -24,13 +24,15 @@ pub struct Rendered {
     pub additions: Additions,
     pub secrets: Secrets,
     pub warnings: Vec<Diagnostic>,
+    /// What only rendering can see, each under the id of a rule of `check`.
+    pub findings: Vec<Diagnostic>,
 }
 
 impl Rendered {
     pub(super) fn new(unit: &Arc<Unit>, path: String, Output { manifests, substituted, events }: Output) -> Self {
         let secrets = Secrets::new(&substituted, &events, &unit.ancestry.secrets);
-        let (additions, warnings) = Default::default();
-        Self { unit: unit.clone(), path, manifests, substituted, events, additions, secrets, warnings }
+        let (additions, warnings, findings) = Default::default();
+        Self { unit: unit.clone(), path, manifests, substituted, events, additions, secrets, warnings, findings }
     }
 
     /// The way to print anything of `manifest`, which is one of this unit's, other than as output.

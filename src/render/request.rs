@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Selection;
+use super::config::ConfigFiles;
 use crate::diag::{Diagnostic, Files, Log, Result};
 use crate::environment::Environment;
-use crate::flux::{SourceRef, Unset, sops};
+use crate::flux::{SourceRef, Unset, sops, unknown};
+use crate::kube::External;
 use crate::remote::{Progress, Remotes};
 use crate::source::{Network, describe, paths};
 use crate::subst::Syntax;
@@ -50,6 +52,10 @@ pub struct InputSettings {
     pub sources: Vec<SourceMapping>,
     pub mirrors: Vec<Mirror>,
     pub foreign_sources: ForeignSources,
+    /// `Some` to look for the clusters of a Flux repository, in place of `files`. With no name in it, all are taken.
+    pub clusters: Option<Vec<String>>,
+    pub external: Vec<External>,
+    pub config: Option<ConfigFiles>,
 }
 
 /// URLs that start with `prefix` are read from `to`: another URL prefix, or a folder, which is absolute.
@@ -92,6 +98,8 @@ pub struct SourceMapping {
     /// With no namespace, it stands for the source of that name in any.
     pub source: SourceRef,
     pub folder: PathBuf,
+    /// The one cluster that this holds for.
+    pub cluster: Option<String>,
 }
 
 /// How variables are substituted, and those of the command line, weakest first.
@@ -101,6 +109,7 @@ pub struct VariableSettings {
     pub from_environment: Vec<(String, String)>,
     pub set: Vec<(String, String)>,
     pub unset: Unset,
+    pub unknown: unknown::Policy,
     pub missing_source: MissingSource,
     pub syntax: Option<Syntax>,
 }
@@ -116,6 +125,8 @@ impl VariableSettings {
 pub enum MissingSource {
     #[default]
     Refused,
+    /// A warning, and its variables are unknown. A whole repository often has a Secret that is made by hand.
+    Unknown,
     Ignored,
 }
 

@@ -12,6 +12,8 @@ pub struct Selection {
     /// Each with its text. A unit must have labels that fit all of them.
     pub labels: Vec<(String, LabelSelector)>,
     pub skipped: Vec<String>,
+    /// From the settings file, each with its cluster if it is for one only. Naming such a unit selects it all the same.
+    pub usually_skipped: Vec<(Option<String>, String)>,
 }
 
 impl Selection {
@@ -28,13 +30,24 @@ impl Selection {
             let has_labels = self.labels.iter().all(|(_, selector)| selector.matches(plan.units[at].labels()));
             if !has_labels || !self.names.is_empty() && !is_below(&self.names) {
                 Role::Background
-            } else if is_below(&self.skipped) {
+            } else if is_below(&self.skipped) || self.is_usually_skipped(plan, at) {
                 Role::Skipped
             } else {
                 Role::Selected
             }
         };
         (0..plan.units.len()).map(role).collect()
+    }
+
+    fn is_usually_skipped(&self, plan: &Plan, at: usize) -> bool {
+        if self.usually_skipped.is_empty() {
+            return false;
+        }
+        let keys = plan.lineage(at).map(|above| &plan.units[above].key);
+        keys.take_while(|key| !self.names.iter().any(|name| key.is_named(name))).any(|key| {
+            let is_here = |cluster: &Option<String>| cluster.as_deref().is_none_or(|name| key.cluster.name == name);
+            self.usually_skipped.iter().any(|(cluster, name)| is_here(cluster) && key.is_named(name))
+        })
     }
 
     /// An error for each name and selector that fits no unit, since a slip would otherwise pass for success.
@@ -92,7 +105,7 @@ mod tests {
         let plan = Plan::of(units.map(|(name, parent, labels)| unit(name, parent, labels, &[])).into());
         let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
         let labels = vec![(labels.to_owned(), LabelSelector::parse(&Text::new(labels, Span::NONE)).unwrap())];
-        Selection { names: owned(names), labels, skipped: owned(skipped) }.roles(&plan)
+        Selection { names: owned(names), labels, skipped: owned(skipped), usually_skipped: Vec::new() }.roles(&plan)
     }
 
     #[test]

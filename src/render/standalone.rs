@@ -46,6 +46,7 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
         syntax: common.variables.syntax.unwrap_or_default(),
         unset: common.variables.unset,
         sops: common.sops,
+        unknown: common.variables.unknown,
         files,
     };
     let substitutes = common.variables.gives_any() || common.variables.syntax.is_some();

@@ -86,6 +86,8 @@ pub struct Ancestry {
     /// The source that is known to be this repository. `None` for a given unit, whose own source is taken to be.
     pub repository: Option<Repository>,
     pub secrets: Inherited,
+    /// Its object holds masks for values that only the cluster has.
+    pub has_unknown_values: bool,
 }
 
 /// A unit as an input or another unit's output defines it.

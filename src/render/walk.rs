@@ -14,7 +14,7 @@ use super::store::{Read, Reader, Store, Stored};
 use super::unit::{Ancestry, Kind, Repository};
 use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
 use crate::diag::{Result, Span, bail};
-use crate::flux::sops;
+use crate::flux::{sops, unknown};
 use crate::kube::OutputBudget;
 use crate::limits;
 use crate::threads::prelude::*;
@@ -138,8 +138,12 @@ impl Walk<'_> {
         for manifest in &rendered.manifests {
             let Some(kind) = Kind::of(&manifest.node) else { continue };
             let view = rendered.view(manifest);
-            let ancestry =
-                Ancestry { parent: Some(parent.key.clone()), repository: parent.repository(), secrets: view.bequest() };
+            let ancestry = Ancestry {
+                parent: Some(parent.key.clone()),
+                repository: parent.repository(),
+                secrets: view.bequest(),
+                has_unknown_values: unknown::is_in(&manifest.text),
+            };
             children
                 .push(kinds::define(self.project, kind, &manifest.node, &parent.target, ancestry).shown_as(view.id()));
         }

@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::fields::is_secret_like;
 use super::{View, token};
 use crate::diag::{Diagnostic, Result, Span, Str};
-use crate::flux::{Change, Secrecy, sops};
+use crate::flux::{Change, Secrecy, Variable, sops, unknown};
 use crate::yaml::{self, Data, Entry, Node, Quote, Scalar, Tag, Trip};
 
 /// A shorter value, such as `true`, is masked where it is substituted but not wherever else it occurs.
@@ -64,7 +64,7 @@ impl Tokenizer {
                 fields.put(entry.clone());
             }
         }
-        if is_secret_like(view.root) {
+        if is_secret_like(view.root) || sops::has_envelope(view.root) {
             // It changes with every edit of the file, and is never applied.
             fields.remove("sops");
         }
@@ -76,6 +76,7 @@ impl Tokenizer {
             return string(substituted_again(view, change, node));
         }
         match &node.data {
+            Data::Scalar(scalar) if sops::is_ciphertext(&scalar.text) => string(token::of(scalar.text.as_str())),
             Data::Scalar(scalar) => match self.in_text(&scalar.text) {
                 Some(hidden) => string(hidden),
                 // These are known to be in this unit's objects, so they count however short they are.
@@ -134,9 +135,17 @@ fn ciphertext_read_by(view: &View, written: &str) -> String {
 
 /// The text of `result`, with a token for each expression that read a secret.
 fn substituted_again(view: &View, change: &Change, result: &Node) -> String {
+    // A mask hides nothing, and says more than a token. Only ciphertext needs one, to show that it changed.
+    let read = view.substituted.read_by(&change.written).into_iter().filter_map(|(_, variable)| variable);
+    let is_hidden = |variable: &Variable| {
+        variable.setting.secrecy == Secrecy::Secret || sops::is_ciphertext(&variable.setting.given)
+    };
+    if result.as_str().is_some() && view.secrecy_of(change) == Secrecy::Unknown && !read.into_iter().any(is_hidden) {
+        return result.text().to_owned();
+    }
     let expansion = view.substituted.expand(&change.written);
     // Otherwise YAML made more of the text, and the parts cannot be told apart.
-    let Some(expansion) = expansion.filter(|expansion| result.as_str() == Some(&sops::with_masks(&expansion.text)))
+    let Some(expansion) = expansion.filter(|expansion| result.as_str() == Some(&unknown::with_masks(&expansion.text)))
     else {
         return whole(view, result);
     };

@@ -181,7 +181,7 @@ impl<'a> View<'a> {
         let mut texts = self.secrets.texts.clone();
         for change in self.changes().iter().filter(|change| !is_variable(change)) {
             let read = self.substituted.read_by(&change.written).into_iter().filter_map(|(_, variable)| variable);
-            let hidden = read.filter(|variable| variable.setting.secrecy != Secrecy::Plain);
+            let hidden = read.filter(|variable| variable.setting.secrecy == Secrecy::Secret);
             texts.extend(hidden.map(|variable| variable.value.trim().into()));
         }
         Inherited { variables: self.hidden_keys(&VARIABLES), texts }

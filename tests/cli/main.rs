@@ -16,6 +16,7 @@ mod docs;
 mod explain;
 mod file_forms;
 mod fixtures;
+mod gate;
 mod helm_charts;
 mod helm_functions;
 mod limits;

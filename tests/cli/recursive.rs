@@ -93,7 +93,8 @@ fn an_encrypted_secret_is_printed_only_as_asked() {
     assert_eq!((masked["stringData"]["PASSWORD"].as_str(), masked.get("sops")), (Some("**SOPS**"), None));
     assert_mentions(&scratch.on_flux("render --sops keep").success(), &["data:abc", "sops:"]);
     assert_eq!(scratch.on_flux("render --sops skip").success(), "");
-    assert_eq!(scratch.on_flux("check -o json").success(), "[]\n");
+    assert_eq!(rows(&scratch.on_flux("check -o json").json(), &["rule", "severity"]), ["encrypted error"]);
+    assert_eq!(one_unit(&encrypted("abc"), "decryption: {provider: sops}").on_flux("check -o json").success(), "[]\n");
 }
 
 #[test]

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::variable_sources::VariableSources;
 use super::{Context, Stop, Try};
-use crate::diag::{Diagnostic, Result, Spanned, bail};
-use crate::flux::{self, Kustomization, Pipeline, VariableSource, Variables};
-use crate::kube::{Identity, Object};
+use crate::diag::{Diagnostic, Result, bail};
+use crate::flux::{self, Kustomization, Pipeline, Secrecy, sops, unknown};
 use crate::render::sources::Artifact;
-use crate::render::store::{Content, Stored};
 use crate::render::unit::{Ancestry, Spec};
-use crate::render::{MissingSource, Project, Rendered, Unit};
+use crate::render::{Project, Rendered, Unit};
 use crate::source::paths;
 use crate::yaml::Node;
 
@@ -20,10 +19,17 @@ pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spe
     };
     let Some(spec) = object.get("spec") else { bail!(name.span, "the Kustomization has no `spec`") };
     let syntax = project.request.variables.syntax.unwrap_or_default();
-    let mut kustomization = Kustomization::new(flux::Spec::read(spec)?, syntax);
+    let mut spec = spec.clone();
+    if ancestry.has_unknown_values {
+        // Its patches are yet to be parsed.
+        unknown::rewrite(&mut spec, unknown::with_stand_ins);
+    }
+    let mut kustomization = Kustomization::new(flux::Spec::read(&spec)?, syntax);
     let hidden = foldhash::HashMap::from_iter(ancestry.secrets.variables.iter().cloned());
     for setting in &mut kustomization.settings {
-        setting.secrecy = hidden.get(&setting.name).copied().unwrap_or_default();
+        let is_unknown = unknown::is_in(&setting.given) || sops::is_ciphertext(&setting.given);
+        setting.secrecy =
+            hidden.get(&setting.name).copied().unwrap_or(if is_unknown { Secrecy::Unknown } else { Secrecy::Plain });
     }
     Ok(Spec::Kustomization(Box::new(kustomization)))
 }
@@ -31,6 +37,12 @@ pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spe
 pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization) -> Try {
     let (project, spec) = (context.project, &kustomization.spec);
     let source = spec.source.seen_from(&unit.key.namespace);
+    if let Some(text) = spec.components.iter().chain([&spec.path]).find(|text| unknown::is_in(text)) {
+        let message =
+            format!("`{}` is not rendered: its folder depends on a value that only the cluster has", unit.label);
+        let warning = Diagnostic::warning(text.span, message).with_help("give the value with --set");
+        return Try { result: Err(Stop::Lacks(warning)), folder: None };
+    }
     let artifact = match project.sources.resolve(context, unit, &source) {
         Ok(artifact) => artifact,
         Err(stop) => return Try { result: Err(stop), folder: None },
@@ -61,69 +73,39 @@ fn build(
     folder: &Path,
 ) -> Result<Rendered, Vec<Diagnostic>> {
     let (project, spec) = (context.project, &kustomization.spec);
-    // Flux looks for these where the Kustomization is, whatever cluster its objects go to.
-    let look_up = |wanted: &Spanned<VariableSource>| {
-        context.store.get(Identity::new(&unit.key.cluster, "", &wanted.kind, &unit.key.namespace, &wanted.name))
-    };
-    let sources: Vec<_> = spec.variable_sources().iter().map(|wanted| (wanted, look_up(wanted))).collect();
+    let sources = VariableSources::look_up(context, unit, spec);
     let pipeline = Pipeline {
         kustomization,
         builder: &artifact.builder,
         folder,
         path_span: spec.path.span.or(unit.span),
-        read_sources: &|objects| read_sources(project, unit, &sources, objects),
-        overrides: &project.overrides,
+        read_sources: &|objects| sources.read(objects),
+        overrides: project.overrides(&unit.key.cluster.name),
         unset: project.request.variables.unset,
         sops: project.request.sops,
+        unknown: project.request.variables.unknown,
         budget: context.budget,
     };
     let path = paths::relative(&artifact.root, folder);
-    if let Some(entry) = unit.entry() {
-        let (output, additions) = entry.render(&pipeline)?;
-        let warnings = entry.shortcuts.warning().into_iter().collect();
-        return Ok(Rendered { additions, warnings, ..Rendered::new(unit, path, output) });
+    let mut rendered = match unit.entry() {
+        Some(entry) => {
+            let (output, additions) = entry.render(&pipeline)?;
+            let warnings = entry.shortcuts.warning().into_iter().collect();
+            Rendered { additions, warnings, ..Rendered::new(unit, path, output) }
+        }
+        None => Rendered::new(unit, path, pipeline.run()?),
+    };
+    rendered.findings.extend(sources.into_findings());
+    // A unit that stands in for a bootstrap has no place, and says nothing of how the real one decrypts.
+    if spec.decryption.is_none() && !unit.span.is_none() {
+        rendered.findings.extend(sops::undecrypted(&rendered.manifests));
     }
-    let mut rendered = Rendered::new(unit, path, pipeline.run()?);
-    if let Some(span) = rendered.substituted.angle_use {
+    if let Some(span) = rendered.substituted.angle_use
+        && unit.entry().is_none()
+    {
         let message = "this `$<...>` is expanded here, but Flux in a cluster would leave it as it is";
         let help = "write `${...}`, or use --syntax flux to see what a cluster gets";
         rendered.warnings.push(Diagnostic::warning(span, message).with_help(help));
     }
     Ok(rendered)
-}
-
-fn read_sources(
-    project: &Project,
-    unit: &Unit,
-    sources: &[(&Spanned<VariableSource>, Option<&Stored>)],
-    objects: &[Object],
-) -> Result<Variables> {
-    let mut variables = Variables::default();
-    for (wanted, stored) in sources {
-        // A unit may make its own source, which the bootstrap of a cluster applies first.
-        let is_wanted = |node: &&Node| wanted.names(node) && project.namespace_of(node) == unit.key.namespace;
-        if let Some(Stored { node, content: Content::Known { hidden_keys }, .. }) = stored {
-            variables.set_from(node, hidden_keys)?;
-        } else if wanted.is_optional {
-            continue;
-        } else if let Some(node) = objects.iter().map(Object::node).find(is_wanted)
-            && unit.target == unit.key.cluster
-        {
-            variables.set_from(node, &[])?;
-        } else if project.request.variables.missing_source == MissingSource::Refused {
-            return Err(missing_source(project, unit, wanted));
-        }
-    }
-    Ok(variables)
-}
-
-fn missing_source(project: &Project, unit: &Unit, wanted: &Spanned<VariableSource>) -> Diagnostic {
-    let (VariableSource { kind, name, .. }, namespace) = (&wanted.value, &unit.label.namespace);
-    let message = format!("there is no {kind} `{name}` in the namespace `{namespace}` to take variables from");
-    let error = Diagnostic::error(wanted.span, message)
-        .with_help("add a file that holds it, or a stand-in for it, with another -f, or mark it `optional: true`");
-    match project.objects.iter().find(|object| wanted.names(object)) {
-        Some(near) => error.with_related(near.span, format!("this one is in `{}`", project.namespace_of(near))),
-        None => error,
-    }
 }

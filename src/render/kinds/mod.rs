@@ -1,6 +1,7 @@
 //! What each kind of unit does: how an object defines one, and how it renders.
 
 mod kustomization;
+mod variable_sources;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,0 +1,185 @@
+//! Finds the clusters of a Flux repository, from its files alone.
+//!
+//! `scan` reads the files that mention Flux, and `reach` tells which files a folder's build would load. From these,
+//! `roots` picks the units that a bootstrap applies, of which `instance` makes those of the Flux Operator.
+
+mod instance;
+mod reach;
+mod roots;
+mod scan;
+
+use std::path::{Path, PathBuf};
+
+use super::config::Config;
+use super::unit::Repository;
+use crate::diag::{Diagnostic, Files, Log, Result, Span, Str, did_you_mean, listed};
+use crate::flux::{self, SourceRef};
+use crate::source::{Tree, paths};
+use crate::yaml::{Entry, Node, json};
+use reach::Reach;
+use scan::Scan;
+
+pub const NO_CLUSTERS: &str = "there is no units.yaml or units/units.yaml here, and no Flux cluster in the repository";
+
+/// Where Flux starts in one cluster.
+pub struct Start {
+    /// The root unit's folder, or the folder that holds the root units.
+    pub folder: PathBuf,
+    /// The units that nothing else produces, and the objects that a bootstrap applies with them.
+    pub objects: Vec<Node>,
+    pub repository: Repository,
+    /// How it was found, for `--verbose`.
+    evidence: &'static str,
+}
+
+impl Start {
+    /// A bootstrap applies its objects in Flux's namespace, unless they name another.
+    pub fn fill_namespaces(&mut self) {
+        for object in self.objects.iter_mut().filter(|object| object.text_at(&["metadata", "namespace"]).is_empty()) {
+            let namespace = Node::string(scan::namespace_of(object), object.span);
+            object.ensure_map(&["metadata"]).put(Entry::with_string_key("namespace", namespace));
+        }
+    }
+
+    /// What `flux bootstrap` would start with, for a folder that has no root unit in it. `source_root` is absolute.
+    fn bootstrapped(folder: &Path, source: SourceRef, source_root: &Path, root: &Path, evidence: &'static str) -> Self {
+        let objects = vec![bootstrap_unit(&paths::relative(source_root, folder), &source)];
+        let repository =
+            Repository { source, folder: source_root.strip_prefix(root).unwrap_or(Path::new("")).to_owned() };
+        Self { folder: folder.to_owned(), objects, repository, evidence }
+    }
+}
+
+/// The source that `flux bootstrap` makes.
+pub fn bootstrap_source() -> SourceRef {
+    SourceRef { kind: "GitRepository".into(), name: "flux-system".into(), namespace: "flux-system".into() }
+}
+
+/// The root unit that `flux bootstrap` makes. It has no place in any file.
+pub fn bootstrap_unit(path: &str, source: &SourceRef) -> Node {
+    let unit = serde_json::json!({
+        "apiVersion": format!("{}/v1", flux::API_GROUP),
+        "kind": "Kustomization",
+        "metadata": {"name": "flux-system", "namespace": "flux-system"},
+        "spec": {
+            "path": path,
+            "sourceRef": {"kind": source.kind.as_str(), "name": source.name.as_str(), "namespace": source.namespace.as_str()},
+        },
+    });
+    json::from_json(&unit, Span::NONE)
+}
+
+/// Each cluster with its name, in the order of their folders. `tree` is confined to `root`.
+pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) -> Result<Vec<(Str, Start)>> {
+    let scan = Scan::read(tree, root, files)?;
+    let reach = Reach::new(tree, files);
+    let mut starts = roots::find(&scan, &reach)?;
+    starts.sort_by(|one, other| one.folder.cmp(&other.folder));
+    let mut clusters = configured(config, &mut starts, tree, root, files)?;
+    // A file that says where its clusters are has said it of all.
+    if clusters.is_empty() {
+        clusters = names_for(&starts).into_iter().zip(starts).collect();
+    }
+    if clusters.is_empty() {
+        return Err(nothing_found(&scan, files));
+    }
+    for (name, _) in config.clusters.iter().filter(|(name, _)| clusters.iter().all(|(found, _)| *found != name.value)) {
+        log.note(|| format!("no cluster `{name}` was found, so its settings are not used"));
+    }
+    let reached: Vec<_> = clusters.iter().map(|(_, start)| roots::files_of_cluster(start, &scan, &reach)).collect();
+    for (at, (name, start)) in clusters.iter_mut().enumerate() {
+        let Repository { source, folder } = &start.repository;
+        log.note(|| {
+            let inside =
+                if folder.as_os_str().is_empty() { "the repository".into() } else { paths::with_slashes(folder) };
+            format!("cluster {name}: {}, {}; {source} is {inside}", files.display(&start.folder), start.evidence)
+        });
+        let by_hand = roots::applied_by_hand(start, at, &reached, &scan);
+        start.objects.splice(..0, by_hand);
+    }
+    Ok(clusters)
+}
+
+/// The clusters that the settings file gives a path for.
+fn configured(
+    config: &Config,
+    found: &mut Vec<Start>,
+    tree: &Tree,
+    root: &Path,
+    files: &Files,
+) -> Result<Vec<(Str, Start)>> {
+    let mut clusters = Vec::new();
+    for (name, entry) in config.clusters.iter() {
+        let Some(path) = &entry.path else { continue };
+        let resolve = |path| {
+            let full = config.path_of(path);
+            tree.resolve(&full)
+                .map(|folder| folder.path)
+                .map_err(|error| (error.is_absent(), error.at(path.span, &full, files)))
+        };
+        let folder = match resolve(path) {
+            Ok(folder) => folder,
+            // The base of a diff may be from before the cluster was added. `unknown_names` reports it otherwise.
+            Err((true, _)) => continue,
+            Err((false, error)) => return Err(error),
+        };
+        let source_root = entry.source_root.as_ref().map(resolve).transpose().map_err(|(_, error)| error)?;
+        let start = match found.iter().position(|start| start.folder == folder) {
+            Some(at) if source_root.is_none() => found.remove(at),
+            at => {
+                let source = at.map_or_else(bootstrap_source, |at| found[at].repository.source.clone());
+                Start::bootstrapped(
+                    &folder,
+                    source,
+                    source_root.as_deref().unwrap_or(root),
+                    root,
+                    "named in .unitize.yaml",
+                )
+            }
+        };
+        clusters.push((name.value.clone(), start));
+    }
+    Ok(clusters)
+}
+
+/// An error for each cluster that a flag or the settings file names, and that is not among `found`.
+pub fn unknown_names(wanted: &[String], config: &Config, found: &[&str]) -> Vec<Diagnostic> {
+    let flags = wanted.iter().map(|name| (name.as_str(), Span::NONE));
+    let entries = config.clusters.iter().map(|(name, entry)| (name.as_str(), entry.path.as_ref().unwrap_or(name).span));
+    let unknown = flags.chain(entries).filter(|(name, _)| !found.contains(name));
+    let error = |(name, span): (&str, Span)| {
+        let help =
+            did_you_mean(name, found.iter().copied()).unwrap_or_else(|| format!("the clusters are {}", listed(found)));
+        Diagnostic::error(span, format!("there is no cluster `{name}`")).with_help(help)
+    };
+    unknown.map(error).collect()
+}
+
+/// The name of each folder, with as many of those above it as tell it from the others.
+fn names_for(starts: &[Start]) -> Vec<Str> {
+    let name = |folder: &Path, length: usize| {
+        let mut parts: Vec<_> = folder.iter().rev().take(length).map(|part| part.to_string_lossy()).collect();
+        parts.reverse();
+        Str::from(parts.join("-"))
+    };
+    let shortest = |(at, start): (usize, &Start)| {
+        let others = || starts.iter().enumerate().filter(move |(other, _)| *other != at);
+        let is_unique =
+            |length: &usize| others().all(|(_, other)| name(&other.folder, *length) != name(&start.folder, *length));
+        name(&start.folder, (1..start.folder.iter().count()).find(is_unique).unwrap_or(1))
+    };
+    starts.iter().enumerate().map(shortest).collect()
+}
+
+fn nothing_found(scan: &Scan, files: &Files) -> Diagnostic {
+    let Some(unit) = scan.units.first() else {
+        let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
+        return Diagnostic::general(NO_CLUSTERS).with_help(help);
+    };
+    let help = format!(
+        "there are Flux Kustomizations, such as in {}, but none builds a folder that is here; name a cluster's folder with -f, \
+         and the folder that `spec.path` starts from with --root",
+        files.display(&unit.file)
+    );
+    Diagnostic::general(NO_CLUSTERS).with_help(help)
+}

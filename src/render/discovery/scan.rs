@@ -1,0 +1,175 @@
+//! The Flux objects of a repository, as they are written.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use memchr::memmem;
+
+use super::bootstrap_source;
+use crate::diag::{Files, Result, Span, Str};
+use crate::flux::SourceRef;
+use crate::render::unit::Kind;
+use crate::source::{self, SourceText, Tree, paths};
+use crate::threads::prelude::*;
+use crate::yaml::{self, Node};
+
+/// A Flux Kustomization, before any parent has changed it.
+pub struct RawUnit {
+    pub file: PathBuf,
+    pub node: Node,
+    pub source: SourceRef,
+    /// Where its path leads, if its source is this repository and there is such a folder.
+    pub place: Option<Place>,
+}
+
+/// A folder, and the one that the path to it starts from.
+#[derive(Clone)]
+pub struct Place {
+    pub source_root: PathBuf,
+    pub folder: PathBuf,
+}
+
+/// All that discovery reads of a repository.
+pub struct Scan<'a> {
+    pub tree: &'a Tree,
+    pub root: &'a Path,
+    pub files: &'a Files,
+    /// Every YAML file.
+    pub paths: Vec<PathBuf>,
+    /// Those of the files that mention Flux, with their paths.
+    pub documents: Vec<(PathBuf, Node)>,
+    pub units: Vec<RawUnit>,
+    /// The files that may hold a ConfigMap or Secret, with their texts.
+    data_files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl<'a> Scan<'a> {
+    /// A file that cannot be read or parsed is passed over. If a cluster needs it, its build says so.
+    pub fn read(tree: &'a Tree, root: &'a Path, files: &'a Files) -> Result<Self> {
+        let paths = yaml_files(tree, root, files)?;
+        let read = |path: &PathBuf| {
+            let bytes = tree.resolve(path).and_then(|file| tree.read(&file)).unwrap_or_default();
+            let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+            // A CRD names every Flux group, and is most of a bootstrap's bytes. UTF-16 hides every word.
+            let is_flux =
+                has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has("openAPIV3Schema")
+                    || has("instance:") && has("sync:")
+                    || bytes.contains(&0);
+            let documents = if is_flux { parse(path, bytes.clone(), files) } else { Vec::new() };
+            (documents, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
+        };
+        let (mut documents, mut data_files) = (Vec::new(), Vec::new());
+        for (path, (found, bytes)) in paths.iter().zip(spread(&paths).map(read).collect::<Vec<_>>()) {
+            documents.extend(found.into_iter().map(|document| (path.clone(), document)));
+            data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
+        }
+        let mut scan = Self { tree, root, files, paths, documents, units: Vec::new(), data_files };
+        scan.units = scan.raw_units();
+        Ok(scan)
+    }
+
+    fn raw_units(&self) -> Vec<RawUnit> {
+        let mut units = Vec::new();
+        for (file, node) in self.documents.iter().filter(|(_, node)| Kind::of(node) == Some(Kind::Kustomization)) {
+            // What has no source is a patch of a unit.
+            let Some(source) = node.at(&["spec", "sourceRef"]) else { continue };
+            let [kind, name, namespace] = ["kind", "name", "namespace"].map(|key| Str::from(source.text_at(&[key])));
+            let source = SourceRef { kind, name, namespace }.seen_from(&namespace_of(node));
+            let place = self.locate(node.text_at(&["spec", "path"]), file);
+            units.push(RawUnit { file: file.clone(), node: node.clone(), source, place });
+        }
+        let local = self.local_sources(&units);
+        for unit in
+            units.iter_mut().filter(|unit| !local.contains(&(unit.source.kind.clone(), unit.source.name.clone())))
+        {
+            unit.place = None;
+        }
+        units
+    }
+
+    /// The kinds and names of the sources that are this repository: those whose units mostly name folders that are
+    /// here. A path such as `./` is in every repository, so for a source that has no other, only the name tells.
+    fn local_sources(&self, units: &[RawUnit]) -> HashSet<(Str, Str)> {
+        let mut votes = HashMap::<_, isize>::default();
+        for RawUnit { source, place, node, .. } in units {
+            let vote = match place {
+                Some(place) if place.folder == place.source_root => 0,
+                Some(_) => 2,
+                None if node.text_at(&["spec", "path"]).contains('$') => 0,
+                None => -1,
+            };
+            *votes.entry((source.kind.clone(), source.name.clone())).or_default() += vote;
+        }
+        let is_local = |(kind, name): &(Str, Str), votes: isize| {
+            kind != "ExternalArtifact" && (votes > 0 || *name == bootstrap_source().name)
+        };
+        votes.into_iter().filter(|(source, votes)| is_local(source, *votes)).map(|(source, _)| source).collect()
+    }
+
+    /// The folder that `path` names. A source may hold a subfolder only, and then that is one above `file` as a rule.
+    pub fn locate(&self, path: &str, file: &Path) -> Option<Place> {
+        let mut above: Vec<_> = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root)).collect();
+        above.reverse();
+        above.into_iter().find_map(|source_root| self.place_in(source_root, path))
+    }
+
+    pub fn place_in(&self, source_root: &Path, path: &str) -> Option<Place> {
+        let found = self.tree.resolve(&paths::join_clamped(source_root, path)).ok().filter(|found| found.is_folder)?;
+        Some(Place { source_root: source_root.to_owned(), folder: found.path })
+    }
+
+    /// Each ConfigMap or Secret that has one of `names`, with its file.
+    pub fn data_named(&self, names: &HashSet<&str>, is_wanted: impl Fn(&Path) -> bool) -> Vec<(&Path, Node)> {
+        let mut found = Vec::new();
+        for (path, bytes) in self.data_files.iter().filter(|(path, _)| is_wanted(path)) {
+            if names.iter().any(|name| memmem::find(bytes, name.as_bytes()).is_some()) {
+                let is_named = |node: &Node| {
+                    matches!(node.text_at(&["kind"]), "ConfigMap" | "Secret")
+                        && names.contains(node.text_at(&["metadata", "name"]))
+                };
+                found.extend(
+                    parse(path, bytes.clone(), self.files)
+                        .into_iter()
+                        .filter(is_named)
+                        .map(|node| (path.as_path(), node)),
+                );
+            }
+        }
+        found
+    }
+}
+
+/// A kustomization usually sets that of an object which names none.
+pub fn namespace_of(object: &Node) -> Str {
+    match object.text_at(&["metadata", "namespace"]) {
+        "" => bootstrap_source().namespace,
+        namespace => namespace.into(),
+    }
+}
+
+fn parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Vec<Node> {
+    SourceText::decode(files, path, bytes)
+        .and_then(|source| yaml::parse_all(&source.text, source.start))
+        .unwrap_or_default()
+}
+
+/// Hidden folders hold archives, tools and other checkouts, and no cluster starts in one.
+fn yaml_files(tree: &Tree, root: &Path, files: &Files) -> Result<Vec<PathBuf>> {
+    let (mut found, mut folders) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        let entries = match tree.list(&folder) {
+            Err(error) if folder == root => return Err(error.at(Span::NONE, root, files)),
+            entries => entries.unwrap_or_default(),
+        };
+        for (path, kind) in entries {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            match kind {
+                source::Kind::Folder if !name.starts_with('.') && name != "node_modules" => folders.push(path),
+                source::Kind::File if paths::is_yaml(&path) => found.push(path),
+                _ => {}
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}

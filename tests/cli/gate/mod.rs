@@ -1,0 +1,1 @@
+//! `check` and `diff` against Flux's and the API server's own rules.
