@@ -1,6 +1,7 @@
 //! `unitize export`
 
 use clap::Args;
+use foldhash::HashSet;
 
 use super::console::{Console, yaml_stream};
 use super::input_flags::{self, InputFlags, UnitFlags};
@@ -9,7 +10,7 @@ use crate::diag::{Diagnostic, Result, bail};
 use crate::flux::{SourceRef, sops};
 use crate::render::{Depth, Rendered, Request};
 use crate::subst::Syntax;
-use crate::units;
+use crate::units::{Dependents, Export};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -40,8 +41,11 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let project = input_flags::load(request, console)?;
     let rendering = input_flags::require_success(project.render(), &project, console)?;
     let (mut kustomizations, mut errors) = (Vec::new(), Vec::new());
+    let awaited: HashSet<_> =
+        rendering.units.iter().flat_map(|unit| unit.unit.dependencies()).map(|(key, _)| key).collect();
     for rendered in rendering.selected() {
-        match kustomization(rendered, flags.source_ref.as_ref()) {
+        let dependents = if awaited.contains(&rendered.unit.key) { Dependents::Some } else { Dependents::None };
+        match kustomization(rendered, dependents, flags.source_ref.as_ref()) {
             Ok(text) => kustomizations.push(text),
             Err(error) => errors.push(error.in_unit(&rendered.unit.label)),
         }
@@ -49,13 +53,13 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     if !errors.is_empty() {
         return Err(console.fail(&errors, project.files()));
     }
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     let plain = rendering.selected().flat_map(plain_objects).filter(|text| seen.insert(*text));
     console.print_all(yaml_stream(plain.chain(kustomizations.iter().map(String::as_str))))?;
     Ok(Status::Fine)
 }
 
-fn kustomization(rendered: &Rendered, source: Option<&SourceRef>) -> Result<String> {
+fn kustomization(rendered: &Rendered, dependents: Dependents, source: Option<&SourceRef>) -> Result<String> {
     let unit = &rendered.unit;
     let Some(entry) = unit.entry() else {
         bail!(unit.span, "this is a Flux Kustomization already; `export` takes a units file")
@@ -69,7 +73,16 @@ fn kustomization(rendered: &Rendered, source: Option<&SourceRef>) -> Result<Stri
             "write `${...}` under `syntax: both` or `flux`, or commit the output of `unitize render` instead",
         ));
     }
-    units::export(entry, &rendered.flux_path(), &rendered.additions.patches, &rendered.substituted.variables, source)
+    let export = Export {
+        unit: entry,
+        path: &rendered.flux_path(),
+        patches: &rendered.additions.patches,
+        variables: &rendered.substituted.variables,
+        manifests: &rendered.manifests,
+        dependents,
+        source,
+    };
+    export.to_yaml()
 }
 
 /// The `-env` ConfigMap, after the Namespace that it is in if the unit has that.

@@ -3,8 +3,10 @@
 use crate::diag::{Diagnostic, Result, did_you_mean, listed};
 use crate::kube::{Id, Manifest};
 use crate::render::Rendered;
+use crate::units::UnitEntry;
 
 /// `wanted` is `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in any case, and perhaps with its group.
+/// The name may lack its hash.
 pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest> {
     let (kind, namespace, name) = match wanted.split('/').collect::<Vec<_>>()[..] {
         [kind, name] => (kind, None, name),
@@ -19,7 +21,11 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
             && namespace.is_none_or(|namespace| id.namespace == namespace)
     };
     let shown = |manifest: &Manifest| unit.view(manifest).id();
-    let found: Vec<_> = unit.manifests.iter().filter(|manifest| fits(&manifest.id) || fits(&shown(manifest))).collect();
+    let mut found: Vec<_> =
+        unit.manifests.iter().filter(|manifest| fits(&manifest.id) || fits(&shown(manifest))).collect();
+    if found.is_empty() {
+        found.extend(unit.manifests.iter().filter(|manifest| fits(&without_hash(unit, manifest))));
+    }
     let error = match found[..] {
         [only] => return Ok(only),
         [] => {
@@ -41,4 +47,17 @@ pub fn find_object<'a>(unit: &'a Rendered, wanted: &str) -> Result<&'a Manifest>
         }
     };
     Err(error.in_unit(&unit.unit.label))
+}
+
+/// The id without what a generator or `hash_suffix` added to the name.
+fn without_hash(unit: &Rendered, manifest: &Manifest) -> Id {
+    let mut name = manifest.id.name.as_str();
+    if manifest.is_hashed {
+        name = name.rsplit_once('-').map_or(name, |(stem, _)| stem);
+    }
+    let name = match UnitEntry::hash_in_names(&unit.substituted.variables) {
+        Some(hash) => name.replace(hash, "").into(),
+        None => name.into(),
+    };
+    Id { name, ..manifest.id.clone() }
 }

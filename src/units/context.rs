@@ -9,6 +9,7 @@ use crate::source::{Tree, paths};
 use crate::subst::Syntax;
 use crate::yaml::decode::Text;
 
+/// What lowering needs from the run, besides the file itself.
 pub struct Context {
     pub environment: Arc<Environment>,
     pub tree: Arc<Tree>,
@@ -30,14 +31,31 @@ impl Context {
         file.as_deref().and_then(Path::parent).unwrap_or(&self.fallback_folder).to_owned()
     }
 
-    /// With `--root`, a path may be relative to it or to its file; `prefers_root` says which is tried first.
-    pub(super) fn locate(&self, path: &Text, prefers_root: bool) -> PathBuf {
-        let beside_file = paths::join(&self.folder_of(path.span), path.as_str());
-        if !self.is_root_given {
-            return beside_file;
+    /// For `kustomization_spec.path`, which Flux takes to be below the root.
+    pub(super) fn locate_base(&self, path: &Text) -> PathBuf {
+        let beside_file = self.beside_file(path);
+        if self.is_root_given {
+            self.first_found(paths::join(&self.root, path.as_str()), beside_file)
+        } else {
+            beside_file
         }
-        let below_root = paths::join(&self.root, path.as_str());
-        let (first, second) = if prefers_root { (below_root, beside_file) } else { (beside_file, below_root) };
+    }
+
+    /// For a script or another file that a unit names.
+    pub(super) fn locate_file(&self, path: &Text) -> PathBuf {
+        let beside_file = self.beside_file(path);
+        if self.is_root_given {
+            self.first_found(beside_file, paths::join(&self.root, path.as_str()))
+        } else {
+            beside_file
+        }
+    }
+
+    fn beside_file(&self, path: &Text) -> PathBuf {
+        paths::join(&self.folder_of(path.span), path.as_str())
+    }
+
+    fn first_found(&self, first: PathBuf, second: PathBuf) -> PathBuf {
         if self.tree.resolve(&first).is_err() && self.tree.resolve(&second).is_ok() { second } else { first }
     }
 }

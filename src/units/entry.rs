@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Shortcuts;
+use super::{Owner, Shortcuts, Version};
 use crate::diag::{Span, Str};
 use crate::flux::Kustomization;
 use crate::yaml::Node;
@@ -17,6 +17,9 @@ pub const EXTERNAL_ANNOTATION: &str = "unitize/external";
 pub struct UnitEntry {
     pub name: Text,
     pub namespace: Str,
+    pub version: Version,
+    /// Version 2 renders these labels. For version 1, only `apply` adds them.
+    pub owner: Owner,
     pub kustomization: Kustomization,
     /// `spec.path`, made absolute.
     pub folder: PathBuf,

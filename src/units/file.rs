@@ -7,7 +7,6 @@ use crate::template::Release;
 use crate::yaml::decode::{Decode, Raw, Rules, Text, record};
 use crate::yaml::{Entry, Node};
 
-const VERSION: &str = "1";
 const KEYS: [&str; 5] = ["units", "unit_templates", "vars", "release", "unitize"];
 
 record! {
@@ -23,6 +22,14 @@ record! {
     }
 }
 
+/// The version of the format. What a version renders never changes, since new names would run its Jobs again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    One,
+    Two,
+}
+
+/// What the command line says of the release.
 #[derive(Clone, Debug, Default)]
 pub struct ReleaseOverrides {
     pub namespace: Option<String>,
@@ -38,15 +45,16 @@ pub fn is_units_file(document: &Node) -> bool {
 /// All units files of a run, merged.
 pub struct UnitsFile {
     pub values: Node,
+    pub version: Version,
     pub syntax: Option<Syntax>,
     pub release: Release,
 }
 
 impl UnitsFile {
     pub fn new(documents: &[Node], overrides: &ReleaseOverrides) -> Result<Self> {
+        let version = version_of(documents)?;
         let mut values = Node::map([], documents.first().map_or(Span::NONE, |first| first.span));
         for document in documents {
-            check_version(document)?;
             merge(&mut values, document, Level::Values);
         }
         if let Some(section) =
@@ -73,7 +81,7 @@ impl UnitsFile {
                 .unwrap_or("default".into()),
             revision: overrides.revision.or(written.revision.map(|revision| revision.value)).unwrap_or(1),
         };
-        Ok(Self { syntax, release, values })
+        Ok(Self { version, syntax, release, values })
     }
 
     pub fn section(&self, key: &str) -> &[Entry] {
@@ -89,12 +97,23 @@ impl UnitsFile {
     }
 }
 
-/// Before anything else is read, since a later version may mean other things by it.
-fn check_version(document: &Node) -> Result<()> {
-    match document.at(&["unitize", "version"]).filter(|version| version.text() != VERSION) {
-        Some(version) => {
-            bail!(version.span, "`unitize.version` {} is unknown; this unitize reads version {VERSION}", version.text())
+/// Read before anything else, since a later version may mean other things by the rest. A file that names none has the
+/// version of the others, or else 1.
+fn version_of(documents: &[Node]) -> Result<Version> {
+    let mut found: Option<(Version, Span)> = None;
+    for written in documents.iter().filter_map(|document| document.at(&["unitize", "version"])) {
+        let version = match written.text() {
+            "1" => Version::One,
+            "2" => Version::Two,
+            other => bail!(written.span, "`unitize.version` {other} is unknown; this unitize reads versions 1 and 2"),
+        };
+        let (first, first_span) = *found.get_or_insert((version, written.span));
+        if version != first {
+            let error = Diagnostic::error(written.span, "the units files are of different versions");
+            return Err(error
+                .with_related(first_span, "the other version")
+                .with_help("give `unitize.version` in the first file only"));
         }
-        None => Ok(()),
     }
+    Ok(found.map_or(Version::One, |(version, _)| version))
 }

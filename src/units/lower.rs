@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::evaluate::Evaluator;
 use super::merge::{Level, merge};
-use super::{Context, Shortcuts, UnitEntry, UnitsFile};
+use super::shortcuts::{SinceVersionTwo, WrittenShortcuts};
+use super::{Context, Owner, Shortcuts, UnitEntry, UnitsFile, Version};
 use crate::diag::{Diagnostic, Result, Spanned, Str, bail, did_you_mean};
 use crate::flux::{Kustomization, Layer, Setting, Spec};
 use crate::threads::prelude::*;
@@ -12,17 +13,14 @@ use crate::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record}
 use crate::yaml::{Entry, Node};
 
 record! {
+    /// A unit with its templates merged under it.
     struct Written {
+        ..shortcuts: WrittenShortcuts;
         "enabled" _enabled: bool,
         "unit_templates" _templates: Vec<Text>,
         "kustomization_spec" spec: Raw,
         "vars" _vars: Raw,
         "depends_on" depends_on: Raw,
-        "script" script: Option<Text>,
-        "env" env: Spanned<Pairs<Raw>>,
-        "env_from" env_from: Spanned<Vec<Raw>>,
-        "image" image: Option<Text>,
-        "rules" rules: Option<Spanned<Vec<Raw>>>,
         "hash_suffix" hash_suffix: Spanned<bool>,
         "allow" allow: Vec<Text>,
         "external" external: Vec<Text>,
@@ -57,6 +55,7 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<UnitEntry
     entries.iter().zip(lowered).filter_map(named).collect()
 }
 
+/// What all units of a file are lowered with.
 struct Lowering<'a> {
     file: &'a UnitsFile,
     context: &'a Context,
@@ -97,8 +96,10 @@ impl Lowering<'_> {
         let unit = UnitEntry {
             name: Text::new(name.clone(), entry.key_span),
             namespace: self.file.release.namespace.as_str().into(),
-            folder: self.context.locate(&spec.path, true),
-            shortcuts: self.shortcuts(&written)?,
+            folder: self.context.locate_base(&spec.path),
+            shortcuts: Shortcuts::read(&written.shortcuts, self.file.version, self.context)?,
+            version: self.file.version,
+            owner: Owner::new(name, &self.file.release.namespace, &self.file.release.name),
             hash_suffix: written.hash_suffix.value.then_some(written.hash_suffix.span),
             spec_node,
             kustomization: Kustomization { spec, settings: self.settings(&layers, name)?, syntax: self.context.syntax },
@@ -126,7 +127,7 @@ impl Lowering<'_> {
         }
         layers.push((Layer::Unit, &unit.value));
         layers.retain(|(_, node)| !node.is_null());
-        layers.iter().try_for_each(|(_, node)| check_shape(node)).map(|()| layers)
+        layers.iter().try_for_each(|(_, node)| check_shape(node, self.file.version)).map(|()| layers)
     }
 
     /// Only the value that wins is evaluated, so a template's `required` does not fire when a unit overrides it.
@@ -158,36 +159,23 @@ impl Lowering<'_> {
         }
         Ok(settings)
     }
-
-    fn shortcuts(&self, written: &Written) -> Result<Shortcuts> {
-        let nodes = |list: &Spanned<Vec<Raw>>| Node::list(list.iter().filter_map(|item| item.0.clone()), list.span);
-        let mut shortcuts =
-            Shortcuts::new(nodes(&written.env_from), written.image.clone(), written.rules.as_ref().map(nodes));
-        for (name, value) in written.env.iter() {
-            let text = value.0.as_ref().map(as_written).transpose()?.flatten();
-            text.map_or(Ok(()), |text| {
-                shortcuts.add_env(name, Text::new(text, value.0.as_ref().map_or(name.span, |node| node.span)))
-            })?;
-        }
-        if let Some(script) = written.script.as_ref().filter(|script| !script.is_empty()) {
-            let (path, tree) = (self.context.locate(script, false), &self.context.tree);
-            let bytes = tree
-                .resolve(&path)
-                .and_then(|file| tree.read(&file))
-                .map_err(|error| error.at(script.span, &path, self.context.files()))?;
-            shortcuts.set_script(&path, bytes, script.span, self.context.files())?;
-        }
-        Ok(shortcuts)
-    }
 }
 
 /// Checks the keys of a unit or template, and that what must be a map is one, before merging hides either.
-fn check_shape(layer: &Node) -> Result<()> {
+fn check_shape(layer: &Node, version: Version) -> Result<()> {
     let mut keys = Vec::new();
     Written::list_keys(&mut keys);
     let entries = layer.as_map().ok_or_else(|| layer.expected("a map"))?;
     if let Some(unknown) = entries.iter().find(|entry| !keys.contains(&entry.key.as_str())) {
         return Err(decode::unknown_field(unknown, &keys));
+    }
+    let mut newer_keys = Vec::new();
+    SinceVersionTwo::list_keys(&mut newer_keys);
+    if version == Version::One
+        && let Some(newer) = entries.iter().find(|entry| newer_keys.contains(&entry.key.as_str()))
+    {
+        let error = Diagnostic::error(newer.key_span, format!("`{}` needs version 2 of the units file", newer.key));
+        return Err(error.with_help("set `unitize: {version: 2}`; every Job of the file then runs once more"));
     }
     let substitute = ["kustomization_spec", "postBuild", "substitute"];
     let maps = (1..=substitute.len()).map(|length| layer.at(&substitute[..length])).chain([layer.get("vars")]);
@@ -197,11 +185,11 @@ fn check_shape(layer: &Node) -> Result<()> {
 }
 
 /// A number or boolean is taken as written. A bare `KEY:` is empty, and `null` is no value.
-fn as_written(value: &Node) -> Result<Option<Str>> {
+pub(super) fn as_written(value: &Node) -> Result<Option<Str>> {
     let scalar = value
         .as_scalar()
         .ok_or_else(|| value.expected("a single value").with_help("quote a value that starts with `{` or `[`"))?;
-    Ok(Some(scalar.text.clone()).filter(|text| !value.is_null() || text.is_empty()))
+    Ok(if value.is_null() && !scalar.text.is_empty() { None } else { Some(scalar.text.clone()) })
 }
 
 fn dependencies(written: Option<&Node>) -> Result<Vec<Text>> {

@@ -7,6 +7,7 @@ use crate::yaml::{Data, Node};
 /// The lists of a `kustomization_spec` that grow from template to unit.
 const APPENDED: [&str; 4] = ["patches", "components", "_patches", "_components"];
 
+/// What is being merged, which decides whether a list is replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
     /// Like Helm values: every list is replaced.
@@ -25,8 +26,8 @@ pub fn merge(base: &mut Node, over: &Node, level: Level) {
             map.vec_mut().push(entry.clone());
             continue;
         };
-        let own = &mut map.items_mut()[at];
-        match (&mut own.value.data, entry.value.as_list()) {
+        let existing = &mut map.items_mut()[at];
+        match (&mut existing.value.data, entry.value.as_list()) {
             // A bare `KEY:` over a single value is an empty value, not a removal.
             (data, _)
                 if entry.value.is_null() && !(entry.value.text().is_empty() && matches!(data, Data::Scalar(_))) =>
@@ -37,12 +38,46 @@ pub fn merge(base: &mut Node, over: &Node, level: Level) {
                 list.vec_mut().extend(more.iter().cloned());
             }
             _ => {
-                own.key_span = entry.key_span;
+                existing.key_span = entry.key_span;
                 let is_spec = level == Level::Unit && entry.key == "kustomization_spec";
-                merge(&mut own.value, &entry.value, if is_spec { Level::Spec } else { Level::Values });
+                merge(&mut existing.value, &entry.value, if is_spec { Level::Spec } else { Level::Values });
             }
         }
     }
     let mut is_removed = is_removed.into_iter();
     map.vec_mut().retain(|_| !is_removed.next().unwrap_or(false));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yaml::json::to_json;
+    use crate::yaml::testing::node;
+
+    #[track_caller]
+    fn assert_merges(base: &str, over: &str, level: Level, expected: &str) {
+        let mut merged = node(base);
+        merge(&mut merged, &node(over), level);
+        assert_eq!(to_json(&merged), to_json(&node(expected)));
+    }
+
+    #[test]
+    fn maps_merge_null_removes_and_the_rest_replaces() {
+        let (base, over) = ("{a: {x: 1, z: 2}, b: [1], c: 1}", "{a: {z: 3}, b: [2], c: null, d: 4}");
+        assert_merges(base, over, Level::Values, "{a: {x: 1, z: 3}, b: [2], d: 4}");
+    }
+
+    #[test]
+    fn a_bare_key_empties_a_value_and_removes_a_map() {
+        assert_merges("{a: 1, b: {x: 1}}", "a:\nb:\n", Level::Values, "a:");
+    }
+
+    #[test]
+    fn only_the_patches_and_components_of_a_units_spec_grow() {
+        let unit = |items: &str, patches: &str| {
+            format!("{{patches: {items}, kustomization_spec: {{images: {items}, _patches: {patches}}}}}")
+        };
+        assert_merges(&unit("[1]", "[1]"), &unit("[2]", "[2]"), Level::Unit, &unit("[2]", "[1, 2]"));
+        assert_merges(&unit("[1]", "[1]"), &unit("[2]", "[2]"), Level::Values, &unit("[2]", "[2]"));
+    }
 }

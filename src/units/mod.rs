@@ -1,6 +1,8 @@
 //! The units file, lowered to Flux specs that keep their spans.
 
+mod checksum;
 mod context;
+pub mod duration;
 mod entry;
 mod evaluate;
 mod export;
@@ -8,14 +10,16 @@ mod file;
 mod kube_job;
 mod lower;
 mod merge;
+mod owner;
 mod shortcuts;
 mod starter;
 
 pub use context::Context;
 pub use entry::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, UnitEntry, listed_in};
-pub use export::export;
-pub use file::{ReleaseOverrides, UnitsFile, is_units_file};
+pub use export::{Dependents, Export};
+pub use file::{ReleaseOverrides, UnitsFile, Version, is_units_file};
 pub use kube_job::Additions;
 pub use lower::lower;
+pub use owner::{Owner, RELEASE_LABEL, UNIT_LABEL};
 pub use shortcuts::Shortcuts;
 pub use starter::STARTER_FILES;

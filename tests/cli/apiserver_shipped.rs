@@ -13,6 +13,7 @@ fn prerequisites(input: &str) -> (&'static [&'static str], String) {
         UNITS => (&["keycloak", "flux-system", "sylva-system"], "docs/kube-job.md".into()),
         "examples/flux" => (&["sylva-system"], readme),
         "examples/installer-env" => (&["kube-job"], readme),
+        "examples/migration" => (&["shop-dev"], readme),
         _ => (&[], readme),
     }
 }

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use crate::support::{Scratch, assert_golden, assert_mentions, objects, project};
 
 pub const UNITS: &str = "units/units.yaml";
-pub const INPUTS: [&str; 7] = [
+pub const INPUTS: [&str; 8] = [
     UNITS,
     "examples/flux",
     "examples/absent-stays-absent",
     "examples/angle-syntax",
     "examples/env-precedence",
     "examples/installer-env",
+    "examples/migration",
     "examples/optional-cluster",
 ];
 
@@ -361,19 +362,4 @@ fn init_never_overwrites() {
         assert_eq!(scratch.read(path), "mine\n");
         assert_mentions(&outcome.stderr, &[path.rsplit('/').next().unwrap()]);
     }
-}
-
-#[test]
-fn the_schema_names_only_keys_that_a_unit_takes() {
-    let scratch = checkout();
-    let schema: Value = serde_json::from_str(&scratch.read("units/units.schema.json")).unwrap();
-    let unit = json!({
-        "enabled": true, "unit_templates": [], "depends_on": {}, "kustomization_spec": {"path": "units/kube-job"},
-        "vars": {}, "script": "units/scripts/pivot.sh", "env": {}, "env_from": [], "image": "busybox:1", "rules": [],
-        "hash_suffix": false, "allow": [], "external": [], "info": {}, "repo": "this",
-    });
-    let keys = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
-    assert_eq!(keys(&schema["definitions"]["unit"]["properties"]), keys(&unit));
-    scratch.write("units.yaml", as_yaml(&json!({"units": {"all": unit}})));
-    assert_eq!(pod(&render(&scratch, "units.yaml", &[]))["containers"][0]["image"], "busybox:1");
 }

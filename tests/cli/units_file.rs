@@ -119,8 +119,8 @@ fn a_disabled_dependency_and_an_unknown_version_are_refused() {
     scratch.edit("units.yaml", "b: true", "b: false");
     assert_eq!(rows(&scratch.line("list -o json").json(), &["name"]), ["a"]);
     assert_mentions(
-        &on_kube_job("unitize: {version: 2}\n").line("render").refusal(),
-        &["version` 2", "units.yaml:3:20"],
+        &on_kube_job("unitize: {version: 3}\n").line("render").refusal(),
+        &["version` 3", "units.yaml:3:20"],
     );
 }
 

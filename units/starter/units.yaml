@@ -2,16 +2,16 @@
 #
 # See the objects:   unitize render
 # Look for mistakes: unitize check
-# Run the Job:       unitize render --validate | kubectl apply -f -
-# Read its output:   kubectl -n kube-job logs -l app.kubernetes.io/name=kube-job
-unitize: {version: 1}
+# Run the Job:       unitize apply
+# Remove it:         unitize delete hello
+unitize: {version: 2}
 
 # Templates read this as .Release, and the whole file as .Values.
 release: {namespace: default, revision: 1}
 
 # Variables of every unit. They fill the ${...} in the base.
 vars:
-  # Where a unit's rules apply. It must exist. The Jobs themselves run in the namespace kube-job.
+  # Where a unit's rules apply. It must exist. A Job runs in kube-job, unless its unit has a `namespace`.
   JOB_TARGET_NAMESPACE: '{{ .Release.Namespace }}'
 
 unit_templates:

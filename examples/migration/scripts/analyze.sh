@@ -1,0 +1,4 @@
+#!/bin/sh
+set -eu
+
+psql "${DATABASE_URL}" --command 'analyze orders'
