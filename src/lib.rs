@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod api;
+mod apply;
 mod cache;
 mod check;
 mod cli;

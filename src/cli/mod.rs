@@ -1,8 +1,10 @@
 //! Flags, formatting and exit status.
 
+mod apply;
 mod build;
 mod check;
 mod console;
+mod delete;
 mod diff;
 mod envsubst;
 mod explain;
@@ -63,6 +65,10 @@ enum Command {
     Diff(diff::Flags),
     /// Show where a unit's variables, an object's lines or a field's value came from
     Explain(explain::Flags),
+    /// Apply units in order with kubectl, wait for their Jobs, and remove their earlier objects
+    Apply(apply::Flags),
+    /// Remove the objects of units from a cluster
+    Delete(delete::Flags),
     /// List the units with their paths, dependencies and derived names
     List(list::Flags),
     /// Print a units file as plain Flux Kustomizations
@@ -107,6 +113,8 @@ pub fn main() -> ExitCode {
         Command::Check(flags) => check::run(flags, &console),
         Command::Diff(flags) => diff::run(flags, &console),
         Command::Explain(flags) => explain::run(flags, &console),
+        Command::Apply(flags) => apply::run(flags, &console),
+        Command::Delete(flags) => delete::run(flags, &console),
         Command::List(flags) => list::run(flags, &console),
         Command::Export(flags) => export::run(flags, &console),
         Command::Init(flags) => init::run(flags, &console),

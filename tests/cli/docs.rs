@@ -2,7 +2,7 @@
 //!
 //! | Block | Test |
 //! |---|---|
-//! | `sh` | Exits with 0. A `cargo` line must be one that `.ci/` runs. `kubectl` lines wait for an API server |
+//! | `sh` | Exits with 0. A `cargo` line must be one that `.ci/` runs. `kubectl`, `apply` and `delete` lines wait for an API server |
 //! | `console` | Each `$ ` line prints what follows it |
 //! | `yaml file=PATH` | Is written there |
 //! | `yaml rule=RULE` | As the entries of `units`, raises that rule |
@@ -23,6 +23,10 @@ fn pages() -> Vec<PathBuf> {
 /// The info string and the body of each fenced block.
 fn blocks(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
+
+fn reaches_cluster(text: &str) -> bool {
+    ["kubectl ", "unitize apply", "unitize delete"].iter().any(|command| text.contains(command))
 }
 
 struct Reader {
@@ -52,13 +56,14 @@ impl Reader {
         let ci = [".ci/run", ".ci/install"].map(|script| fs::read_to_string(project().join(script)).unwrap()).concat();
         let (cargo, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with("cargo "));
         cargo.iter().for_each(|line| assert!(ci.contains(line), "`{line}` is not run by .ci/"));
-        let script = others.into_iter().filter(|line| self.has_server || !line.contains("kubectl "));
+        let script = others.into_iter().filter(|line| self.has_server || !reaches_cluster(line));
         self.shell(&script.collect::<Vec<_>>().join("\n")).success();
     }
 
     /// The block as it should read.
     fn transcript(&self, body: &str) -> String {
         let commands = body.lines().filter_map(|line| line.strip_prefix("$ "));
+        assert!(!commands.clone().any(reaches_cluster), "a transcript must need no cluster");
         let output = |command| self.shell(&format!("exec 2>&1; {command}")).stdout;
         commands.map(|command| format!("$ {command}\n{}", output(command)).trim_end().to_owned() + "\n").collect()
     }
@@ -112,7 +117,7 @@ fn every_command_does_what_its_page_says() {
 #[ignore = "needs an API server"]
 fn every_kubectl_command_works_on_an_apiserver() {
     kubectl(&["version"], "").success();
-    let needs_server = |page: &&PathBuf| fs::read_to_string(page).unwrap().contains("kubectl ");
+    let needs_server = |page: &&PathBuf| reaches_cluster(&fs::read_to_string(page).unwrap());
     pages().iter().filter(needs_server).for_each(|page| Reader::new(true).follow(page));
 }
 

@@ -19,6 +19,7 @@ mod fixtures;
 mod gate;
 mod helm_charts;
 mod helm_functions;
+mod jobs;
 mod limits;
 mod manual;
 mod model;

@@ -2,8 +2,21 @@
 
 use crate::support::{Scratch, assert_mentions};
 
-const COMMANDS: [&str; 11] =
-    ["render", "build", "check", "diff", "explain", "list", "export", "init", "envsubst", "completions", "man"];
+const COMMANDS: [&str; 13] = [
+    "render",
+    "build",
+    "check",
+    "diff",
+    "explain",
+    "apply",
+    "delete",
+    "list",
+    "export",
+    "init",
+    "envsubst",
+    "completions",
+    "man",
+];
 
 #[test]
 fn every_command_has_examples_completions_and_a_section_of_the_man_page() {

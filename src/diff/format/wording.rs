@@ -8,7 +8,11 @@ use crate::diff::change::{Change, Effect, Report};
 /// Why the change has its effect, unless that is plain.
 pub fn reason(change: &Change) -> Option<String> {
     match change.effect {
-        Effect::Recreate | Effect::Refused => Some(format!("immutable: {}", listed(&change.causes))),
+        Effect::Refused => Some(format!("immutable: {}", listed(&change.causes))),
+        Effect::Recreate => Some(format!(
+            "immutable: {}; only Flux and `unitize apply` recreate, kubectl fails",
+            listed(&change.causes)
+        )),
         Effect::NotRerun => Some(format!("will not run again for the change to {}", listed(&change.causes))),
         Effect::Update | Effect::Delete => {
             change.causes.first().map(|cause| format!("Flux will leave it as it is: {cause}"))

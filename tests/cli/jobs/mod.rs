@@ -1,0 +1,27 @@
+//! Version 2 of the units file, `apply` and `delete`.
+
+mod apiserver_apply;
+mod apiserver_removal;
+mod cluster;
+mod refusals;
+mod version_two;
+
+use crate::support::Scratch;
+
+const HEAD: &str = "unitize: {version: 2}
+unit_templates:
+  job: {kustomization_spec: {path: ./kube-job, force: true}, script: a.sh}
+";
+
+/// What `init` writes, with a file of version 2 that goes on with `rest` at line 4.
+fn project(rest: &str) -> Scratch {
+    let scratch = Scratch::new(&[("a.sh", "date\n")]);
+    scratch.line("init").success();
+    scratch.write("units.yaml", format!("{HEAD}{rest}"));
+    scratch
+}
+
+/// One unit `a`, with these fields in flow style. It is on line 5.
+fn with_unit(fields: &str) -> Scratch {
+    project(&format!("units:\n  a: {{unit_templates: [job], {fields}}}\n"))
+}
