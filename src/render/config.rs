@@ -91,7 +91,9 @@ impl Config {
         let config = Self::decode(&document, Rules::EXACT)?;
         // It may become the name of an output folder.
         let is_plain = |name: &str| {
-            !name.starts_with('.') && !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            !name.starts_with('.')
+                && !name.is_empty()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         if let Some((name, _)) = config.clusters.iter().find(|(name, _)| !is_plain(name)) {
             bail!(name.span, "the name of a cluster has only letters, digits, `-`, `_` and `.`");

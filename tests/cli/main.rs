@@ -28,6 +28,7 @@ mod quirks;
 mod recursive;
 mod remote;
 mod render;
+mod repositories;
 mod secrecy;
 mod shipped;
 mod sources;

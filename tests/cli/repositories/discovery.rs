@@ -1,0 +1,123 @@
+//! How clusters are found.
+
+use super::{fleet, listed, repository, site, unit, unit_from};
+use crate::fixtures::{config_map, object, rows};
+use crate::support::assert_mentions;
+
+#[test]
+fn each_unit_that_produces_itself_is_a_cluster() {
+    let scratch = fleet("");
+    assert_eq!(
+        listed(&scratch),
+        ["prod flux-system null", "staging flux-system null", "prod apps flux-system", "staging apps flux-system"]
+    );
+    assert_mentions(&scratch.line("list").success(), &["cluster prod\n", "cluster staging\n", "flux-system    apps"]);
+    assert_mentions(
+        &scratch.line("check -v").stderr,
+        &["cluster prod: clusters/prod, whose unit produces itself", "in 4 units"],
+    );
+    assert!(!scratch.line("check").stdout.contains("unit-collision"));
+}
+
+#[test]
+fn a_stream_holds_one_cluster_and_a_folder_any_number() {
+    let scratch = fleet("");
+    assert_mentions(&scratch.line("render").refusal(), &["prod, staging", "--cluster prod"]);
+    assert_mentions(&scratch.line("explain apps").refusal(), &["--cluster"]);
+    assert_eq!(scratch.line("render --cluster staging apps").objects()[0]["data"]["k"], "staging");
+    assert_mentions(&scratch.line("render --cluster stagign").refusal(), &["did you mean `staging`?"]);
+    scratch.line("render --output-dir all").success();
+    scratch.line("render --output-dir one --cluster prod").success();
+    assert_eq!(
+        scratch.read("all/prod/apps/configmap_default_site.yaml"),
+        scratch.read("one/apps/configmap_default_site.yaml")
+    );
+    assert_mentions(&scratch.read("all/staging/apps/configmap_default_site.yaml"), &["k: staging"]);
+    // What was rendered into the repository is no further cluster, and changes none.
+    scratch.line("render --output-dir all --check").success();
+}
+
+#[test]
+fn clusters_are_compared_apart_and_may_come_and_go() {
+    let scratch = fleet("");
+    let changes =
+        |flags: &str| rows(&scratch.line(&format!("diff -o json {flags}")).json(), &["cluster", "effect", "name"]);
+    scratch.write("apps/staging/site.yaml", site("new"));
+    assert_eq!(changes(""), ["staging update site"]);
+    assert_mentions(&scratch.line("diff").findings(), &["staging: apps\n"]);
+    assert!(changes("--cluster prod").is_empty());
+    scratch.write("clusters/edge/sync.yaml", unit("flux-system", "clusters/edge", ""));
+    assert_eq!(changes("--cluster edge"), ["edge create flux-system"]);
+}
+
+#[test]
+fn the_source_may_have_any_name_and_be_a_subfolder() {
+    let scratch = repository(&[
+        ("k8s/clusters/home/kustomization.yaml", "resources: [../../base/sync.yaml]\n"),
+        (
+            "k8s/base/sync.yaml",
+            &(unit_from("fleet", "root", "clusters/home", "") + &unit_from("fleet", "apps", "apps", "")),
+        ),
+        ("k8s/apps/site.yaml", &site("home")),
+        // Its path is in every repository, this one included.
+        ("k8s/apps/vendor.yaml", &unit_from("vendor", "vendor", "./", "")),
+    ]);
+    assert_eq!(listed(&scratch), ["home root null", "home apps root"]);
+    assert_mentions(&scratch.line("check --offline").stdout, &["`vendor` is not rendered"]);
+}
+
+#[test]
+fn an_instance_is_found_as_an_object_and_as_values_with_its_patches() {
+    let spec = "sync: {kind: GitRepository, name: fleet, url: 'https://git.example/a', ref: refs/heads/main, path: clusters/prod}, \
+        kustomize: {patches: [{target: {kind: Kustomization}, patch: '[{op: add, path: /spec/postBuild, value: {substitute: {A: set}}}]'}, \
+        {target: {kind: Deployment}, patch: '[{op: remove, path: /nothing}]'}]}";
+    let release = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "flux",
+        &format!("spec: {{values: {{instance: {{{spec}}}}}}}"),
+    );
+    let instance = object("fluxcd.controlplane.io/v1", "FluxInstance", "flux", &format!("spec: {{{spec}}}"));
+    for text in [instance, release, format!("instance: {{{spec}}}\n")] {
+        let scratch = repository(&[("boot/flux.yaml", &text), ("clusters/prod/site.yaml", &site("${A}"))]);
+        assert_eq!(listed(&scratch), ["prod fleet null"]);
+        assert_eq!(scratch.line("render").objects()[0]["data"]["k"], "set");
+    }
+}
+
+#[test]
+fn without_a_bootstrap_the_units_that_nothing_produces_are_the_start() {
+    let scratch = repository(&[
+        ("clusters/a/apps/apps.yaml", &unit_from("fleet", "apps", "apps", "")),
+        ("clusters/a/infra/site.yaml", &site("a")),
+        ("clusters/b/kustomization.yaml", "resources: [../../base]\n"),
+        ("base/kustomization.yaml", "resources: [apps.yaml]\n"),
+        ("base/apps.yaml", &unit_from("fleet", "apps", "apps", "")),
+        ("apps/kustomization.yaml", "resources: [map.yaml]\n"),
+        ("apps/map.yaml", &config_map("web", "")),
+        ("apps/switched-off.yaml", &unit_from("fleet", "off", "base", "")),
+    ]);
+    assert_eq!(
+        listed(&scratch),
+        ["a flux-system null", "b flux-system null", "a apps flux-system", "b apps flux-system"]
+    );
+}
+
+#[test]
+fn a_spoke_of_a_hub_is_no_cluster_of_its_own() {
+    let scratch = repository(&[
+        (
+            "hub/sync.yaml",
+            &(unit("flux-system", "hub", "") + &unit("spoke", "spoke", "kubeConfig: {secretRef: {name: spoke}}")),
+        ),
+        ("spoke/sync.yaml", &unit("flux-system", "spoke", "")),
+    ]);
+    assert_eq!(listed(&scratch), ["hub flux-system null", "hub spoke flux-system", "hub flux-system spoke"]);
+}
+
+#[test]
+fn what_cannot_be_told_is_said_with_the_flag_that_settles_it() {
+    assert_mentions(&repository(&[]).line("render").refusal(), &["no Flux cluster", "unitize init"]);
+    let scratch = repository(&[("flux/apps.yaml", &unit_from("fleet", "apps", "elsewhere", ""))]);
+    assert_mentions(&scratch.line("render").refusal(), &["flux/apps.yaml", "with -f", "--root"]);
+}
