@@ -75,17 +75,14 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
     let reach = Reach::new(tree, files);
     let mut starts = roots::find(&scan, &reach)?;
     starts.sort_by(|one, other| one.folder.cmp(&other.folder));
-    let mut clusters = configured(config, &mut starts, tree, root, files)?;
     // A file that says where its clusters are has said it of all.
-    if clusters.is_empty() {
-        clusters = names_for(&starts).into_iter().zip(starts).collect();
-    }
-    if clusters.is_empty() {
+    let mut clusters = if config.clusters.iter().any(|(_, entry)| entry.path.is_some()) {
+        configured(config, &mut starts, tree, root, files)?
+    } else if starts.is_empty() {
         return Err(nothing_found(&scan, files));
-    }
-    for (name, _) in config.clusters.iter().filter(|(name, _)| clusters.iter().all(|(found, _)| *found != name.value)) {
-        log.note(|| format!("no cluster `{name}` was found, so its settings are not used"));
-    }
+    } else {
+        names_for(&starts).into_iter().zip(starts).collect()
+    };
     let reached: Vec<_> = clusters.iter().map(|(_, start)| roots::files_of_cluster(start, &scan, &reach)).collect();
     for (at, (name, start)) in clusters.iter_mut().enumerate() {
         let Repository { source, folder } = &start.repository;
@@ -144,15 +141,19 @@ fn configured(
 
 /// An error for each cluster that a flag or the settings file names, and that is not among `found`.
 pub fn unknown_names(wanted: &[String], config: &Config, found: &[&str]) -> Vec<Diagnostic> {
-    let flags = wanted.iter().map(|name| (name.as_str(), Span::NONE));
-    let entries = config.clusters.iter().map(|(name, entry)| (name.as_str(), entry.path.as_ref().unwrap_or(name).span));
-    let unknown = flags.chain(entries).filter(|(name, _)| !found.contains(name));
-    let error = |(name, span): (&str, Span)| {
+    let unknown = |name: &str, span| {
         let help =
             did_you_mean(name, found.iter().copied()).unwrap_or_else(|| format!("the clusters are {}", listed(found)));
         Diagnostic::error(span, format!("there is no cluster `{name}`")).with_help(help)
     };
-    unknown.map(error).collect()
+    let flags = wanted.iter().filter(|name| !found.contains(&name.as_str())).map(|name| unknown(name, Span::NONE));
+    let entries = config.clusters.iter().filter(|(name, _)| !found.contains(&name.as_str())).map(|(name, entry)| {
+        match &entry.path {
+            Some(path) => Diagnostic::error(path.span, format!("there is no folder `{path}`")),
+            None => unknown(name, name.span),
+        }
+    });
+    flags.chain(entries).collect()
 }
 
 /// The name of each folder, with as many of those above it as tell it from the others.

@@ -88,16 +88,23 @@ pub fn files_of_cluster(start: &Start, scan: &Scan, reach: &Reach) -> HashSet<Pa
 
 /// For a repository that does not hold its bootstrap: the units that no unit produces, by their folders.
 fn unproduced(scan: &Scan, reach: &Reach) -> Vec<Start> {
-    let (mut produced, mut unit_folders) = (HashSet::default(), HashSet::default());
-    for place in scan.units.iter().filter_map(|unit| unit.place.as_ref()) {
-        reach.extend(&mut produced, &place.folder);
-        unit_folders.insert(place.folder.as_path());
-    }
-    // One in another unit's folder has been taken out of its kustomization.
-    let is_root = |unit: &&RawUnit| {
-        !produced.contains(&unit.file) && !unit.file.ancestors().any(|folder| unit_folders.contains(folder))
+    let files_of = |units: &[&RawUnit]| {
+        let mut files = HashSet::default();
+        units
+            .iter()
+            .filter_map(|unit| unit.place.as_ref())
+            .for_each(|place| drop(reach.extend(&mut files, &place.folder)));
+        files
     };
-    let mut unlisted: Vec<_> = scan.units.iter().filter(is_root).collect();
+    let mut units: Vec<_> = scan.units.iter().collect();
+    let (loaded, folders) = (
+        files_of(&units),
+        HashSet::from_iter(units.iter().filter_map(|unit| Some(unit.place.as_ref()?.folder.as_path()))),
+    );
+    // One that lies in a unit's folder and is not loaded has been switched off.
+    units.retain(|unit| loaded.contains(&unit.file) || !unit.file.ancestors().any(|folder| folders.contains(folder)));
+    let produced = files_of(&units);
+    let mut unlisted: Vec<_> = units.into_iter().filter(|unit| !produced.contains(&unit.file)).collect();
     if unlisted.is_empty() {
         return Vec::new();
     }

@@ -13,6 +13,9 @@ use crate::source::{self, SourceText, Tree, paths};
 use crate::threads::prelude::*;
 use crate::yaml::{self, Node};
 
+/// Marks a folder that `render --output-dir` wrote.
+const OUTPUT_INDEX: &str = ".unitize-index.json";
+
 /// A Flux Kustomization, before any parent has changed it.
 pub struct RawUnit {
     pub file: PathBuf,
@@ -153,7 +156,7 @@ fn parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Vec<Node> {
         .unwrap_or_default()
 }
 
-/// Hidden folders hold archives, tools and other checkouts, and no cluster starts in one.
+/// Hidden folders hold archives, tools and other checkouts, and no cluster starts in one. Nor does one in our own output.
 fn yaml_files(tree: &Tree, root: &Path, files: &Files) -> Result<Vec<PathBuf>> {
     let (mut found, mut folders) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
@@ -161,6 +164,9 @@ fn yaml_files(tree: &Tree, root: &Path, files: &Files) -> Result<Vec<PathBuf>> {
             Err(error) if folder == root => return Err(error.at(Span::NONE, root, files)),
             entries => entries.unwrap_or_default(),
         };
+        if entries.iter().any(|(path, _)| path.ends_with(OUTPUT_INDEX)) {
+            continue;
+        }
         for (path, kind) in entries {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             match kind {

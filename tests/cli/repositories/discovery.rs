@@ -69,7 +69,7 @@ fn the_source_may_have_any_name_and_be_a_subfolder() {
 #[test]
 fn an_instance_is_found_as_an_object_and_as_values_with_its_patches() {
     let spec = "sync: {kind: GitRepository, name: fleet, url: 'https://git.example/a', ref: refs/heads/main, path: clusters/prod}, \
-        kustomize: {patches: [{target: {kind: Kustomization}, patch: '[{op: add, path: /spec/postBuild, value: {substitute: {A: set}}}]'}, \
+        kustomize: {patches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/postBuild, value: {substitute: {A: set}}}'}, \
         {target: {kind: Deployment}, patch: '[{op: remove, path: /nothing}]'}]}";
     let release = object(
         "helm.toolkit.fluxcd.io/v2",
@@ -95,7 +95,7 @@ fn without_a_bootstrap_the_units_that_nothing_produces_are_the_start() {
         ("base/apps.yaml", &unit_from("fleet", "apps", "apps", "")),
         ("apps/kustomization.yaml", "resources: [map.yaml]\n"),
         ("apps/map.yaml", &config_map("web", "")),
-        ("apps/switched-off.yaml", &unit_from("fleet", "off", "base", "")),
+        ("apps/switched-off.yaml", &unit_from("fleet", "off", "clusters/a/infra", "")),
     ]);
     assert_eq!(
         listed(&scratch),
