@@ -31,6 +31,7 @@ mod flux;
 #[doc(hidden)]
 pub mod fuzzing;
 mod go;
+mod helm;
 mod kube;
 mod kustomize;
 mod limits;

@@ -46,7 +46,7 @@ pub struct Flags {
     /// Inflate helmCharts by running helm
     #[arg(long, help_heading = "Helm", go_switch = ())]
     enable_helm: bool,
-    /// The helm program
+    /// The helm program, or `builtin` to inflate charts without one
     #[arg(long, help_heading = "Helm", value_name = "PATH", default_value = "helm")]
     helm_command: OsString,
     /// For .Capabilities.KubeVersion
@@ -67,7 +67,7 @@ pub struct Flags {
 }
 
 /// A switch that also takes `=true` or `=false`, as Go's do.
-trait GoSwitch {
+pub(super) trait GoSwitch {
     fn go_switch(self, _: ()) -> Self;
 }
 
@@ -99,10 +99,10 @@ enum Reorder {
 impl Flags {
     fn options(&self) -> Options {
         let helm = HelmOptions {
-            command: self.helm_command.clone(),
             kube_version: self.helm_kube_version.clone(),
             api_versions: self.helm_api_versions.clone(),
             is_debug: self.helm_debug,
+            ..HelmOptions::for_command(&self.helm_command)
         };
         let is_asked_by_environment =
             std::env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|value| value == "on");
@@ -110,7 +110,7 @@ impl Flags {
             restricts_loading: self.load_restrictor == LoadRestrictor::RootOnly,
             sorts: self.reorder == Reorder::Legacy,
             adds_managed_by: self.enable_managedby_label || is_asked_by_environment,
-            helm: (self.enable_helm || self.enable_alpha_plugins).then_some(helm),
+            helm: (self.enable_helm || self.enable_alpha_plugins || self.helm_command == "builtin").then_some(helm),
             ..Options::default()
         }
     }

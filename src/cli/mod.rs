@@ -15,6 +15,7 @@ mod list;
 mod manual;
 mod output_dir;
 mod render;
+mod template;
 mod value_names;
 
 use std::num::NonZeroUsize;
@@ -59,6 +60,8 @@ enum Command {
     Render(render::Flags),
     /// Build a kustomization, as `kustomize build` does
     Build(build::Flags),
+    /// Render a chart, as `helm template` does
+    Template(template::Flags),
     /// Find what a cluster would refuse, or accept and then not run
     Check(check::Flags),
     /// Show what changes against a git revision or a folder, and what applying it will do
@@ -110,6 +113,7 @@ pub fn main() -> ExitCode {
     let dispatch = || match &cli.command {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),
+        Command::Template(flags) => template::run(flags, &console),
         Command::Check(flags) => check::run(flags, &console),
         Command::Diff(flags) => diff::run(flags, &console),
         Command::Explain(flags) => explain::run(flags, &console),

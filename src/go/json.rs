@@ -1,5 +1,7 @@
 //! `encoding/json`'s output.
 
+use std::io::Write;
+
 use serde_json::Value as Json;
 
 /// A number as Go's JSON encoder writes a float.
@@ -13,48 +15,141 @@ pub fn number(float: f64) -> String {
 
 /// The bytes of `json.Marshal`.
 pub fn marshal(json: &Json) -> String {
-    let mut text = String::new();
-    write(json, None, &mut text);
-    text
+    text_of(json, Layout::Compact)
 }
 
 /// The bytes of `json.MarshalIndent` with two spaces.
 pub fn marshal_indent(json: &Json) -> String {
-    let mut text = String::new();
-    write(json, Some(0), &mut text);
-    text
+    text_of(json, Layout::Indented)
 }
 
-fn write(json: &Json, depth: Option<usize>, out: &mut String) {
-    let new_line =
-        |out: &mut String, depth: Option<usize>| out.extend(depth.map(|depth| format!("\n{}", "  ".repeat(depth))));
-    let (brackets, members): (_, Vec<_>) = match json {
-        Json::Array(items) => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
-        Json::Object(map) => (['{', '}'], map.iter().map(|(key, value)| (Some(key), value)).collect()),
-        Json::String(text) => return write_string(text, out),
-        Json::Number(float) if float.is_f64() => return out.extend(float.as_f64().map(number)),
-        other => return out.push_str(&other.to_string()),
-    };
-    out.push(brackets[0]);
-    let inner = depth.map(|depth| depth + 1);
-    for (index, (key, value)) in members.iter().enumerate() {
-        out.push_str(if index > 0 { "," } else { "" });
-        new_line(out, inner);
-        if let Some(key) = key {
-            write_string(key, out);
-            out.push_str(if depth.is_some() { ": " } else { ":" });
-        }
-        write(value, inner, out);
-    }
-    new_line(out, depth.filter(|_| !members.is_empty()));
-    out.push(brackets[1]);
+fn text_of(json: &Json, layout: Layout) -> String {
+    let mut writer = Writer::new(layout);
+    writer.json(json);
+    String::from_utf8_lossy(&writer.out).into_owned()
 }
 
-fn write_string(text: &str, out: &mut String) {
-    for c in Json::from(text).to_string().chars() {
-        match c {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => out.push_str(&format!("\\u{:04x}", u32::from(c))),
-            _ => out.push(c),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Compact,
+    /// Compact, and `<`, `>` and `&` are not escaped.
+    Raw,
+    Indented,
+}
+
+/// Writes the parts of a value in order. The caller sorts keys.
+pub struct Writer {
+    pub out: Vec<u8>,
+    layout: Layout,
+    depth: usize,
+    is_first_member: bool,
+}
+
+impl Writer {
+    pub fn new(layout: Layout) -> Self {
+        Self { out: Vec::with_capacity(128), layout, depth: 0, is_first_member: true }
+    }
+
+    pub fn open(&mut self, bracket: u8) {
+        self.out.push(bracket);
+        self.depth += 1;
+        self.is_first_member = true;
+    }
+
+    pub fn close(&mut self, bracket: u8) {
+        self.depth -= 1;
+        if !std::mem::take(&mut self.is_first_member) {
+            self.new_line();
+        }
+        self.out.push(bracket);
+    }
+
+    /// Comes before each item of an array.
+    pub fn item(&mut self) {
+        if !std::mem::take(&mut self.is_first_member) {
+            self.out.push(b',');
+        }
+        self.new_line();
+    }
+
+    pub fn key(&mut self, key: &[u8]) {
+        self.item();
+        self.string(key);
+        self.out.push(b':');
+        if self.layout == Layout::Indented {
+            self.out.push(b' ');
+        }
+    }
+
+    /// A number, `true`, `false` or `null`.
+    pub fn word(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn string(&mut self, mut text: &[u8]) {
+        self.out.push(b'"');
+        while let Some(at) = text.iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]) {
+            self.out.extend_from_slice(&text[..at]);
+            let (c, length) = bstr::decode_utf8(&text[at..]);
+            let length = if c.is_some() { length } else { 1 };
+            match c {
+                Some('"') => self.word("\\\""),
+                Some('\\') => self.word("\\\\"),
+                Some('\n') => self.word("\\n"),
+                Some('\r') => self.word("\\r"),
+                Some('\t') => self.word("\\t"),
+                Some('\x08') => self.word("\\b"),
+                Some('\x0C') => self.word("\\f"),
+                Some('<' | '>' | '&') if self.layout == Layout::Raw => self.out.push(text[at]),
+                Some(c @ (..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}')) => {
+                    let _ = write!(self.out, "\\u{:04x}", u32::from(c));
+                }
+                Some(_) => self.out.extend_from_slice(&text[at..at + length]),
+                None => self.word("\\ufffd"),
+            }
+            text = &text[at + length..];
+        }
+        self.out.extend_from_slice(text);
+        self.out.push(b'"');
+    }
+
+    fn new_line(&mut self) {
+        if self.layout == Layout::Indented {
+            self.out.push(b'\n');
+            self.out.resize(self.out.len() + 2 * self.depth, b' ');
+        }
+    }
+
+    fn json(&mut self, json: &Json) {
+        match json {
+            Json::Array(items) => {
+                self.open(b'[');
+                for item in items {
+                    self.item();
+                    self.json(item);
+                }
+                self.close(b']');
+            }
+            Json::Object(map) => {
+                self.open(b'{');
+                for (key, value) in map {
+                    self.key(key.as_bytes());
+                    self.json(value);
+                }
+                self.close(b'}');
+            }
+            Json::String(text) => self.string(text.as_bytes()),
+            Json::Number(float) if float.is_f64() => self.word(&float.as_f64().map(number).unwrap_or_default()),
+            other => self.word(&other.to_string()),
         }
     }
 }
+
+const MAY_NEED_ESCAPE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = matches!(byte as u8, ..b' ' | b'"' | b'\\' | b'<' | b'>' | b'&' | 0x80..);
+        byte += 1;
+    }
+    table
+};

@@ -1,4 +1,11 @@
 //! What Go's libraries do, where its bytes show in the output of kustomize, Flux or Helm.
 
+pub mod duration;
 pub mod json;
+pub mod path;
 pub mod regex;
+pub mod semver;
+pub mod strconv;
+pub mod strings;
+pub mod time;
+pub mod url;

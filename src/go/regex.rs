@@ -1,58 +1,169 @@
-//! `regexp`'s syntax.
+//! `regexp`'s syntax, on the `regex` crate.
+
+pub use regex::bytes::{Captures, Regex};
 
 pub const SPECIAL: &str = r"\+*?()|[]{}^$";
+const LARGEST_COUNT: usize = 1000;
+const AUTOMATON_BYTES: usize = 10 << 20;
 
 /// The pattern that matches just `text`.
 pub fn escape_pattern(text: &str) -> String {
     text.chars().flat_map(|c| (c == '.' || SPECIAL.contains(c)).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// Escapes what is text to Go and syntax to Rust: a brace that starts no count, and `[`, `&&` or `~~` in a class.
-pub fn from_go_syntax(pattern: &str) -> String {
-    let mut translated = String::with_capacity(pattern.len() + 8);
-    let (mut rest, mut class_start) = (pattern, None);
-    while let Some(c) = rest.chars().next() {
-        let mut taken = c.len_utf8();
-        let after = &rest[taken..];
-        match (c, class_start) {
-            ('\\', _) if after.starts_with('Q') => {
-                let (quoted, following) = after[1..].split_once(r"\E").unwrap_or((&after[1..], ""));
-                translated.push_str(&escape_pattern(quoted));
-                rest = following;
-                continue;
-            }
-            ('\\', _) if after.starts_with(['<', '>']) => {
-                rest = after;
-                continue;
-            }
-            ('\\', _) if after.starts_with("x{") => taken += after.find('}').map_or(0, |end| end + 1),
-            // A class such as `\w` cannot start a range, so the dash is text.
-            ('\\', Some(_)) if after.starts_with(['d', 'D', 's', 'S', 'w', 'W']) && after[1..].starts_with('-') => {
-                translated.extend([&rest[..2], r"\-"]);
-                rest = &rest[3..];
-                continue;
-            }
-            ('\\', _) => taken += after.chars().next().map_or(0, char::len_utf8),
-            ('[', None) => {
-                taken += usize::from(after.starts_with('^'));
-                class_start = Some(rest.len() - taken);
-            }
-            ('[', Some(_)) if after.starts_with(':') && after.contains(":]") => {
-                taken += after.find(":]").map_or(0, |end| end + 2)
-            }
-            (']', Some(start)) if start != rest.len() => class_start = None,
-            ('[' | ']' | '&' | '~', Some(_)) => translated.push('\\'),
-            ('{', None) if !starts_with_count(after) => translated.push('\\'),
-            _ => {}
-        }
-        translated.push_str(&rest[..taken]);
-        rest = &rest[taken..];
-    }
-    translated
+/// The error is the reason alone, without the pattern.
+pub fn compile(pattern: &str) -> Result<Regex, String> {
+    compile_within(pattern, AUTOMATON_BYTES)?.ok_or_else(|| "it is too large".into())
 }
 
-fn starts_with_count(text: &str) -> bool {
-    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-    let bounds = text.split_once('}').map(|(count, _)| count.split_once(',').unwrap_or((count, "")));
-    bounds.is_some_and(|(least, most)| !least.is_empty() && is_digits(least) && is_digits(most))
+/// `None` if the automaton would take more than `bytes`.
+pub fn compile_within(pattern: &str, bytes: usize) -> Result<Option<Regex>, String> {
+    match regex::bytes::RegexBuilder::new(&translate(pattern)?).octal(true).size_limit(bytes).build() {
+        Ok(regex) => Ok(Some(regex)),
+        Err(regex::Error::CompiledTooBig(_)) => Ok(None),
+        Err(error) => Err(error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()),
+    }
+}
+
+/// Go's Perl classes and word boundaries are ASCII, and much that is syntax to Rust is text to Go.
+fn translate(pattern: &str) -> Result<String, String> {
+    let mut out = String::with_capacity(pattern.len() + 8);
+    let mut rest = pattern;
+    let mut follows_repetition = false;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        let is_repetition = matches!(c, '*' | '+') || c == '{' && starts_with_count(rest)?;
+        if is_repetition && follows_repetition {
+            return Err("one repetition follows another".into());
+        }
+        follows_repetition = is_repetition || c == '?';
+        match c {
+            '\\' => rest = escape(rest, &mut out)?,
+            '[' => rest = class(rest, &mut out)?,
+            '{' if !is_repetition => out.push_str(r"\{"),
+            '{' => {
+                let (count, after) = rest.split_once('}').unwrap_or_default();
+                out.extend(["{", count, "}"]);
+                rest = after;
+            }
+            _ => out.push(c),
+        }
+    }
+    Ok(out)
+}
+
+/// `text` follows a backslash. Returns what follows the escape.
+fn escape<'a>(text: &'a str, out: &mut String) -> Result<&'a str, String> {
+    let c = text.chars().next().ok_or("it ends with a backslash")?;
+    let rest = &text[c.len_utf8()..];
+    match c {
+        'd' => out.push_str("[0-9]"),
+        'D' => out.push_str("[^0-9]"),
+        'w' => out.push_str("[0-9A-Za-z_]"),
+        'W' => out.push_str("[^0-9A-Za-z_]"),
+        's' => out.push_str(r"[\t\n\f\r ]"),
+        'S' => out.push_str(r"[^\t\n\f\r ]"),
+        'b' | 'B' => out.push_str(&format!(r"(?-u:\{c})")),
+        '<' | '>' => out.push(c),
+        'Q' => {
+            let (quoted, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
+            out.push_str(&escape_pattern(quoted));
+            return Ok(after);
+        }
+        'x' | 'p' | 'P' if rest.starts_with('{') => {
+            let (name, after) = rest[1..].split_once('}').ok_or("a `{` is never closed")?;
+            match (c, name.strip_prefix('^')) {
+                ('p', Some(name)) => out.push_str(&format!(r"\P{{{name}}}")),
+                ('P', Some(name)) => out.push_str(&format!(r"\p{{{name}}}")),
+                _ => out.push_str(&format!(r"\{c}{{{name}}}")),
+            }
+            return Ok(after);
+        }
+        '1'..='9' if !rest.starts_with(|next| matches!(next, '0'..='7')) => {
+            return Err("Go has no backreferences".into());
+        }
+        'u' | 'U' => return Err(format!(r"Go has no `\{c}`; write `\x{{...}}`")),
+        _ => out.extend(['\\', c]),
+    }
+    Ok(rest)
+}
+
+/// `rest` follows a `[`. Returns what follows the class.
+fn class<'a>(mut rest: &'a str, out: &mut String) -> Result<&'a str, String> {
+    out.push('[');
+    if let Some(after) = rest.strip_prefix('^') {
+        out.push('^');
+        rest = after;
+    }
+    loop {
+        let named = rest.strip_prefix("[:").and_then(|inner| inner.split_once(":]"));
+        if let Some((name, after)) = named {
+            out.extend(["[:", name, ":]"]);
+            rest = after;
+        } else {
+            // A class such as `\w` cannot start a range, so a dash after it is text.
+            let is_set = rest.strip_prefix('\\').is_some_and(|name| name.starts_with(|c| "dDsSwWpP".contains(c)));
+            rest = class_member(rest, out)?;
+            if !is_set && rest.starts_with('-') && !rest.starts_with("-]") {
+                out.push('-');
+                rest = class_member(&rest[1..], out)?;
+            }
+        }
+        if let Some(after) = rest.strip_prefix(']') {
+            out.push(']');
+            return Ok(after);
+        }
+    }
+}
+
+fn class_member<'a>(text: &'a str, out: &mut String) -> Result<&'a str, String> {
+    let c = text.chars().next().ok_or("a `[` is never closed")?;
+    match c {
+        '\\' => return escape(&text[1..], out),
+        '[' | ']' | '&' | '~' | '-' | '^' => out.extend(['\\', c]),
+        _ => out.push(c),
+    }
+    Ok(&text[c.len_utf8()..])
+}
+
+/// `text` follows a `{`.
+fn starts_with_count(text: &str) -> Result<bool, String> {
+    let inside = &text[..text.find(|c: char| !c.is_ascii_digit() && c != ',').unwrap_or(text.len())];
+    let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
+    if !text[inside.len()..].starts_with('}') || least.is_empty() || most.contains(',') {
+        return Ok(false);
+    }
+    let is_allowed = |count: &str| count.is_empty() || count.parse().is_ok_and(|count: usize| count <= LARGEST_COUNT);
+    if is_allowed(least) && is_allowed(most) { Ok(true) } else { Err(format!("a count is over {LARGEST_COUNT}")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_as_go_does() {
+        for (pattern, text, expected) in [
+            (r"^[\w-.]+$", "a-b.c", true),
+            (r"^{.*}$", "{a}", true),
+            (r"^\w$", "é", false),
+            (r"^\d$", "٣", false),
+            (r"\s", "\u{A0}\x0B", false),
+            (r"a\b", "aé", true),
+            (r"^\p{L}\p{^L}\pN$", "é-1", true),
+            (r"(?i)^É$", "é", true),
+            (r"^[]a[:digit:]+--]+$", "]a1,", true),
+            (r"^[^\S\n]$", "\n", false),
+            (r"^a{,2}\<$", "a{,2}<", true),
+        ] {
+            assert_eq!(compile(pattern).unwrap().is_match(text.as_bytes()), expected, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_go_refuses() {
+        for pattern in ["(", "[a", "a**", "a{1001}", r"(a)\1", "(?=a)", r"\u0041", "\\"] {
+            assert!(compile(pattern).is_err(), "{pattern}");
+        }
+    }
 }

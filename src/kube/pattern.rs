@@ -1,9 +1,7 @@
 //! Go regular expressions. Nearly all are plain names, which are matched without compiling anything.
 
-use regex_lite::Regex;
-
 use crate::diag::{Diagnostic, Result, Span, Str};
-use crate::go::regex::{SPECIAL, from_go_syntax};
+use crate::go::regex::{self, Regex, SPECIAL};
 
 #[derive(Clone, Debug)]
 pub enum Pattern {
@@ -18,7 +16,7 @@ impl Pattern {
         if !pattern.contains(|c| SPECIAL.contains(c)) {
             return Ok(Self::Dotted(pattern.clone()));
         }
-        Regex::new(&from_go_syntax(&wrap(pattern))).map(Self::Regex).map_err(|error| {
+        regex::compile(&wrap(pattern)).map(Self::Regex).map_err(|error| {
             let error = Diagnostic::error(span, format!("`{pattern}` is not a valid regular expression: {error}"));
             error.with_help("this field is a regular expression; put `\\` before special characters")
         })
@@ -40,7 +38,7 @@ impl Pattern {
     /// Whether a dotted pattern matches the start of `text` and `accepts` the rest. A regex decides alone.
     pub fn matches_start(&self, text: &str, accepts: impl FnOnce(&str) -> bool) -> bool {
         match self {
-            Self::Regex(regex) => regex.is_match(text),
+            Self::Regex(regex) => regex.is_match(text.as_bytes()),
             Self::Dotted(pattern) => {
                 let mut rest = text.chars();
                 let fits = |wanted| rest.next().is_some_and(|c| c == wanted || wanted == '.' && c != '\n');
@@ -55,7 +53,7 @@ impl Pattern {
 
     pub fn matches_anywhere(&self, text: &str) -> bool {
         match self {
-            Self::Regex(regex) => regex.is_match(text),
+            Self::Regex(regex) => regex.is_match(text.as_bytes()),
             Self::Dotted(pattern) => {
                 pattern.is_empty() || text.char_indices().any(|(at, _)| self.matches_start(&text[at..], |_| true))
             }

@@ -1,88 +1,87 @@
-//! Bounds on what one template may cost. They count work, not time, so that they hold alike on every machine.
+//! Bounds on what a run may cost. They count work, not time, so that they hold alike on every machine.
+//!
+//! A unit of work is about a nanosecond, and each byte that is kept costs at least two. So one counter bounds both time
+//! and memory.
 
 use std::cell::Cell;
 
-use super::value::{Entries, Value};
+use crate::limits;
 
-const MAX_BYTES: usize = 16 << 20;
-pub const MAX_DEPTH: usize = 100;
-/// What a list item or dict entry weighs beside its content.
-pub const ITEM: usize = 32;
-/// The work of evaluating one expression, where touching one byte is 1.
-pub const STEP: usize = 128;
-const MAX_WORK: usize = 5 * MAX_BYTES;
 pub const RUNAWAY: &str = "the template does too much work; look for a runaway loop or recursion";
 
-#[derive(Clone, Copy, Default)]
-pub struct Weight {
-    pub bytes: usize,
-    pub depth: usize,
+/// The longest string, and the longest output of one template.
+const TEXT_BYTES: usize = 64 << 20;
+/// Blocks, calls and includes that are open at once. Helm lets a template include itself 1,000 times.
+pub const DEPTH: usize = 4000;
+
+/// The work of evaluating one expression.
+pub const STEP: usize = 16;
+/// The work of reading or making one byte.
+pub const BYTE: usize = 2;
+/// The work of making or printing one item of a list or map.
+pub const ITEM: usize = 96;
+
+#[derive(Clone, Copy)]
+pub struct Work(pub(super) usize);
+
+impl Work {
+    /// For all templates of a release.
+    pub const CHART: Self = Self(1_200_000_000);
+    /// For one string of a units file.
+    pub const STRING: Self = Self(200_000_000);
 }
 
-impl Weight {
-    fn flat(bytes: usize) -> Self {
-        Self { bytes, depth: 0 }
-    }
-
-    fn with_item(self, key: &str, item: Self) -> Self {
-        Self { bytes: self.bytes + ITEM + key.len() + item.bytes, depth: self.depth.max(item.depth + 1) }
-    }
-
-    /// The weight of entries in which every dict is fixed.
-    pub fn of_fixed(entries: &Entries) -> Self {
-        fn weigh(value: &Value) -> Weight {
-            match value {
-                Value::Text(text) => Weight::flat(text.len()),
-                Value::List(items) => items.iter().fold(Weight::default(), |sum, item| sum.with_item("", weigh(item))),
-                Value::Dict(dict) => dict.fixed_weight.unwrap_or_default(),
-                _ => Weight::default(),
-            }
-        }
-        entries.iter().fold(Self::default(), |sum, (key, value)| sum.with_item(key, weigh(value)))
-    }
-}
-
-/// Refuses a value of this size. Functions that can multiply their input ask before they allocate.
-pub fn fits(bytes: usize) -> Result<(), String> {
-    if bytes > MAX_BYTES { Err(format!("the result is larger than {} MiB", MAX_BYTES >> 20)) } else { Ok(()) }
-}
-
-#[derive(Default)]
 pub struct Budget {
-    spent: Cell<usize>,
+    left: Cell<usize>,
 }
 
 impl Budget {
+    pub fn new(work: Work) -> Self {
+        Self { left: Cell::new(work.0) }
+    }
+
+    #[inline]
     pub fn spend(&self, work: usize) -> Result<(), String> {
-        self.spent.set(self.spent.get().saturating_add(work));
-        if self.spent.get() > MAX_WORK {
-            return Err(RUNAWAY.into());
-        }
-        Ok(())
+        let left = self.left.get().saturating_sub(work);
+        self.left.set(left);
+        if left == 0 { Err(runaway()) } else { Ok(()) }
     }
 
-    /// Refuses a value that is too large or too deep to walk. A part that occurs twice counts twice.
-    pub fn weigh(&self, value: &Value) -> Result<Weight, String> {
-        self.weigh_at(value, 0)
+    /// Pays for a string. Functions that can multiply their input ask before they allocate.
+    #[inline]
+    pub fn allocate(&self, bytes: usize) -> Result<(), String> {
+        fits(bytes)?;
+        self.spend(bytes * BYTE)
     }
 
-    fn weigh_at(&self, value: &Value, depth: usize) -> Result<Weight, String> {
-        if depth > MAX_DEPTH {
-            return Err(format!("a value is nested more than {MAX_DEPTH} levels deep, or contains itself"));
-        }
-        let add = |sum: Weight, key: &str, item: &Value| {
-            self.spend(ITEM)?;
-            let sum = sum.with_item(key, self.weigh_at(item, depth + 1)?);
-            fits(sum.bytes).map(|()| sum)
-        };
-        match value {
-            Value::Text(text) => fits(text.len()).and(self.spend(text.len())).map(|()| Weight::flat(text.len())),
-            Value::List(items) => items.iter().try_fold(Weight::default(), |sum, item| add(sum, "", item)),
-            Value::Dict(dict) => match dict.fixed_weight {
-                Some(weight) => Ok(weight),
-                None => dict.entries().iter().try_fold(Weight::default(), |sum, (key, item)| add(sum, key, item)),
-            },
-            _ => Ok(Weight::default()),
-        }
+    /// Pays for handling `count` values.
+    pub fn visit_all(&self, count: usize) -> Result<(), String> {
+        self.spend(count.saturating_mul(ITEM))
     }
+
+    /// Pays for one value of a walk, `depth` levels down.
+    #[inline]
+    pub fn visit(&self, depth: usize) -> Result<(), String> {
+        if depth > limits::NESTING { Err(too_deep()) } else { self.spend(ITEM) }
+    }
+}
+
+#[inline]
+pub fn fits(bytes: usize) -> Result<(), String> {
+    if bytes > TEXT_BYTES { Err(too_long()) } else { Ok(()) }
+}
+
+#[cold]
+fn runaway() -> String {
+    RUNAWAY.into()
+}
+
+#[cold]
+fn too_long() -> String {
+    format!("the result is larger than {} MiB", limits::in_mib(TEXT_BYTES))
+}
+
+#[cold]
+fn too_deep() -> String {
+    format!("a value is nested more than {} levels deep, or contains itself", limits::NESTING)
 }

@@ -1,104 +1,93 @@
-//! Go templates with Helm's functions.
+//! Go templates, for charts and units files.
 //!
-//! `gotmpl` parses templates and formats numbers. The tree is evaluated here, because `gotmpl`'s own executor reports
-//! no positions, has neither methods (`.Files.Get`) nor dicts that `set` can change, and does not bound its work.
+//! An [`Engine`] holds the functions and options, and parses text into a [`Template`]. Threads share both. A [`Run`]
+//! belongs to one thread, as its [`Value`]s do: it holds the named templates, the budget and the recorder.
 
 mod budget;
+mod decode;
+mod encode;
+mod entropy;
 mod eval;
-mod functions;
-mod outline;
+pub mod functions;
+mod map;
+mod object;
 mod parse;
+mod print;
+mod printf;
+mod recorder;
+mod release;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use value::{Entries, Value};
+pub use budget::{Budget, RUNAWAY, Work};
+pub use decode::from_json;
+pub use entropy::Entropy;
+pub use eval::{Run, without_no_value};
+pub use map::{Entry, Map, MapType};
+pub use object::{Object, Struct};
+pub use recorder::{Read, Recording};
+pub use release::Release;
+pub use syntax::Template;
+pub use value::{ListType, Text, Value};
 
-pub type Escape = Arc<dyn Fn(&str) -> String + Send + Sync>;
-pub type ToYaml = Arc<dyn Fn(&serde_json::Value) -> Result<String, String> + Send + Sync>;
-pub type FromYaml = Arc<dyn Fn(&str) -> Result<serde_json::Value, String> + Send + Sync>;
-/// Backs `.Files.Get`.
-pub type ReadFile = Arc<dyn Fn(&str) -> Result<String, String> + Send + Sync>;
+use crate::cache::Cache;
+use crate::diag::{Result, Span};
 
-/// What template functions need from other layers.
-pub struct Hooks {
-    /// Escapes text against substitution.
-    pub literal: Escape,
-    /// Prints YAML as `sigs.k8s.io/yaml` does, with the final newline.
-    pub to_yaml: ToYaml,
-    pub from_yaml: FromYaml,
+/// What a key that a map lacks gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MissingKey {
+    /// Helm's way: nil, which prints as `<no value>`. That text is later taken out of each file and `tpl` result.
+    NoValue,
+    /// Nil, which prints as nothing.
+    Blank,
+    /// Nil, which can be tested and given a `default`. To print it is an error that offers the nearest key.
+    #[cfg_attr(not(test), allow(dead_code))]
+    Unprintable,
+    /// An error, as with Go's `missingkey=error`.
+    Refused,
 }
 
-pub struct Release {
-    pub name: String,
-    pub namespace: String,
-    pub revision: i64,
+/// Whose rules hold where Helm's are a trap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Helm,
+    /// Any integer type will do for an integer, and a missing map for an empty one. Text that cannot be decoded is an
+    /// error, where Helm gives the error's text as the result.
+    UnitsFile,
 }
 
-#[derive(Clone, Debug)]
-pub struct TemplateError {
-    /// The byte offset of what failed, in the template's text.
-    pub offset: usize,
-    pub message: String,
-    pub help: Option<String>,
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// What opens and closes an action.
+    pub delimiters: [&'static str; 2],
+    pub missing_key: MissingKey,
+    pub dialect: Dialect,
+    /// What one run may spend.
+    pub work: Work,
 }
 
-impl TemplateError {
-    fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into(), help: None }
-    }
-
-    fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
+impl Options {
+    pub const HELM: Self =
+        Self { delimiters: ["{{", "}}"], missing_key: MissingKey::NoValue, dialect: Dialect::Helm, work: Work::CHART };
 }
-
-const USE_HELM: &str = "for all that Helm offers, let Helm do the templating: `helm template | unitize render -f -`";
 
 pub struct Engine {
-    values: Arc<Entries>,
-    release: Value,
-    hooks: Hooks,
     functions: functions::Table,
-    /// By text. Each took the whole budget, which is too much to spend again for every unit that shares it.
-    runaways: RwLock<foldhash::HashMap<String, TemplateError>>,
+    options: Options,
+    patterns: Cache<Text, Arc<functions::Pattern>>,
 }
 
 impl Engine {
-    pub fn new(values: &serde_json::Value, release: &Release, hooks: Hooks) -> Self {
-        let values = match Value::from_json(values, Value::fixed_dict) {
-            Value::Dict(dict) => dict.entries(),
-            _ => Arc::default(),
-        };
-        let release = Value::fixed_dict(Entries::from([
-            ("Name".into(), release.name.as_str().into()),
-            ("Namespace".into(), release.namespace.as_str().into()),
-            ("Revision".into(), Value::int(release.revision)),
-            ("IsInstall".into(), (release.revision <= 1).into()),
-            ("IsUpgrade".into(), (release.revision > 1).into()),
-            ("Service".into(), "Helm".into()),
-        ]));
-        Self { values, release, hooks, functions: functions::table(), runaways: RwLock::default() }
+    pub fn new(functions: functions::Table, options: Options) -> Self {
+        Self { functions, options, patterns: Cache::default() }
     }
 
-    pub fn render(&self, text: &str, unit_name: &str, read_file: &ReadFile) -> Result<String, TemplateError> {
-        if let Some(error) = self.runaways.read().unwrap_or_else(PoisonError::into_inner).get(text) {
-            return Err(error.clone());
-        }
-        // Only the top level is copied; all below it is shared.
-        let mut values = Entries::clone(&self.values);
-        values.insert("_unit_name_".into(), unit_name.into());
-        let root = Value::fixed_dict(Entries::from([
-            ("Values".into(), Value::fixed_dict(values)),
-            ("Release".into(), self.release.clone()),
-            ("Files".into(), Value::Files),
-        ]));
-        eval::Evaluator::new(self, read_file).render(text, root).inspect_err(|error| {
-            if error.message.contains(budget::RUNAWAY) {
-                self.runaways.write().unwrap_or_else(PoisonError::into_inner).insert(text.into(), error.clone());
-            }
-        })
+    /// `start` is the span of the text's first byte. If that is `Span::NONE`, errors' offsets count from the text.
+    pub fn parse(&self, text: &[u8], start: Span) -> Result<Template> {
+        parse::parse(self, text, start)
     }
 }

@@ -1,56 +1,40 @@
-use std::sync::Arc;
-
-use serde_json::json;
-
 use super::*;
+use crate::diag::{Diagnostic, Files};
+use crate::source::SourceText;
+use crate::{threads, yaml};
 
-fn render_with(values: &serde_json::Value, text: &str) -> Result<String, TemplateError> {
-    let hooks = Hooks {
-        literal: Arc::new(|text| text.replace('$', "$$")),
-        to_yaml: Arc::new(|value| yaml_serde::to_string(value).map_err(|error| error.to_string())),
-        from_yaml: Arc::new(|text| yaml_serde::from_str(text).map_err(|error| error.to_string())),
-    };
-    let release = Release { name: "release-name".into(), namespace: "team".into(), revision: 1 };
-    let read_file: ReadFile =
-        Arc::new(|path| if path == "note.txt" { Ok("a note\n".into()) } else { Err(format!("no file {path}")) });
-    Engine::new(values, &release, hooks).render(text, "backup", &read_file)
+const UNITS: Options =
+    Options { missing_key: MissingKey::Blank, dialect: Dialect::UnitsFile, work: Work(20_000_000), ..Options::HELM };
+const VALUES: &str = "token: s3cret\nlimits: {cpu: 1}\ngreeting: hi\n";
+
+fn engine(options: Options) -> Engine {
+    Engine::new(functions::Table::new(functions::HELM.iter().copied()), options)
 }
 
-fn render(text: &str) -> Result<String, TemplateError> {
-    render_with(&json!({"token": "s3cret", "limits": {"cpu": 1}}), text)
+fn render_with(options: Options, entropy: Entropy, text: &str) -> Result<String> {
+    let engine = engine(options);
+    let template = engine.parse(text.as_bytes(), Span::NONE)?;
+    let mut run = Run::new(&engine, entropy);
+    run.define("", &template)?;
+    let output = run.render(&template, &Value::record([("Values", Value::from(&yaml::testing::node(VALUES)))]))?;
+    Ok(String::from_utf8_lossy(&output).into_owned())
 }
 
-/// The outputs were recorded from Helm, and the `helm_functions` test checks them against it. Null is a refusal.
-const HELM_CASES: &str = include_str!("../../tests/data/helm-cases.jsonl");
-
-fn helm_cases() -> impl Iterator<Item = (String, Option<String>)> {
-    let cases = HELM_CASES.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    cases.map(|case| (case["template"].as_str().unwrap().into(), case["output"].as_str().map(String::from)))
+fn render(text: &str) -> Result<String> {
+    render_with(UNITS, Entropy::FIXED, text)
 }
 
-#[test]
-fn gives_what_helm_gave() {
-    let values = serde_json::from_str(include_str!("../../tests/data/helm-values.json")).unwrap();
-    let mut differences = String::new();
-    for (template, expected) in helm_cases() {
-        let actual = render_with(&values, &template);
-        if actual.as_ref().ok() != expected.as_ref() {
-            differences += &format!("{template}\n  helm: {expected:?}\n  ours: {actual:?}\n");
-        }
-    }
-    assert!(differences.is_empty(), "{differences}");
-}
-
-#[test]
-fn offers_the_unit_name_and_literal() {
-    assert_eq!(render(r#"{{ .Values._unit_name_ }} {{ literal "${A}" }}"#).unwrap(), "backup $${A}");
+#[track_caller]
+fn assert_fails_at(error: Diagnostic, text: &str, place: &str, message: &str) {
+    assert_eq!(Some(error.span.offset as usize), text.find(place), "{text}: {error:?}");
+    let said = format!("{} {:?}", error.message, error.help);
+    assert!(said.contains(message) && !said.contains("s3cret"), "{text}: {error:?}");
 }
 
 #[test]
 fn errors_point_at_what_failed() {
     for (text, place, message) in [
         ("é\n{{ 1 }} {{ .Values.token | indent }}", "indent", "takes 2 arguments, not 1"),
-        ("{{ upper (.Files.Get \"gone\") }}", ".Files", "no file gone"),
         ("{{ 1 }}{{ .Values.a.b }}", ".Values", "`.Values.a` is not set"),
         ("{{ .Values.token | first }}", "first", "must be a list, not a string"),
         ("{{ 1 }}{{ required \"give a name\" .Values.name }}", "required", "give a name"),
@@ -59,53 +43,102 @@ fn errors_point_at_what_failed() {
         ("{{ 1 }} {{- end }}", "{{- end", "unexpected `end`"),
         ("{{ 1 }} {{ 2 }", "{{ 2", "never closed"),
         ("é\né{{ 1 | | 2 }}", "| 2", "invalid template"),
-        ("{{ .Files.Glob \"*\" }}", ".Files", "not supported"),
-        ("{{ .Chart.Name }}", ".Chart", "not supported"),
-        ("{{ set .Values.limits \"cpu\" 2 }}", "set", "deepCopy"),
-        ("{{ trunc 1 \"é\" }}", "trunc", "cut a character"),
+        ("{{ .Values.my-key }}", "-key", "use `index`"),
+        ("{{ $name := 1 }}{{ $nmae }}", "$nmae", "did you mean `$name`?"),
+        ("{{ if false }}{{ toJSon 1 }}{{ end }}", "toJSon", "did you mean `toJson`?"),
+        ("{{ env \"HOME\" }}", "env", "cannot read the environment"),
         ("{{ b64dec .Values.token }}", "b64dec", "not base64"),
+        ("{{ semver .Values.token }}", "semver", "not a semantic version"),
     ] {
-        let error = render(text).unwrap_err();
-        assert_eq!(Some(error.offset), text.find(place), "{text}: {error:?}");
-        assert!(error.message.contains(message) && !error.message.contains("s3cret"), "{text}: {error:?}");
+        assert_fails_at(render(text).unwrap_err(), text, place, message);
     }
 }
 
 #[test]
-fn an_unknown_function_is_refused_even_where_it_is_not_reached() {
-    for text in ["{{ if false }}{{ lookup 1 }}{{ end }}", "{{ define \"a\" }}{{ or 1 (lookup).b }}{{ end }}"] {
-        let error = render(text).unwrap_err();
-        assert_eq!(Some(error.offset), text.find("lookup"));
-        assert!(error.help.unwrap().contains("`helm template | unitize render -f -`"));
+fn a_missing_value_can_be_tested_but_not_printed() {
+    let render = |text| render_with(Options { missing_key: MissingKey::Unprintable, ..UNITS }, Entropy::FIXED, text);
+    let tested =
+        "{{ .Values.x | default 1 }}{{ if .Values.x }}2{{ end }}{{ (.Values.x).y | empty }}{{ or .Values.x 3 }}";
+    assert_eq!(render(tested).unwrap(), "1true3");
+    for text in [
+        "{{ .Values.greting }}",
+        "{{ $a := .Values.greting }}{{ $a }}",
+        "{{ .Values.greting | quote }}",
+        "{{ .Values.greting | upper }}",
+        "{{ printf `%s` .Values.greting }}",
+        "{{ toYaml .Values.greting }}",
+        "{{ .Values.greting.inner }}",
+    ] {
+        assert_fails_at(render(text).unwrap_err(), text, ".Values", "did you mean `greeting`?");
     }
-    assert!(render("{{ toJSon 1 }}").unwrap_err().help.unwrap().contains("did you mean `toJson`"));
 }
 
 #[test]
-fn merging_leaves_shared_values_alone() {
-    let text = r#"{{ mergeOverwrite (dict) .Values (dict "limits" (dict "cpu" 2)) | dig "limits" "cpu" 0 }}"#;
-    assert_eq!(render(&format!("{text} {{{{ .Values.limits.cpu }}}}")).unwrap(), "2 1");
+fn delimiters_and_missing_keys_are_options() {
+    let options = Options { delimiters: ["<<", ">>"], missing_key: MissingKey::Refused, ..Options::HELM };
+    let render = |text| render_with(options, Entropy::FIXED, text);
+    assert_eq!(render("{{ a }} <<- .Values.greeting ->> !").unwrap(), "{{ a }}hi!");
+    assert!(render("<< .Values.x | default 1 >>").unwrap_err().message.contains("`.Values.x` is not set"));
+}
+
+#[test]
+fn chance_and_time_are_inputs() {
+    let text = "{{ randAlpha 20 }} {{ uuidv4 }} {{ genPrivateKey `ecdsa` }} {{ now | unixEpoch }}";
+    let render = |entropy| render_with(UNITS, entropy, text).unwrap();
+    assert_eq!(render(Entropy::FIXED), render(Entropy::FIXED));
+    assert_ne!(render(Entropy::FIXED), render(Entropy::FIXED.for_part(&["other"])));
+    assert_ne!(render(Entropy::real())[..20], render(Entropy::real())[..20]);
+}
+
+#[test]
+fn the_recorder_leads_from_output_to_templates_and_values() {
+    let files = Files::new("/".into());
+    let source = SourceText::new(&files, "/values.yaml".as_ref(), VALUES.into());
+    let values = Value::from(&yaml::parse_first(VALUES, source.start, yaml::Dialect::Config).unwrap());
+    let text = "{{ define `a` }}x: 1\ncpu: {{ .cpu }}{{ end }}top:{{ include `a` .Values.limits | nindent 2 }}";
+    let engine = engine(Options::HELM);
+    let (template, mut run) = (engine.parse(text.as_bytes(), Span::NONE).unwrap(), Run::new(&engine, Entropy::FIXED));
+    run.record(&files, values.as_map().unwrap());
+    run.define("", &template).unwrap();
+    let output = run.render(&template, &Value::record([("Values", values.clone())])).unwrap();
+    let recording = run.take_recording();
+    let origin = recording.origin(&output, output.len() - 1);
+    let offsets: Vec<_> = origin.chain.iter().map(|span| Some(span.offset as usize)).collect();
+    assert_eq!(offsets, [text.find(".cpu"), text.find("nindent")]);
+    let cpu = Read { path: ".Values.limits.cpu".into(), span: source.start.plus(VALUES.find("1}").unwrap()) };
+    assert_eq!(origin.reads, [cpu]);
+    assert_eq!(
+        Vec::from_iter(recording.reads.iter().map(|read| &*read.path)),
+        [".Values.limits", ".Values.limits.cpu"]
+    );
+}
+
+#[test]
+fn values_can_be_changed_and_strings_are_bytes() {
+    let text = "{{ range $i := 2000 }}{{ $_ := set $.Values (print $i) 1 }}{{ end }}{{ len .Values }}";
+    assert_eq!(render(text).unwrap(), "2003");
+    assert_eq!(render("{{ trunc 1 `é` | b64enc }} {{ b64dec `/w==` | len }}").unwrap(), "ww== 1");
 }
 
 #[test]
 fn growth_is_bounded() {
     let mebibyte = r#"{{ $m := repeat 1048576 "a" }}"#;
     for (text, message) in [
-        (r#"{{ repeat 9000000000000000000 "ab" }}"#.into(), "16 MiB"),
-        (r#"{{ indent 9000000000 "a" }}"#.into(), "16 MiB"),
-        ("{{ until 9000000000 }}".into(), "16 MiB"),
-        (format!("{mebibyte}{{{{ range 17 }}}}{{{{ $m }}}}{{{{ end }}}}"), "16 MiB"),
-        (format!(r#"{mebibyte}{{{{ replace "a" $m $m }}}}"#), "16 MiB"),
-        (format!("{mebibyte}{{{{ join $m (until 9999) }}}}"), "16 MiB"),
-        (format!(r#"{mebibyte}{{{{ printf (repeat 9999 "%[1]s") $m }}}}"#), "16 MiB"),
-        (format!(r#"{mebibyte}{{{{ regexReplaceAll "." (repeat 999 "a") $m }}}}"#), "16 MiB"),
+        (r#"{{ repeat 9000000000000000000 "ab" }}"#.into(), "64 MiB"),
+        (r#"{{ indent 9000000000 "a" }}"#.into(), "64 MiB"),
+        ("{{ until 9000000000 }}".into(), "64 MiB"),
+        (format!("{mebibyte}{{{{ range 99 }}}}{{{{ $m }}}}{{{{ end }}}}"), "too much work"),
+        (format!(r#"{mebibyte}{{{{ replace "a" $m $m }}}}"#), "64 MiB"),
+        (format!("{mebibyte}{{{{ join $m (until 9999) }}}}"), "64 MiB"),
+        (format!(r#"{mebibyte}{{{{ printf (repeat 9999 "%[1]s") $m }}}}"#), "too much work"),
+        (format!(r#"{mebibyte}{{{{ regexReplaceAll "." (repeat 999 "a") $m }}}}"#), "too much work"),
         (format!(r#"{mebibyte}{{{{ regexMatch "(a?){{999}}b" $m }}}}"#), "too much work"),
-        (r#"{{ $a := "a" }}{{ range 99 }}{{ $a = print $a $a }}{{ end }}"#.into(), "`print`"),
-        ("{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}".into(), "`list`"),
-        ("{{ $a := 1 }}{{ range 9999 }}{{ $a = list $a }}{{ end }}".into(), "levels deep"),
+        (r#"{{ $a := "a" }}{{ range 99 }}{{ $a = print $a $a }}{{ end }}"#.into(), "too much work"),
+        ("{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ $a }}".into(), "too much work"),
+        ("{{ $a := 1 }}{{ range 50000 }}{{ $a = list $a }}{{ end }}{{ $a }}".into(), "levels deep"),
         (r#"{{ $d := dict }}{{ set $d "a" $d }}"#.into(), "contains itself"),
         (
-            r#"{{ $top := dict }}{{ $d := $top }}{{ range 30000 }}{{ $d = (set $d "a" dict).a }}{{ end }}{{ $top }}"#
+            r#"{{ $top := dict }}{{ $d := $top }}{{ range 20000 }}{{ $d = (set $d "a" dict).a }}{{ end }}{{ $top }}"#
                 .into(),
             "levels deep",
         ),
@@ -123,11 +156,11 @@ fn growth_is_bounded() {
         ("{{ until 99999 | uniq }}".into(), "too much work"),
         (r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#.into(), "too deeply"),
         (r#"{{ $t := "{{ tpl . . }}" }}{{ tpl $t $t }}"#.into(), "too deeply"),
-        (format!("{{{{ {}1{} }}}}", "(".repeat(99999), ")".repeat(99999)), "depth"),
+        (format!("{{{{ {}1{} }}}}", "(".repeat(99999), ")".repeat(99999)), "levels deep"),
         (format!("{{{{ if 0 }}}}{}{{{{ end }}}}", "{{ else if 0 }}".repeat(99999)), "levels deep"),
     ] {
         let text: String = text;
-        let error = render(&text).map(|output| output.len()).unwrap_err();
+        let error = threads::with_pool(Some(1), || render(&text)).unwrap().map(|output| output.len()).unwrap_err();
         assert!(error.message.contains(message), "{text:.200}: {error:?}");
     }
 }
@@ -137,7 +170,9 @@ fn damaged_templates_fail_at_a_valid_offset() {
     let mut random = fastrand::Rng::with_seed(3);
     let pieces: Vec<char> = "{}()|\"'`\\$.-:=, 09é\n/*".chars().collect();
     let mut refused = 0;
-    for (template, _) in helm_cases() {
+    for case in include_str!("../../tests/data/helm-cases.jsonl").lines() {
+        let template =
+            serde_json::from_str::<serde_json::Value>(case).unwrap()["template"].as_str().unwrap().to_owned();
         for _ in 0..40 {
             let mut letters: Vec<char> = template.chars().collect();
             for _ in 0..random.usize(1..4) {
@@ -146,7 +181,7 @@ fn damaged_templates_fail_at_a_valid_offset() {
             }
             let text = String::from_iter(letters);
             if let Err(error) = render(&text) {
-                assert!(text.is_char_boundary(error.offset), "{text}: {error:?}");
+                assert!(text.is_char_boundary(error.span.offset as usize), "{text}: {error:?}");
                 refused += 1;
             }
         }

@@ -1,60 +1,66 @@
-//! The values that templates compute with, typed as Helm types them.
+//! The values that templates compute with, typed as Go types them.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::rc::Rc;
 
-use super::budget::Weight;
+use super::map::{Map, MapType};
+use super::object::Object;
 
-pub type Entries = BTreeMap<Arc<str>, Value>;
+/// A Go string: bytes, cheap to clone.
+pub type Text = ecow::EcoBytes;
 
 #[derive(Clone)]
 pub enum Value {
-    Nil,
+    Nil(Nil),
     Bool(bool),
     Int(i64, IntType),
     Float(f64),
-    Text(Arc<str>),
-    List(Arc<[Value]>),
-    Dict(Arc<Dict>),
-    /// `.Files`, which has a method and no content.
-    Files,
+    Text(Text),
+    /// A `[]byte`, such as a file's content.
+    Bytes(Text),
+    List(List, ListType),
+    Map(Map, MapType),
+    Object(Rc<dyn Object>),
 }
 
-/// Go tells these apart in `kindOf` and in deep comparisons.
-#[derive(Clone, Copy, PartialEq)]
+/// Go has two nils, which is why `.a.b` fails without an `a`, and `(.a).b` does not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nil {
+    /// Straight from a map or list. It has no fields, and does not pass for an empty map.
+    Element,
+    /// What a pipeline makes of that.
+    Untyped,
+    /// From a missing key, under `MissingKey::Unprintable`. The number finds the key in the run.
+    Unprintable(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IntType {
     Int,
     Int64,
+    Uint8,
+    Uint64,
 }
 
-/// A map that, as in Go, is changed in place for everyone who holds it.
-#[derive(Default)]
-pub struct Dict {
-    entries: RwLock<Arc<Entries>>,
-    /// Known only for the dicts of `.Values`, which all units share and none may change.
-    pub fixed_weight: Option<Weight>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListType {
+    Any,
+    /// An empty list that JSON writes as `null`.
+    Nil,
+    Strings,
+    NilStrings,
+    Ints,
+    Lists,
+    /// `.Capabilities.APIVersions`
+    VersionSet,
 }
 
-impl Dict {
-    pub fn new(entries: Entries) -> Self {
-        Self { entries: RwLock::new(Arc::new(entries)), fixed_weight: None }
-    }
-
-    pub fn entries(&self) -> Arc<Entries> {
-        Arc::clone(&self.entries.read().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    pub fn get(&self, key: &str) -> Option<Value> {
-        self.entries().get(key).cloned()
-    }
-
-    pub fn edit(&self, change: impl FnOnce(&mut Entries)) {
-        change(Arc::make_mut(&mut self.entries.write().unwrap_or_else(PoisonError::into_inner)));
-    }
-}
+/// Lists never change, so clones share their items.
+#[derive(Clone)]
+pub struct List(Rc<[Value]>);
 
 impl Value {
+    pub const NULL: Self = Self::Nil(Nil::Element);
+
     pub fn int(number: i64) -> Self {
         Self::Int(number, IntType::Int)
     }
@@ -63,115 +69,165 @@ impl Value {
         Self::Int(number, IntType::Int64)
     }
 
-    pub fn dict(entries: Entries) -> Self {
-        Self::Dict(Arc::new(Dict::new(entries)))
+    pub fn list_of(kind: ListType, items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::List(List(items.into_iter().map(Into::into).collect()), kind)
     }
 
-    pub fn fixed_dict(entries: Entries) -> Self {
-        let fixed_weight = Some(Weight::of_fixed(&entries));
-        Self::Dict(Arc::new(Dict { fixed_weight, ..Dict::new(entries) }))
+    /// A map with these keys, for data that is built in code.
+    pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Map::of(fields).into()
     }
 
-    /// Every number becomes a float, as in Helm.
-    pub fn from_json(json: &serde_json::Value, dict: fn(Entries) -> Self) -> Self {
-        use serde_json::Value as Json;
-        match json {
-            Json::Null => Self::Nil,
-            Json::Bool(flag) => Self::Bool(*flag),
-            Json::Number(number) => number.as_f64().map_or(Self::Nil, Self::Float),
-            Json::String(text) => text.as_str().into(),
-            Json::Array(items) => items.iter().map(|item| Self::from_json(item, dict)).collect(),
-            Json::Object(entries) => {
-                dict(entries.iter().map(|(key, value)| (key.as_str().into(), Self::from_json(value, dict))).collect())
-            }
-        }
+    pub fn object(object: impl Object) -> Self {
+        Self::Object(Rc::new(object))
     }
 
+    #[inline]
     pub fn is_true(&self) -> bool {
         match self {
-            Self::Nil => false,
+            Self::Nil(_) => false,
             Self::Bool(flag) => *flag,
             Self::Int(number, _) => *number != 0,
             Self::Float(number) => *number != 0.0,
-            Self::Text(text) => !text.is_empty(),
-            Self::List(items) => !items.is_empty(),
-            Self::Dict(dict) => !dict.entries().is_empty(),
-            Self::Files => true,
+            Self::Text(text) | Self::Bytes(text) => !text.is_empty(),
+            Self::List(items, _) => !items.is_empty(),
+            Self::Map(map, _) => !map.is_empty(),
+            Self::Object(_) => true,
         }
     }
 
     pub fn is_nil(&self) -> bool {
-        matches!(self, Self::Nil)
+        matches!(self, Self::Nil(_))
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map, _) = self { Some(map) } else { None }
+    }
+
+    /// The text of a string that is UTF-8.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { str::from_utf8(text).ok() } else { None }
+    }
+
+    pub fn as_object<T: Object>(&self) -> Option<&T> {
+        let Self::Object(object) = self else { return None };
+        (&**object as &dyn std::any::Any).downcast_ref()
     }
 
     /// The name of the value's kind in Go's `reflect`.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Nil => "invalid",
-            Self::Bool(_) => "bool",
-            Self::Int(_, IntType::Int) => "int",
-            Self::Int(_, IntType::Int64) => "int64",
-            Self::Float(_) => "float64",
-            Self::Text(_) => "string",
-            Self::List(_) => "slice",
-            Self::Dict(_) | Self::Files => "map",
+            Self::Nil(_) => "invalid",
+            Self::Bytes(_) | Self::List(..) => "slice",
+            Self::Map(..) => "map",
+            Self::Object(object) => object.kind(),
+            _ => self.type_name(),
         }
     }
 
     /// Go's `%T`.
     pub fn type_name(&self) -> &'static str {
         match self {
-            Self::Nil => "<nil>",
-            Self::List(_) => "[]interface {}",
-            Self::Dict(_) => "map[string]interface {}",
-            other => other.kind(),
+            Self::Nil(_) => "<nil>",
+            Self::Bool(_) => "bool",
+            Self::Int(_, IntType::Int) => "int",
+            Self::Int(_, IntType::Int64) => "int64",
+            Self::Int(_, IntType::Uint8) => "uint8",
+            Self::Int(_, IntType::Uint64) => "uint64",
+            Self::Float(_) => "float64",
+            Self::Text(_) => "string",
+            Self::Bytes(_) => "[]uint8",
+            Self::List(_, ListType::Any | ListType::Nil) => "[]interface {}",
+            Self::List(_, ListType::Strings | ListType::NilStrings) => "[]string",
+            Self::List(_, ListType::Ints) => "[]int",
+            Self::List(_, ListType::Lists) => "[][]interface {}",
+            Self::List(_, ListType::VersionSet) => "common.VersionSet",
+            Self::Map(_, MapType::Any | MapType::Nil) => "map[string]interface {}",
+            Self::Map(_, MapType::Strings | MapType::NilStrings) => "map[string]string",
+            Self::Map(_, MapType::Values) => "common.Values",
+            Self::Map(_, MapType::Files) => "engine.files",
+            Self::Object(object) => object.type_name(),
         }
+    }
+
+    /// Whether it is a nil map or slice, which is empty but for JSON.
+    pub(super) fn is_nil_collection(&self) -> bool {
+        matches!(
+            self,
+            Self::List(_, ListType::Nil | ListType::NilStrings) | Self::Map(_, MapType::Nil | MapType::NilStrings)
+        )
     }
 
     /// Stands for the value in messages, where its content may be a secret.
     pub fn description(&self) -> &'static str {
         match self {
-            Self::Nil => "a missing value",
+            Self::Nil(_) => "a missing value",
             Self::Bool(_) => "a boolean",
-            Self::Int(..) => "an integer",
-            Self::Float(_) => "a float (as every number in .Values is; `int` converts it)",
+            Self::Int(_, IntType::Int) => "an integer",
+            Self::Int(..) => "a sized integer (as `add` and --set give; `int` converts it)",
+            Self::Float(_) => "a float (as every number in a values file is; `int` converts it)",
             Self::Text(_) => "a string",
-            Self::List(_) => "a list",
-            Self::Dict(_) => "a dict",
-            Self::Files => ".Files",
+            Self::Bytes(_) => "bytes (`toString` converts them)",
+            Self::List(..) => "a list",
+            Self::Map(_, MapType::Strings | MapType::NilStrings) => "a map of strings",
+            Self::Map(_, MapType::Values) => "`.Values` itself (`.Values.AsMap` is a dict)",
+            Self::Map(_, MapType::Files) => "`.Files`",
+            Self::Map(..) => "a dict",
+            Self::Object(object) => object.type_name(),
+        }
+    }
+
+    pub(super) fn is_collection(&self) -> bool {
+        matches!(self, Self::List(..) | Self::Map(..))
+    }
+
+    /// Takes the lists and maps out of this value, and keeps those that nobody else holds.
+    pub(super) fn release_into(&mut self, orphans: &mut Vec<Self>) {
+        let is_last_holder = match self {
+            Self::List(list, _) => Rc::strong_count(&list.0) == 1,
+            Self::Map(map, _) => map.is_last_holder(),
+            _ => return,
+        };
+        let value = std::mem::replace(self, Self::NULL);
+        if is_last_holder {
+            orphans.push(value);
         }
     }
 }
 
-/// Go's `%v`.
-impl fmt::Display for Value {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nil => formatter.write_str("<nil>"),
-            Self::Bool(flag) => write!(formatter, "{flag}"),
-            Self::Int(number, _) => write!(formatter, "{number}"),
-            Self::Float(number) => formatter.write_str(&float_text(*number)),
-            Self::Text(text) => formatter.write_str(text),
-            Self::List(items) => {
-                write!(formatter, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(" "))
-            }
-            Self::Dict(dict) => {
-                let entries: Vec<_> = dict.entries().iter().map(|(key, value)| format!("{key}:{value}")).collect();
-                write!(formatter, "map[{}]", entries.join(" "))
-            }
-            Self::Files => formatter.write_str("map[]"),
+/// Frees values without recursion, since a loop can nest them deeper than any stack.
+pub(super) fn free(mut orphans: Vec<Value>) {
+    while let Some(mut value) = orphans.pop() {
+        match &mut value {
+            Value::List(list, _) => list.release_items(&mut orphans),
+            Value::Map(map, _) => map.release_values(&mut orphans),
+            _ => {}
         }
     }
 }
 
-/// A million prints as `1e+06`, to the surprise of many Helm users.
-fn float_text(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((_, -4..6)) => number.to_string(),
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None if number.is_nan() => "NaN".into(),
-        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
+impl List {
+    fn release_items(&mut self, orphans: &mut Vec<Value>) {
+        Rc::get_mut(&mut self.0).into_iter().flatten().for_each(|item| item.release_into(orphans));
+    }
+}
+
+impl Drop for List {
+    #[inline]
+    fn drop(&mut self) {
+        if Rc::strong_count(&self.0) == 1 {
+            let mut orphans = Vec::new();
+            self.release_items(&mut orphans);
+            free(orphans);
+        }
+    }
+}
+
+impl std::ops::Deref for List {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0
     }
 }
 
@@ -181,20 +237,44 @@ impl From<bool> for Value {
     }
 }
 
+impl From<Text> for Value {
+    fn from(text: Text) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&[u8]> for Value {
+    fn from(text: &[u8]) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Vec<u8>> for Value {
+    fn from(text: Vec<u8>) -> Self {
+        text.as_slice().into()
+    }
+}
+
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Self::Text(text.into())
+        text.as_bytes().into()
     }
 }
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        Self::Text(text.into())
+        text.as_bytes().into()
+    }
+}
+
+impl From<Map> for Value {
+    fn from(map: Map) -> Self {
+        Self::Map(map, MapType::Any)
     }
 }
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::List(items.into_iter().map(Into::into).collect())
+        Self::list_of(ListType::Any, items)
     }
 }

@@ -5,16 +5,30 @@ use super::CollectionStyle::{self, Block, Flow};
 use super::emit::{Printer, Wrap};
 use super::folded;
 use super::node::{Data, Node};
-use super::quoting::Analysis;
+use super::quoting::{Analysis, looks_typed};
 use super::scalar::{Quote, Scalar, Tag, Value};
 use crate::diag::Span;
 
 /// `source` is the text that `node` was parsed from, with `Span::NONE` as its start; empty for none.
 pub fn emit_styled(node: &Node, source: &str) -> String {
-    let mut styled = Styled { printer: Printer::new(usize::MAX), source, printed_to: 0 };
+    let mut styled = Styled { printer: Printer::new(usize::MAX), source, printed_to: 0, list_indent: 0 };
     styled.comments_before(node.span, 0);
     styled.item(node, if node.as_scalar().is_some() { 2 } else { 0 });
     styled.closing_comments();
+    styled.printer.finish()
+}
+
+/// Prints data as go-yaml v3 prints Go's own values: keys sorted, lists indented, and strings quoted by need.
+pub fn emit_pretty(node: &mut Node) -> String {
+    node.for_each_mut(&mut |node| match &mut node.data {
+        Data::Map(map) => super::order::sort_as_v3(map.items_mut()),
+        Data::Scalar(scalar) if scalar.tag == Tag::Str && !looks_typed(&scalar.text) => {
+            scalar.style.quote = Quote::Plain
+        }
+        _ => {}
+    });
+    let mut styled = Styled { printer: Printer::new(usize::MAX), source: "", printed_to: 0, list_indent: 2 };
+    styled.item(node, if node.as_scalar().is_some() { 2 } else { 0 });
     styled.printer.finish()
 }
 
@@ -31,6 +45,8 @@ struct Styled<'a> {
     source: &'a str,
     /// Comments before this offset are printed already, or are part of a scalar.
     printed_to: usize,
+    /// How far a list stands in from its key.
+    list_indent: usize,
 }
 
 impl<'a> Styled<'a> {
@@ -112,6 +128,8 @@ impl<'a> Styled<'a> {
         let quote = match written {
             Some(b'"') => Quote::Double,
             Some(b'\'') => Quote::Single,
+            // A key that was not read from a text is quoted as a value would be.
+            None if self.source.is_empty() && self.list_indent > 0 && looks_typed(&entry.key) => Quote::Double,
             _ => Quote::Plain,
         };
         let tag = if entry.key_is_string { Tag::Str } else { Tag::None };
@@ -125,7 +143,7 @@ impl<'a> Styled<'a> {
 
     fn value(&mut self, value: &Node, key_span: Span, indent: usize) {
         if value.as_scalar().is_none() && !value.is_empty() && value.collection_style() == Block {
-            let indent = if value.as_list().is_some() { indent } else { indent + 2 };
+            let indent = if value.as_list().is_some() { indent + self.list_indent } else { indent + 2 };
             self.comment_after(key_span);
             self.comments_before(value.span, indent);
             return self.item(value, indent);

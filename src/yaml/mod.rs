@@ -23,14 +23,15 @@ mod size;
 mod stream;
 mod timestamp;
 
+pub use crate::go::strconv::format_float;
 pub use collection::{CollectionStyle, List, Map};
 pub use compose::Dialect;
 pub use emit::emit;
-pub use emit_styled::{can_emit_styled, emit_styled};
+pub use emit_styled::{can_emit_styled, emit_pretty, emit_styled};
 pub use node::{Data, Entry, Node};
 pub use oversights::{repeated_keys, unread_document};
 pub use quoting::{looks_typed, reads_as_non_string};
-pub use scalar::{Link, Quote, Scalar, Style, Tag, Value, format_float};
+pub use scalar::{Link, Quote, Scalar, Style, Tag, Value};
 pub use settle::{Trip, forget_styles, is_lost_in_output, settle};
 pub use size::Size;
 pub use stream::{parse_all, parse_first, parse_resources};

@@ -44,14 +44,30 @@ pub fn move_into_place(entries: &mut [Entry], mut at: usize) -> bool {
     is_in_order(&entries[at.saturating_sub(1)..entries.len().min(at + 2)])
 }
 
-/// A merge sort, because the standard library's sorts may panic on an order that is not total.
 pub fn sort(entries: &mut [Entry]) {
-    if is_in_order(entries) {
+    sort_by(entries, precedes);
+}
+
+/// go-yaml v3 differs in one thing: just after a digit, a letter comes before anything else.
+pub fn sort_as_v3(entries: &mut [Entry]) {
+    sort_by(entries, |a, b| {
+        let shared = a.chars().zip(b.chars()).take_while(|(x, y)| x == y).map(|(c, _)| c.len_utf8()).sum();
+        let is_letter = |text: &str| text[shared..].chars().next().map(char::is_alphabetic);
+        match (is_letter(a), is_letter(b)) {
+            (Some(x), Some(y)) if x != y && a[..shared].ends_with(|c: char| c.is_ascii_digit()) => x,
+            _ => precedes(a, b),
+        }
+    });
+}
+
+/// A merge sort, because the standard library's sorts may panic on an order that is not total.
+fn sort_by(entries: &mut [Entry], precedes: impl Fn(&str, &str) -> bool + Copy) {
+    if entries.windows(2).all(|pair| precedes(&pair[0].key, &pair[1].key)) {
         return;
     }
     let (left, right) = entries.split_at_mut(entries.len() / 2);
-    sort(left);
-    sort(right);
+    sort_by(left, precedes);
+    sort_by(right, precedes);
     let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
     let merged: Vec<Entry> = std::iter::from_fn(|| match (left.peek(), right.peek()) {
         (Some(a), Some(b)) if precedes(&b.key, &a.key) => right.next().cloned(),

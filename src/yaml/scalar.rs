@@ -2,6 +2,7 @@
 
 use super::timestamp;
 use crate::diag::Str;
+use crate::go::strconv::format_float32;
 
 /// A scalar's type, written out or implied by its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,28 +198,12 @@ fn float(text: &str) -> Option<f64> {
     is_decimal.then(|| text.parse().ok()).flatten().filter(|value: &f64| value.is_finite())
 }
 
-/// Go's shortest `%g`, given Rust's `{:e}` of the same number.
-fn go_general(scientific: &str, positional: impl FnOnce() -> String) -> String {
-    let Some((mantissa, exponent)) = scientific.split_once('e') else { return positional() };
-    match exponent.parse::<i32>().unwrap_or(0) {
-        -4..6 => positional(),
-        exponent => format!("{mantissa}e{exponent:+03}"),
-    }
-}
-
-pub fn format_float(value: f64) -> String {
-    go_general(&format!("{value:e}"), || value.to_string())
-}
-
 /// The text that Go's YAML-to-JSON conversion gives a value where it needs a string.
 pub fn coerced_text(scalar: &Scalar) -> Str {
     match scalar.value() {
         Some(Value::Int(integer)) => integer.to_string().into(),
         Some(Value::Bool(boolean)) => boolean.to_string().into(),
-        Some(Value::Float(float)) if float.is_finite() => {
-            let narrow = float as f32;
-            go_general(&format!("{narrow:e}"), || narrow.to_string()).into()
-        }
+        Some(Value::Float(float)) if float.is_finite() => format_float32(float as f32).into(),
         _ => scalar.text.clone(),
     }
 }
@@ -244,10 +229,5 @@ mod tests {
         ] {
             assert_eq!(Value::of(text), expected, "{text}");
         }
-    }
-
-    #[test]
-    fn formats_floats_as_go_does() {
-        assert_eq!([1e20, 1234567.5, 1e-5, 0.25].map(format_float), ["1e+20", "1.2345675e+06", "1e-05", "0.25"]);
     }
 }

@@ -9,9 +9,10 @@ use base64::Engine;
 use super::collection::{CollectionStyle, Map, Unsettled};
 use super::node::{Data, Entry, Node};
 use super::quoting::{self, Analysis};
-use super::scalar::{Quote, Scalar, Tag, Value, format_float};
+use super::scalar::{Quote, Scalar, Tag, Value};
 use super::{folded, order, timestamp};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::go::strconv::format_float;
 
 /// A conversion that kustomize puts an object through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

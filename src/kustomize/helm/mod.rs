@@ -1,25 +1,49 @@
-//! `helmCharts`, through the `helm` program.
+//! `helmCharts`, through the `helm` program or the built-in engine.
 
+mod builtin;
+mod program;
 mod values;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use super::file::Kustomization;
 use super::place::Place;
-use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::diag::{Diagnostic, Result, Spanned, Str, bail};
 use crate::kube::{self, Object};
-use crate::remote;
-use crate::source::{SourceText, describe, paths};
+use crate::source::{SourceText, paths};
+use crate::template::Entropy;
 use crate::yaml::decode::{Raw, Text, record};
 
 #[derive(Clone, Debug, Default)]
 pub struct HelmOptions {
-    pub command: OsString,
+    pub program: HelmProgram,
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
     pub is_debug: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum HelmProgram {
+    Command(OsString),
+    Builtin(Entropy),
+}
+
+/// For commands that compare or check, which need the same passwords and times on every run.
+impl Default for HelmProgram {
+    fn default() -> Self {
+        Self::Builtin(Entropy::FIXED)
+    }
+}
+
+impl HelmOptions {
+    /// By the value of --helm-command, for output that gets applied.
+    pub fn for_command(command: &OsStr) -> Self {
+        let is_builtin = command == "builtin";
+        let program =
+            if is_builtin { HelmProgram::Builtin(Entropy::real()) } else { HelmProgram::Command(command.into()) };
+        Self { program, ..Self::default() }
+    }
 }
 
 record! {
@@ -114,9 +138,11 @@ pub fn inflate(place: &Place, globals: &HelmGlobals, chart: &Spanned<HelmChart>)
     {
         bail!(text.span, "this value must not start with `-`");
     }
-    let scratch = tempfile::tempdir().map_err(|error| io_error(&error, chart.span))?;
-    let helm = Helm { place, options, globals, chart, scratch: scratch.path() };
-    let output = helm.template()?;
+    let inflation = Inflation { place, options, globals, chart };
+    let output = match &options.program {
+        HelmProgram::Builtin(entropy) => inflation.render(*entropy)?.into_bytes(),
+        HelmProgram::Command(program) => program::run(inflation, program)?,
+    };
     let source = SourceText::decode(place.files(), Path::new(&format!("<helm template {}>", chart.name)), output)?;
     let mut objects = kube::read_objects(&source.text, source.start)
         .map_err(|error| error.with_related(chart.span, "from this chart"))?;
@@ -124,54 +150,16 @@ pub fn inflate(place: &Place, globals: &HelmGlobals, chart: &Spanned<HelmChart>)
     Ok(objects)
 }
 
-fn io_error(error: &std::io::Error, span: Span) -> Diagnostic {
-    Diagnostic::error(span, format!("cannot use a temporary folder for helm: {}", describe(error)))
-}
-
-struct Helm<'a> {
+/// One entry of `helmCharts`, with the settings around it.
+#[derive(Clone, Copy)]
+struct Inflation<'a> {
     place: &'a Place<'a>,
     options: &'a HelmOptions,
     globals: &'a HelmGlobals,
     chart: &'a Spanned<HelmChart>,
-    scratch: &'a Path,
 }
 
-impl Helm<'_> {
-    fn template(&self) -> Result<Vec<u8>> {
-        let (chart, options) = (self.chart, self.options);
-        let home = self.chart_home();
-        let is_local = self.place.resolve(&home.join(chart.name.as_str())).is_ok_and(|found| found.is_folder);
-        let actual_home = if is_local { home.clone() } else { self.pull(&home)? };
-        let mut command = self.command("template");
-        command.arg(if chart.release_name.is_empty() { "--generate-name" } else { &chart.release_name });
-        command.arg(actual_home.join(chart.name.as_str()));
-        command.arg("-f").arg(self.write_values(&home, &actual_home)?);
-        for file in &chart.more_values_files {
-            command.arg("-f").arg(&self.place.resolve_file(file)?.path);
-        }
-        let kube_version =
-            Some(chart.kube_version.as_str()).filter(|version| !version.is_empty()).or(options.kube_version.as_deref());
-        add_values(
-            &mut command,
-            [("--namespace", chart.namespace.as_str()), ("--name-template", &chart.name_template)],
-        );
-        add_values(&mut command, kube_version.map(|version| ("--kube-version", version)));
-        let from_flags = options.api_versions.iter().map(String::as_str).filter(|_| chart.api_versions.is_empty());
-        add_values(
-            &mut command,
-            chart.api_versions.iter().map(Str::as_str).chain(from_flags).map(|version| ("--api-versions", version)),
-        );
-        let switches = [
-            ("--include-crds", chart.includes_crds),
-            ("--skip-tests", chart.skips_tests),
-            ("--no-hooks", chart.skips_hooks),
-            ("--debug", chart.is_debug || options.is_debug),
-            ("--devel", chart.is_devel),
-        ];
-        command.args(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(switch, _)| switch));
-        self.run(command)
-    }
-
+impl Inflation<'_> {
     fn chart_home(&self) -> PathBuf {
         let HelmChart { name, version, repository, .. } = &self.chart.value;
         let home = paths::join(
@@ -181,60 +169,18 @@ impl Helm<'_> {
         if version.is_empty() || repository.is_empty() { home } else { home.join(format!("{name}-{version}")) }
     }
 
-    /// Pulls into the scratch folder, where kustomize would write into the source tree.
-    fn pull(&self, home: &Path) -> Result<PathBuf> {
-        let HelmChart { name, version, repository, is_devel, .. } = &self.chart.value;
-        if repository.is_empty() {
-            bail!(
-                name.span,
-                "there is no chart `{name}` in `{}`, and no `repo` to pull it from",
-                self.place.files().display(home)
-            );
-        }
-        if self.place.environment().remotes.is_offline() {
-            bail!(
-                repository.span,
-                "the chart `{name}` is not in `{}`, and --offline forbids pulling it",
-                self.place.files().display(home)
-            );
-        }
-        let pulled = self.scratch.join("charts");
-        let mut command = self.command("pull");
-        command.args(["--untar", "--untardir"]).arg(&pulled).args(is_devel.then_some("--devel"));
-        if repository.starts_with("oci://") {
-            command.arg(format!("{}/{name}", repository.trim_end_matches('/')));
-        } else {
-            command.args(["--repo", repository, name]);
-        }
-        add_values(&mut command, [("--version", version.as_str())]);
-        self.run(command).map(|_| pulled)
+    fn has_chart_in(&self, home: &Path) -> bool {
+        self.place.resolve(&home.join(self.chart.name.as_str())).is_ok_and(|found| found.is_folder)
     }
 
-    fn command(&self, subcommand: &str) -> Command {
-        let config_home = match self.globals.config_home.as_str() {
-            "" => self.scratch.join("config"),
-            given => given.into(),
-        };
-        let mut command = Command::new(&self.options.command);
-        command.arg(subcommand).stdin(Stdio::null()).env("HELM_CONFIG_HOME", config_home);
-        // Plugins live in the data folder, so a tree must not choose it.
-        command.env("HELM_CACHE_HOME", self.scratch.join("cache")).env("HELM_DATA_HOME", self.scratch.join("data"));
-        command
+    /// The chart's own, or else the command line's.
+    fn kube_version(&self) -> Option<&str> {
+        let own = self.chart.kube_version.as_str();
+        if own.is_empty() { self.options.kube_version.as_deref() } else { Some(own) }
     }
 
-    fn run(&self, mut command: Command) -> Result<Vec<u8>> {
-        let output = command.output().map_err(|error| {
-            let message = format!("cannot run `{}`: {}", self.options.command.display(), describe(&error));
-            Diagnostic::error(self.chart.span, message).with_help("install helm, or name it with --helm-command")
-        })?;
-        if !output.status.success() {
-            bail!(self.chart.span, "helm failed: {}", remote::redact(String::from_utf8_lossy(&output.stderr).trim()));
-        }
-        Ok(output.stdout)
+    fn api_versions(&self) -> Vec<String> {
+        let own = &self.chart.api_versions;
+        if own.is_empty() { self.options.api_versions.clone() } else { own.iter().map(Str::to_string).collect() }
     }
-}
-
-fn add_values<'a>(command: &mut Command, flags: impl IntoIterator<Item = (&'a str, &'a str)>) {
-    command
-        .args(flags.into_iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("{flag}={value}")));
 }

@@ -1,9 +1,9 @@
 //! The values file that a chart is inflated with.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::{Helm, HelmChart, io_error};
+use super::{HelmChart, Inflation};
 use crate::diag::{Result, bail};
 use crate::kube::Schemas;
 use crate::patch::strategic_merge;
@@ -11,15 +11,16 @@ use crate::source::{Disk, SourceText, Tree, paths};
 use crate::yaml::decode::Text;
 use crate::yaml::{self, Dialect, Node, Trip};
 
-impl Helm<'_> {
-    pub(super) fn write_values(&self, home: &Path, actual_home: &Path) -> Result<PathBuf> {
+impl Inflation<'_> {
+    /// `actual_home` differs from `home` if the chart had to be pulled.
+    pub(super) fn values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {
         let chart = self.chart;
         let inline = chart.inline_values.0.as_ref().filter(|values| !values.is_empty());
-        let bytes = match (inline, chart.values_merge.as_str()) {
+        match (inline, chart.values_merge.as_str()) {
             (_, other) if !matches!(other, "" | "override" | "merge" | "replace") => {
                 bail!(chart.values_merge.span, "`valuesMerge` must be override, merge or replace")
             }
-            (None, _) => self.read_values(home, actual_home)?.text.as_bytes().to_vec(),
+            (None, _) => self.read_values(home, actual_home),
             (Some(inline), mode) => {
                 let mut values = inline.clone();
                 yaml::settle(&mut values, Trip::Json)?;
@@ -40,11 +41,12 @@ impl Helm<'_> {
                 }
                 yaml::forget_styles(&mut values);
                 yaml::settle(&mut values, Trip::Output)?;
-                yaml::emit(&values).into_bytes()
+                let label = format!("<values of {}>", chart.name);
+                let merged = SourceText::new(self.place.files(), Path::new(&label), yaml::emit(&values));
+                self.place.files().mark_secret(merged.start);
+                Ok(merged)
             }
-        };
-        let path = self.scratch.join("values.yaml");
-        std::fs::write(&path, bytes).map(|()| path).map_err(|error| io_error(&error, chart.span))
+        }
     }
 
     /// kustomize's merge loses each field that is an alias. Such a value was written before its key, or its map.

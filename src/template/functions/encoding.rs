@@ -1,132 +1,158 @@
-//! JSON, YAML, base64 and hashes.
+//! JSON, YAML, base64, base32 and hashes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Serialize;
-use serde_json::Value as Json;
-use serde_json::ser::{Formatter, Serializer};
+use bstr::ByteSlice;
+use data_encoding::{BASE32, BASE64, Encoding};
+use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::{Call, Function, Outcome, exactly};
-use crate::template::budget::{ITEM, fits};
-use crate::template::value::{Entries, Value};
+use crate::diag::Span;
+use crate::go::json::Layout;
+use crate::template::budget::ITEM;
+use crate::template::decode::from_json;
+use crate::template::encode::{YamlStyle, to_json, to_yaml};
+use crate::template::map::{Map, MapType};
+use crate::template::value::{ListType, Value};
+use crate::yaml;
+
+const UNENCODABLE: &str = "the value holds an infinity, a NaN or a control character";
 
 pub const FUNCTIONS: &[Function] = &[
-    exactly(1, "toJson mustToJson", |call| Ok(escape_html(&json_text(call)?).into())),
-    exactly(1, "toRawJson mustToRawJson", |call| json_text(call).map(Value::from)),
-    exactly(1, "toPrettyJson mustToPrettyJson", |call| Ok(escape_html(&spread(&json_text(call)?)?).into())),
-    exactly(1, "toYaml mustToYaml", to_yaml),
-    exactly(1, "fromJson", |call| decode(call, from_json, Shape::Dict)),
-    exactly(1, "fromJsonArray", |call| decode(call, from_json, Shape::List)),
-    exactly(1, "fromYaml", |call| decode(call, &*call.hooks.from_yaml, Shape::Dict)),
-    exactly(1, "fromYamlArray", |call| decode(call, &*call.hooks.from_yaml, Shape::List)),
-    exactly(1, "b64enc", |call| Ok(STANDARD.encode(call.text(0)?).into())),
-    exactly(1, "b64dec", |call| {
-        let bytes = STANDARD.decode(call.text(0)?.replace(['\r', '\n'], "")).map_err(|_| "the text is not base64")?;
-        String::from_utf8(bytes).map(Value::from).map_err(|_| "the result is not UTF-8".into())
-    }),
-    exactly(1, "sha256sum", |call| Ok(format!("{:x}", Sha256::digest(call.text(0)?)).into())),
-    exactly(1, "sha512sum", |call| Ok(format!("{:x}", Sha512::digest(call.text(0)?)).into())),
+    exactly(1, "toJson", |call| or_empty(call, json(call, Layout::Compact)?)),
+    exactly(1, "mustToJson", |call| json(call, Layout::Compact)?.ok_or_else(|| UNENCODABLE.into())),
+    exactly(1, "toPrettyJson", |call| or_empty(call, json(call, Layout::Indented)?)),
+    exactly(1, "mustToPrettyJson", |call| json(call, Layout::Indented)?.ok_or_else(|| UNENCODABLE.into())),
+    exactly(1, "toRawJson mustToRawJson", |call| json(call, Layout::Raw)?.ok_or_else(|| UNENCODABLE.into())),
+    exactly(1, "toYaml", |call| or_empty(call, yaml(call, YamlStyle::ThroughJson)?)),
+    exactly(1, "mustToYaml", |call| yaml_text(call, &call.arguments[0]).map(Value::from)),
+    exactly(1, "toYamlPretty", |call| or_empty(call, yaml(call, YamlStyle::Pretty)?)),
+    exactly(1, "fromJson", |call| shaped(call, read_json(call)?, Shape::Dict, Format::Json)),
+    exactly(1, "fromJsonArray", |call| shaped(call, read_json(call)?, Shape::List, Format::Json)),
+    exactly(1, "mustFromJson", |call| read_json(call)?.map_err(|_| "the text is not JSON".into())),
+    exactly(1, "fromYaml", |call| shaped(call, read_yaml(call)?, Shape::Dict, Format::Yaml)),
+    exactly(1, "fromYamlArray", |call| shaped(call, read_yaml(call)?, Shape::List, Format::Yaml)),
+    exactly(1, "b64enc", |call| Ok(STANDARD.encode(paid_text(call, 2)?).into())),
+    exactly(1, "b64dec", |call| decode(call, &BASE64, "base64")),
+    exactly(1, "b32enc", |call| Ok(BASE32.encode(paid_text(call, 4)?).into())),
+    exactly(1, "b32dec", |call| decode(call, &BASE32, "base32")),
+    exactly(1, "sha1sum", |call| Ok(format!("{:x}", Sha1::digest(paid_text(call, 4)?)).into())),
+    exactly(1, "sha256sum", |call| Ok(format!("{:x}", Sha256::digest(paid_text(call, 4)?)).into())),
+    exactly(1, "sha512sum", |call| Ok(format!("{:x}", Sha512::digest(paid_text(call, 4)?)).into())),
+    exactly(1, "adler32sum", |call| Ok(adler2::adler32_slice(call.text(0)?).to_string().into())),
 ];
 
-fn to_json(value: &Value) -> Result<Json, String> {
-    Ok(match value {
-        Value::Nil => Json::Null,
-        Value::Bool(flag) => Json::Bool(*flag),
-        Value::Int(number, _) => Json::from(*number),
-        // Through Go's text, in which a whole float reads as an integer.
-        Value::Float(number) => go_float(*number).parse().map_err(|_| "JSON has no infinity and no NaN")?,
-        Value::Text(text) => Json::from(&**text),
-        Value::List(items) => items.iter().map(to_json).collect::<Result<_, _>>()?,
-        Value::Dict(dict) => {
-            let entry = |(key, item): (&std::sync::Arc<str>, _)| Ok((key.to_string(), to_json(item)?));
-            Json::Object(dict.entries().iter().map(entry).collect::<Result<_, String>>()?)
+fn paid_text<'a>(call: &Call<'a, '_>, work_per_byte: usize) -> Result<&'a [u8], String> {
+    let text = call.text(0)?;
+    call.spend(2 * ITEM + text.len() * work_per_byte).map(|()| &**text)
+}
+
+fn json(call: &Call, layout: Layout) -> Result<Option<Value>, String> {
+    Ok(to_json(&call.arguments[0], layout, call.budget())?.map(Value::from))
+}
+
+fn yaml(call: &Call, style: YamlStyle) -> Result<Option<Value>, String> {
+    Ok(to_yaml(&call.arguments[0], style, call.budget())?.map(Value::from))
+}
+
+/// What `toYaml` gives.
+pub fn yaml_text(call: &Call, value: &Value) -> Result<String, String> {
+    to_yaml(value, YamlStyle::ThroughJson, call.budget())?.ok_or_else(|| UNENCODABLE.into())
+}
+
+fn or_empty(call: &Call, encoded: Option<Value>) -> Outcome {
+    match encoded {
+        None if call.is_helm() => Ok("".into()),
+        _ => encoded.ok_or_else(|| UNENCODABLE.into()),
+    }
+}
+
+/// The inner error is the text's, and the outer the budget's.
+type Decoded = Result<Outcome, String>;
+
+fn read_json(call: &Call) -> Decoded {
+    let text = paid_text(call, 2)?;
+    call.spend(memchr::memchr3_iter(b',', b'[', b'{', text).count() * 2 * ITEM)?;
+    Ok(from_json(text))
+}
+
+fn read_yaml(call: &Call) -> Decoded {
+    let Ok(text) = str::from_utf8(paid_text(call, 32)?) else { return Ok(Err("invalid UTF-8".into())) };
+    match yaml::parse_first(text, Span::NONE, yaml::Dialect::Config) {
+        Ok(node) => call.spend(node.size().nodes * 4 * ITEM).map(|()| Ok(Value::from(&node))),
+        Err(error) => {
+            // Aliases may have made much of a little text before it was refused.
+            call.spend(text.matches('*').count().min(1000) * 1000 * ITEM)?;
+            let line = text.as_bytes()[..text.len().min(error.span.offset as usize)].find_iter("\n").count();
+            let place = if line == 0 { String::new() } else { format!("line {}: ", line + 1) };
+            let reason = error.message.trim_start_matches("invalid YAML: ");
+            Ok(Err(format!("error converting YAML to JSON: yaml: {place}{reason}")))
         }
-        Value::Files => Json::Object(serde_json::Map::new()),
-    })
-}
-
-fn go_float(number: f64) -> String {
-    match number.abs() {
-        1e21.. => format!("{number:e}").replace('e', "e+"),
-        size if size != 0.0 && size < 1e-6 => format!("{number:e}"),
-        _ => number.to_string(),
     }
 }
 
-struct GoFormatter;
-
-impl Formatter for GoFormatter {
-    fn write_f64<W: ?Sized + std::io::Write>(&mut self, writer: &mut W, number: f64) -> std::io::Result<()> {
-        writer.write_all(go_float(number).as_bytes())
-    }
-}
-
-fn json_text(call: &Call) -> Result<String, String> {
-    call.walk()?;
-    let mut bytes = Vec::new();
-    let written = to_json(&call.arguments[0])?.serialize(&mut Serializer::with_formatter(&mut bytes, GoFormatter));
-    written.map_err(|error| error.to_string())?;
-    fits(bytes.len())?;
-    Ok(String::from_utf8_lossy(&bytes).replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029"))
-}
-
-fn escape_html(json: &str) -> String {
-    json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
-}
-
-/// Puts each item of compact JSON on a line of its own.
-fn spread(json: &str) -> Result<String, String> {
-    let mut output = String::new();
-    let (mut depth, mut in_string, mut escaped, mut previous) = (0, false, false, ' ');
-    for letter in json.chars() {
-        if in_string {
-            in_string = escaped || letter != '"';
-            escaped = !escaped && letter == '\\';
-        } else {
-            let (opened, closes) = (matches!(previous, '{' | '['), matches!(letter, '}' | ']'));
-            depth = depth + usize::from(opened) - usize::from(closes);
-            if previous == ',' || opened != closes {
-                output.push('\n');
-                output += &"  ".repeat(depth);
-                fits(output.len())?;
-            } else if previous == ':' {
-                output.push(' ');
-            }
-            in_string = letter == '"';
-            previous = letter;
-        }
-        output.push(letter);
-    }
-    Ok(output)
-}
-
-fn to_yaml(call: &Call) -> Outcome {
-    // Every line of a deep value is indented, and a string can break at any space.
-    let depth = call.budget.weigh(&call.arguments[0])?.depth;
-    fits(call.walk()?.saturating_mul(depth) / 16)?;
-    let text = (call.hooks.to_yaml)(&to_json(&call.arguments[0])?)?;
-    Ok(text.strip_suffix('\n').unwrap_or(&text).into())
-}
-
+#[derive(Clone, Copy)]
 enum Shape {
     Dict,
     List,
 }
 
-fn from_json(text: &str) -> Result<Json, String> {
-    serde_json::from_str(text).map_err(|error| error.to_string())
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Json,
+    Yaml,
 }
 
-/// Helm hands back a message in place of data that it cannot read; here that is an error.
-fn decode(call: &Call, read: impl Fn(&str) -> Result<Json, String>, shape: Shape) -> Outcome {
-    let text = call.text(0)?;
-    call.budget.spend(text.len() * ITEM / 2)?;
-    match (Value::from_json(&read(text)?, Value::dict), shape) {
-        (Value::Nil, Shape::Dict) => Ok(Value::dict(Entries::new())),
-        (Value::Nil, Shape::List) => Ok(Value::List([].into())),
-        (value @ Value::Dict(_), Shape::Dict) | (value @ Value::List(_), Shape::List) => Ok(value),
-        (_, Shape::Dict) => Err("the text does not hold a dict".into()),
-        (_, Shape::List) => Err("the text does not hold a list".into()),
+/// Helm hands back a message in place of data that it cannot read.
+fn shaped(call: &Call, decoded: Outcome, shape: Shape, format: Format) -> Outcome {
+    let keeps_nil = format == Format::Json && call.is_helm();
+    let empty = match shape {
+        Shape::Dict => || Value::Map(Map::default(), MapType::Any),
+        Shape::List => || Value::list_of(ListType::Any, [Value::NULL; 0]),
+    };
+    let message = match (decoded, shape) {
+        (Ok(value @ Value::Map(..)), Shape::Dict) | (Ok(value @ Value::List(..)), Shape::List) => return Ok(value),
+        (Ok(Value::Nil(_)), Shape::Dict) if keeps_nil => return Ok(Value::Map(Map::default(), MapType::Nil)),
+        (Ok(Value::Nil(_)), Shape::List) if keeps_nil => return Ok(call.list_or_nil(Vec::new(), ListType::Any)),
+        (Ok(Value::Nil(_)), _) => return Ok(empty()),
+        (Ok(other), _) => {
+            let found = match other {
+                Value::Map(..) => "object",
+                Value::List(..) => "array",
+                Value::Float(_) => "number",
+                _ => other.kind(),
+            };
+            let prefix = if format == Format::Yaml { "error unmarshaling JSON: while decoding JSON: " } else { "" };
+            format!("{prefix}json: cannot unmarshal {found} into Go value of type {}", empty().type_name())
+        }
+        (Err(message), _) => message,
+    };
+    match shape {
+        Shape::Dict if call.is_helm() => Ok(Value::record([("Error", message.into())])),
+        Shape::List if call.is_helm() => Ok(Value::from_iter([message])),
+        _ => Err(format!("the text does not hold {}: {message}", empty().description())),
     }
+}
+
+/// Go skips line breaks, and does not mind spare bits.
+fn decode(call: &Call, encoding: &Encoding, name: &str) -> Outcome {
+    let text = paid_text(call, 8)?;
+    call.spend(40 * ITEM)?;
+    let mut rules = encoding.specification();
+    (rules.check_trailing_bits, rules.ignore) = (false, "\r\n".into());
+    let is_symbol = |byte: &u8| rules.symbols.as_bytes().contains(byte) || rules.ignore.as_bytes().contains(byte);
+    let symbols = text.iter().take_while(|byte| is_symbol(byte)).count();
+    let padding = text[symbols..].iter().take_while(|byte| b"=\r\n".contains(byte)).count();
+    let fault = match rules.encoding().map_err(|error| error.to_string())?.decode(text) {
+        Ok(bytes) if symbols + padding == text.len() => return Ok(bytes.into()),
+        _ if symbols + padding < text.len() => symbols + padding,
+        Err(_) if padding > 0 && name == "base64" && symbols % 4 == 2 => text.len(),
+        Err(error) => error.position,
+        Ok(_) => symbols,
+    };
+    if call.is_helm() {
+        return Ok(format!("illegal {name} data at input byte {fault}").into());
+    }
+    Err(format!("the text is not {name}"))
 }

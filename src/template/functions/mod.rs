@@ -1,53 +1,88 @@
-//! Go's built-in functions and the deterministic ones that Helm adds.
+//! The functions of Go, Sprig and Helm, in groups from which each kind of template picks its table.
 
+mod call;
+mod case;
+mod certificates;
+mod dates;
 mod dicts;
 mod encoding;
+mod files;
 mod format;
+mod keys;
 mod lists;
 mod logic;
 mod numbers;
-mod printf;
+mod passwords;
+mod paths;
+mod random;
 mod regex;
 mod strings;
+mod toml;
+mod versions;
 
-use std::sync::Arc;
-
-pub use dicts::Edits;
+pub use call::{Call, Context};
 use foldhash::HashMap;
+pub use regex::Pattern;
 
-use super::Hooks;
-use super::budget::Budget;
-use super::value::{Dict, Value};
+use super::map::MapType;
+use super::value::{ListType, Value};
 
-pub type Table = HashMap<&'static str, &'static Function>;
-type Outcome = Result<Value, String>;
+/// A failure is a message, to which the evaluator adds the function's name and the place. It must not show a value.
+pub type Outcome = Result<Value, String>;
 
-pub fn table() -> Table {
-    let groups = [
-        dicts::FUNCTIONS,
-        encoding::FUNCTIONS,
-        format::FUNCTIONS,
-        lists::FUNCTIONS,
-        logic::FUNCTIONS,
-        numbers::FUNCTIONS,
-        regex::FUNCTIONS,
-        strings::FUNCTIONS,
-    ];
-    let functions = groups.into_iter().flatten();
-    functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
+/// All that `helm template` offers.
+pub const HELM: &[&[Function]] = &[
+    case::FUNCTIONS,
+    certificates::FUNCTIONS,
+    dates::FUNCTIONS,
+    dicts::FUNCTIONS,
+    encoding::FUNCTIONS,
+    format::FUNCTIONS,
+    lists::FUNCTIONS,
+    logic::FUNCTIONS,
+    numbers::FUNCTIONS,
+    passwords::FUNCTIONS,
+    paths::FUNCTIONS,
+    random::FUNCTIONS,
+    regex::FUNCTIONS,
+    strings::FUNCTIONS,
+    toml::FUNCTIONS,
+    versions::FUNCTIONS,
+];
+
+/// The functions that an engine knows, by name.
+pub struct Table(HashMap<&'static [u8], (&'static str, &'static Function)>);
+
+impl Table {
+    /// A later function replaces an earlier one of its name.
+    pub fn new(groups: impl IntoIterator<Item = &'static [Function]>) -> Self {
+        let mut table = HashMap::with_capacity_and_hasher(256, Default::default());
+        for function in groups.into_iter().flatten() {
+            table.extend(function.names.split(' ').map(|name| (name.as_bytes(), (name, function))));
+        }
+        Self(table)
+    }
+
+    pub(super) fn get(&self, name: &[u8]) -> Option<(&'static str, &'static Function)> {
+        self.0.get(name).copied()
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.0.values().map(|(name, _)| *name)
+    }
 }
 
 pub struct Function {
-    /// Separated by spaces. Sprig's `mustX` returns the error that `X` panics with; here both just fail.
+    /// Separated by spaces. Sprig's `mustX` mostly returns the error that `X` panics with; here both just fail.
     names: &'static str,
     arguments: usize,
     takes_more: bool,
-    pub body: Body,
+    pub(super) body: Body,
 }
 
 /// All but `Plain` need the evaluator.
 #[derive(Clone, Copy)]
-pub enum Body {
+pub(super) enum Body {
     Plain(fn(&Call) -> Outcome),
     /// `and` and `or`: evaluates arguments until one has this truth.
     StopAt(bool),
@@ -55,77 +90,40 @@ pub enum Body {
     Tpl,
 }
 
-const fn exactly(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
+pub const fn exactly(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
     Function { names, arguments, takes_more: false, body: Body::Plain(body) }
 }
 
-const fn at_least(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
+pub const fn at_least(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
     Function { names, arguments, takes_more: true, body: Body::Plain(body) }
 }
 
 impl Function {
-    pub fn check_count(&self, given: usize) -> Result<(), String> {
+    #[inline]
+    pub(super) fn check_count(&self, given: usize) -> Result<(), String> {
         if given == self.arguments || (self.takes_more && given > self.arguments) {
             return Ok(());
         }
-        let bound = if self.takes_more { "at least " } else { "" };
-        let plural = if self.arguments == 1 { "" } else { "s" };
-        Err(format!("takes {bound}{} argument{plural}, not {given}", self.arguments))
+        Err(wrong_count(if self.takes_more { "at least " } else { "" }, self.arguments, given))
     }
 }
 
-/// One call. The arguments have been counted and weighed, so they are safe to index and to walk.
-pub struct Call<'a> {
-    pub arguments: &'a [Value],
-    pub budget: &'a Budget,
-    pub edits: &'a Edits,
-    pub hooks: &'a Hooks,
+#[cold]
+fn wrong_count(bound: &str, wanted: usize, given: usize) -> String {
+    format!("takes {bound}{}, not {given}", crate::diag::counted(wanted, "argument"))
 }
 
-impl Call<'_> {
-    fn wrong_type(&self, index: usize, wanted: &str) -> String {
-        format!("argument {} must be {wanted}, not {}", index + 1, self.arguments[index].description())
-    }
-
-    fn text(&self, index: usize) -> Result<&str, String> {
-        match &self.arguments[index] {
-            Value::Text(text) => Ok(text),
-            _ => Err(self.wrong_type(index, "a string")),
-        }
-    }
-
-    fn int(&self, index: usize) -> Result<i64, String> {
-        match self.arguments[index] {
-            Value::Int(number, _) => Ok(number),
-            _ => Err(self.wrong_type(index, "an integer")),
-        }
-    }
-
-    fn count(&self, index: usize) -> Result<usize, String> {
-        usize::try_from(self.int(index)?).map_err(|_| format!("argument {} must not be negative", index + 1))
-    }
-
-    fn list(&self, index: usize) -> Result<&[Value], String> {
-        match &self.arguments[index] {
-            Value::List(items) => Ok(items),
-            _ => Err(self.wrong_type(index, "a list")),
-        }
-    }
-
-    /// A missing value passes for an empty dict. Go allows that too, except straight from a field.
-    fn dict(&self, index: usize) -> Result<Arc<Dict>, String> {
-        match &self.arguments[index] {
-            Value::Dict(dict) => Ok(Arc::clone(dict)),
-            Value::Nil => Ok(Arc::default()),
-            _ => Err(self.wrong_type(index, "a dict")),
-        }
-    }
-
-    /// Pays for a walk through all arguments, shared values included, and gives their size.
-    fn walk(&self) -> Result<usize, String> {
-        let weights = self.arguments.iter().map(|argument| self.budget.weigh(argument).map(|weight| weight.bytes));
-        let bytes = weights.sum::<Result<usize, String>>()?;
-        let shared = self.arguments.iter().any(|argument| matches!(argument, Value::Dict(_) | Value::List(_)));
-        self.budget.spend(if shared { bytes } else { 0 }).map(|()| bytes)
+/// Calls a method of `receiver`, or reads a field of an object. `None` if it has none of that name.
+pub(super) fn method(receiver: &Value, name: &str, call: &Call) -> Option<Outcome> {
+    match receiver {
+        Value::Object(object) => object.member(name, call),
+        Value::Map(files, MapType::Files) => files::method(files, name, call),
+        Value::Map(values, MapType::Values) => dicts::method_of_values(values, name, call),
+        Value::List(versions, ListType::VersionSet) if name == "Has" => Some(call.takes(1).and_then(|()| {
+            call.spend(versions.len() * super::budget::STEP)?;
+            let wanted = call.text(0)?;
+            Ok(versions.iter().any(|version| matches!(version, Value::Text(own) if own == wanted)).into())
+        })),
+        _ => None,
     }
 }

@@ -1,105 +1,170 @@
 //! Regular expressions.
 
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::sync::Arc;
 
-use regex_lite::{Captures, Regex, RegexBuilder};
+use super::{Call, Context, Function, Outcome, exactly};
+use crate::go::regex::{self, Captures, Regex};
+use crate::template::budget::{Budget, ITEM, STEP, fits};
+use crate::template::value::{ListType, Text, Value};
 
-use super::{Call, Function, Outcome, exactly};
-use crate::template::budget::{ITEM, STEP, fits};
-use crate::template::value::Value;
+const LONGEST_PATTERN: usize = 64 << 10;
+/// A pattern may be refused only after the largest automaton was tried.
+const REFUSAL_WORK: usize = 16 << 20;
 
 pub const FUNCTIONS: &[Function] = &[
-    exactly(2, "regexMatch mustRegexMatch", |call| Ok(compile(call)?.is_match(call.text(1)?).into())),
+    // Sprig drops the error of an invalid pattern here, and only here.
+    exactly(2, "regexMatch", |call| match call.pattern(call.text(0)?)? {
+        Err(_) if call.is_helm() => call.text(1).map(|_| false.into()),
+        _ => is_match(call),
+    }),
+    exactly(2, "mustRegexMatch", is_match),
     exactly(2, "regexFind mustRegexFind", |call| {
-        Ok(compile(call)?.find(call.text(1)?).map_or("", |found| found.as_str()).into())
+        let (pattern, text) = search(call)?;
+        Ok(pattern.regex.find(text).map_or(&[][..], |found| found.as_bytes()).into())
     }),
     exactly(3, "regexFindAll mustRegexFindAll", |call| {
-        Ok(matches(call)?.iter().take(limit(call)?).map(|found| &found[0]).collect())
+        let (text, found) = (call.text(1)?, bounds(call)?);
+        let found = found.into_iter().take(limit(call)?).map(|at| text[at].into());
+        Ok(call.list_or_nil(found.collect(), ListType::Strings))
     }),
     exactly(3, "regexReplaceAll mustRegexReplaceAll", |call| {
-        replace(call, |found, replacement, output| {
-            fits(found[0].len().saturating_mul(replacement.matches('$').count()))?;
-            found.expand(replacement, output);
+        let references = memchr::memchr_iter(b'$', call.text(2)?).count();
+        replace(call, |found, replacement, out| {
+            call.budget().allocate((STEP + found[0].len()).saturating_mul(references))?;
+            found.expand(replacement, out);
             Ok(())
         })
     }),
     exactly(3, "regexReplaceAllLiteral mustRegexReplaceAllLiteral", |call| {
-        replace(call, |_, replacement, output| {
-            output.push_str(replacement);
+        replace(call, |_, replacement, out| {
+            out.extend_from_slice(replacement);
             Ok(())
         })
     }),
     exactly(3, "regexSplit mustRegexSplit", split),
-    exactly(1, "regexQuoteMeta", |call| {
-        let escape = |letter| r"\.+*?()|[]{}^$".contains(letter).then_some('\\').into_iter().chain([letter]);
-        Ok(call.text(0)?.chars().flat_map(escape).collect::<String>().into())
-    }),
+    exactly(1, "regexQuoteMeta", |call| Ok(regex::escape_pattern(&call.string(0)?).into())),
 ];
 
-/// A search costs the size of the automaton for each byte. That size is found by trying small limits first.
-fn compile(call: &Call) -> Result<Regex, String> {
-    let (pattern, text) = (call.text(0)?, call.text(1)?);
-    let mut size = 1 << 10;
-    loop {
-        call.budget.spend(size + pattern.len() * STEP)?;
-        match RegexBuilder::new(pattern).size_limit(size).build() {
-            Ok(regex) => {
-                // Every state carries the positions of all groups.
-                let groups = regex.captures_len();
-                let search = text.len().saturating_mul(size / 32).saturating_mul(1 + groups / 16);
-                return call.budget.spend(search.saturating_add(size.saturating_mul(groups))).map(|()| regex);
-            }
-            Err(error) if size >= 1 << 20 => return Err(format!("invalid regular expression: {error}")),
-            Err(_) => size *= 4,
+/// A compiled pattern, with what it costs.
+pub struct Pattern {
+    regex: Regex,
+    compile_work: usize,
+    /// For each byte of a search, which at worst visits every state of the automaton.
+    search_work: usize,
+    /// Whether a search can read far past the match that it finds, so that finding all takes quadratic time.
+    reads_ahead: bool,
+}
+
+impl Pattern {
+    /// The automaton's size is found by trying small limits first.
+    pub fn new(text: &str) -> Result<Self, String> {
+        if text.len() > LONGEST_PATTERN {
+            return Err("it is too long".into());
         }
+        for bytes in [16 << 10, 256 << 10, 4 << 20] {
+            if let Some(regex) = regex::compile_within(text, bytes)? {
+                let counts = text.split('{').skip(1).filter_map(|after| after.split('}').next()?.rsplit(',').next());
+                let copies: usize = counts.filter_map(|count| count.parse::<usize>().ok()).sum();
+                let search_work = (2 + text.len() / 4 + copies * 8).max(bytes >> 12);
+                let reads_ahead = text.contains(['*', '+', '{']) && text.contains(['|', '(']);
+                return Ok(Self { regex, compile_work: bytes * 16, search_work, reads_ahead });
+            }
+        }
+        Err("it is too large".into())
     }
+
+    /// The work of `new`, by its outcome.
+    pub fn work(text: &str, outcome: Option<&Self>) -> usize {
+        text.len() * 8 * ITEM + outcome.map_or(REFUSAL_WORK, |pattern| pattern.compile_work)
+    }
+
+    pub fn is_match(&self, text: &[u8], budget: &Budget) -> Result<bool, String> {
+        budget.spend(text.len().saturating_mul(self.search_work)).map(|()| self.regex.is_match(text))
+    }
+}
+
+impl Call<'_, '_> {
+    /// The inner error is the pattern's, and the outer the budget's. Each run pays once, whether or not another has
+    /// compiled the pattern, so that the outcome does not depend on threads.
+    pub(super) fn pattern(&self, text: &Text) -> Result<Result<Arc<Pattern>, String>, String> {
+        let Context { engine, patterns, .. } = self.context;
+        if let Some(pattern) = patterns.borrow().get(text) {
+            return Ok(Ok(pattern.clone()));
+        }
+        let source = String::from_utf8_lossy(text);
+        let pattern = engine.patterns.get_or_try(text.clone(), || Pattern::new(&source).map(Arc::new));
+        self.spend(Pattern::work(&source, pattern.as_deref().ok()))?;
+        Ok(pattern.inspect(|pattern| drop(patterns.borrow_mut().insert(text.clone(), pattern.clone()))))
+    }
+}
+
+/// The pattern and the text, with one search paid for.
+fn search<'a>(call: &Call<'a, '_>) -> Result<(Arc<Pattern>, &'a [u8]), String> {
+    let pattern = call.pattern(call.text(0)?)?.map_err(|reason| format!("invalid regular expression: {reason}"))?;
+    let text = call.text(1)?;
+    call.spend(ITEM + text.len().saturating_mul(pattern.search_work))?;
+    Ok((pattern, text))
+}
+
+fn is_match(call: &Call) -> Outcome {
+    search(call).map(|(pattern, text)| pattern.regex.is_match(text).into())
 }
 
 fn limit(call: &Call) -> Result<usize, String> {
     Ok(usize::try_from(call.int(2)?).unwrap_or(usize::MAX))
 }
 
-fn matches<'a>(call: &'a Call) -> Result<Vec<Captures<'a>>, String> {
-    let (regex, started) = (compile(call)?, Instant::now());
-    let mut all = Vec::new();
-    for found in regex.captures_iter(call.text(1)?) {
-        call.budget.spend(STEP + found.len() * ITEM)?;
-        // Each search may read on to the end of the text, and only a clock can tell that it did.
-        if all.len() > 16 && started.elapsed() > Duration::from_secs(1) {
-            return Err("the search takes too long".into());
+fn for_each_match(
+    call: &Call,
+    mut visit: impl FnMut(Range<usize>, &Captures) -> Result<(), String>,
+) -> Result<(), String> {
+    let (pattern, text) = search(call)?;
+    for found in pattern.regex.captures_iter(text) {
+        let at = found.get_match().range();
+        let ahead = if pattern.reads_ahead { (text.len() - at.end) / 2 } else { 0 };
+        call.spend(found.len() * (2 * ITEM + at.len() * STEP) + ahead)?;
+        // Go finds no empty match inside a character.
+        if !at.is_empty() || text.get(at.start).is_none_or(|byte| !(0x80..0xC0).contains(byte)) {
+            visit(at, &found)?;
         }
-        all.push(found);
     }
+    Ok(())
+}
+
+fn bounds(call: &Call) -> Result<Vec<Range<usize>>, String> {
+    let mut all = Vec::new();
+    for_each_match(call, |at, _| {
+        all.push(at);
+        Ok(())
+    })?;
     Ok(all)
 }
 
-fn bounds(found: &Captures) -> std::ops::Range<usize> {
-    found.get(0).map_or(0..0, |whole| whole.range())
-}
-
-fn replace(call: &Call, write: fn(&Captures, &str, &mut String) -> Result<(), String>) -> Outcome {
+fn replace(call: &Call, write: impl Fn(&Captures, &[u8], &mut Vec<u8>) -> Result<(), String>) -> Outcome {
     let (text, replacement) = (call.text(1)?, call.text(2)?);
-    let (mut output, mut position) = (String::new(), 0);
-    for found in matches(call)? {
-        call.budget.spend(replacement.len())?;
-        output.push_str(&text[position..bounds(&found).start]);
-        write(&found, replacement, &mut output)?;
-        fits(output.len())?;
-        position = bounds(&found).end;
-    }
-    Ok((output + &text[position..]).into())
+    let (mut out, mut position) = (Vec::new(), 0);
+    for_each_match(call, |at, found| {
+        call.budget().allocate(replacement.len())?;
+        out.extend_from_slice(&text[position..at.start]);
+        position = at.end;
+        write(found, replacement, &mut out).and_then(|()| fits(out.len()))
+    })?;
+    out.extend_from_slice(&text[position..]);
+    Ok(out.into())
 }
 
 fn split(call: &Call) -> Outcome {
     let (text, limit) = (call.text(1)?, limit(call)?);
     // An empty match at either end of the text separates nothing.
-    let separators =
-        matches(call)?.iter().map(bounds).filter(|at| at.end > 0 && at.start < text.len()).collect::<Vec<_>>();
-    let (mut parts, mut position) = (Vec::new(), 0);
-    for separator in separators.into_iter().take(limit.saturating_sub(1)) {
-        parts.push(&text[position..separator.start]);
+    let separators = bounds(call)?.into_iter().filter(|at| at.end > 0 && at.start < text.len());
+    let (mut parts, mut position) = (Vec::<Value>::new(), 0);
+    for separator in separators.take(limit.saturating_sub(1)) {
+        parts.push(text[position..separator.start].into());
         position = separator.end;
     }
-    parts.push(&text[position..]);
-    Ok(parts.into_iter().take(limit).collect::<Value>())
+    if limit > 0 && !(text.is_empty() && call.text(0)?.is_empty()) {
+        parts.push(text[position..].into());
+    }
+    Ok(if limit == 0 { call.list_or_nil(parts, ListType::Strings) } else { Value::list_of(ListType::Strings, parts) })
 }

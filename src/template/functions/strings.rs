@@ -1,133 +1,178 @@
 //! Functions on strings. Lengths and positions count bytes, as in Go.
 
+use bstr::ByteSlice;
+
 use super::{Call, Function, Outcome, exactly};
-use crate::template::budget::{ITEM, fits};
-use crate::template::value::Value;
+use crate::go::strings::{chars, runes, trim_end, trim_space, trim_start};
+use crate::template::budget::{ITEM, STEP};
+use crate::template::map::{Entry, MapType};
+use crate::template::value::{ListType, Value};
 
 pub const FUNCTIONS: &[Function] = &[
-    exactly(1, "literal", |call| Ok((call.hooks.literal)(call.text(0)?).into())),
-    exactly(1, "upper", |call| Ok(call.text(0)?.chars().map(upper).collect::<String>().into())),
-    exactly(1, "lower", |call| Ok(call.text(0)?.chars().map(lower).collect::<String>().into())),
-    exactly(1, "title", |call| Ok(map_initials(call.text(0)?, separates_words, upper))),
-    exactly(1, "untitle", |call| Ok(map_initials(call.text(0)?, char::is_whitespace, lower))),
-    exactly(1, "trim", |call| Ok(call.text(0)?.trim().into())),
-    exactly(2, "trimAll", |call| {
-        let unwanted: foldhash::HashSet<char> = call.text(0)?.chars().collect();
-        Ok(call.text(1)?.trim_matches(|letter| unwanted.contains(&letter)).into())
+    exactly(0, "hello", |_| Ok("Hello!".into())),
+    exactly(1, "trim", |call| Ok(trim_space(call.text(0)?).into())),
+    exactly(2, "trimAll trimall", |call| {
+        let unwanted: foldhash::HashSet<char> = call.string(0)?.chars().collect();
+        let (text, is_unwanted) = (call.text(1)?, |c| unwanted.contains(&c));
+        let trimmed = trim_end(trim_start(text, is_unwanted), is_unwanted);
+        call.spend((text.len() - trimmed.len()) * STEP).map(|()| trimmed.into())
     }),
-    exactly(2, "trimPrefix", |call| Ok(call.text(1)?.strip_prefix(call.text(0)?).unwrap_or(call.text(1)?).into())),
-    exactly(2, "trimSuffix", |call| Ok(call.text(1)?.strip_suffix(call.text(0)?).unwrap_or(call.text(1)?).into())),
-    exactly(1, "nospace", |call| Ok(call.text(0)?.split_whitespace().collect::<String>().into())),
-    exactly(2, "contains", |call| Ok(call.text(1)?.contains(call.text(0)?).into())),
+    exactly(2, "trimPrefix", |call| {
+        let (prefix, text) = (call.text(0)?, call.text(1)?);
+        Ok(text.strip_prefix(&**prefix).map_or_else(|| text.clone().into(), Value::from))
+    }),
+    exactly(2, "trimSuffix", |call| {
+        let (suffix, text) = (call.text(0)?, call.text(1)?);
+        Ok(text.strip_suffix(&**suffix).map_or_else(|| text.clone().into(), Value::from))
+    }),
+    exactly(1, "nospace", nospace),
+    exactly(2, "contains", |call| Ok(call.text(1)?.contains_str(call.text(0)?).into())),
     exactly(2, "hasPrefix", |call| Ok(call.text(1)?.starts_with(call.text(0)?).into())),
     exactly(2, "hasSuffix", |call| Ok(call.text(1)?.ends_with(call.text(0)?).into())),
-    exactly(2, "indent", |call| indent(call).map(Value::from)),
-    exactly(2, "nindent", |call| Ok(format!("\n{}", indent(call)?).into())),
+    exactly(2, "indent", |call| indent(call, b"")),
+    exactly(2, "nindent", |call| indent(call, b"\n")),
     exactly(2, "repeat", |call| {
         let (count, text) = (call.count(0)?, call.text(1)?);
-        fits(text.len().saturating_mul(count)).map(|()| text.repeat(count).into())
+        call.budget().allocate(text.len().saturating_mul(count)).map(|()| text.as_slice().repeat(count).into())
     }),
-    exactly(3, "replace", |call| {
-        let (old, new, text) = (call.text(0)?, call.text(1)?, call.text(2)?);
-        let count = text.matches(old).count();
-        fits(count.saturating_mul(new.len())).and(call.budget.spend(count * 8))?;
-        Ok(text.replace(old, new).into())
-    }),
+    exactly(3, "replace", replace),
     exactly(2, "trunc", |call| {
         let (keep, text) = (call.int(0)?, call.text(1)?);
         let length = usize::try_from(keep.unsigned_abs()).map_or(text.len(), |length| length.min(text.len()));
-        if keep < 0 { cut(text, text.len() - length, text.len()) } else { cut(text, 0, length) }.map(Value::from)
+        Ok(if keep < 0 { &text[text.len() - length..] } else { &text[..length] }.into())
     }),
     exactly(3, "substr", |call| {
-        let text = call.text(2)?;
-        let end = usize::try_from(call.int(1)?).map_or(text.len(), |end| end.min(text.len()));
-        cut(text, usize::try_from(call.int(0)?).unwrap_or(0), end).map(Value::from)
+        let (start, end, text) = (call.int(0)?, call.int(1)?, call.text(2)?);
+        // With a negative start, Sprig does not check the end.
+        let is_end_kept = start < 0 && call.is_helm() || (0..=text.len() as i64).contains(&end);
+        let end = if is_end_kept { usize::try_from(end).unwrap_or(usize::MAX) } else { text.len() };
+        let part = text.get(usize::try_from(start).unwrap_or(0)..end);
+        part.map(Value::from).ok_or_else(|| format!("the bounds are out of range for a string of {} bytes", text.len()))
     }),
-    exactly(2, "abbrev", |call| match (usize::try_from(call.int(0)?), call.text(1)?) {
-        (Ok(width), text) if (4..text.len()).contains(&width) => Ok(format!("{}...", cut(text, 0, width - 3)?).into()),
-        (_, text) => Ok(text.into()),
+    exactly(2, "abbrev", |call| Ok(abbreviate(call.text(1)?, 0, call.int(0)?).into())),
+    exactly(3, "abbrevboth", |call| match (call.int(0)?, call.int(1)?, call.text(2)?) {
+        (1.., ..7, text) => Ok(text.clone().into()),
+        (offset, width, text) => Ok(abbreviate(text, offset, width).into()),
     }),
-    exactly(3, "plural", |call| Ok(call.text(usize::from(call.int(2)? != 1))?.into())),
-    exactly(2, "splitList", |call| Ok(split(call.text(0)?, call.text(1)?, usize::MAX)?.into_iter().collect())),
-    exactly(2, "split", |call| numbered(split(call.text(0)?, call.text(1)?, usize::MAX)?)),
+    exactly(2, "wrap", |call| wrap(call, b"\n", call.text(1)?, LongWords::Kept)),
+    exactly(3, "wrapWith", |call| {
+        let separator = call.text(1)?;
+        wrap(call, if separator.is_empty() { b"\n" } else { separator }, call.text(2)?, LongWords::Cut)
+    }),
+    exactly(3, "plural", |call| {
+        let (one, many) = (call.text(0)?, call.text(1)?);
+        Ok(if call.int(2)? == 1 { one } else { many }.clone().into())
+    }),
+    exactly(2, "splitList", |call| Ok(Value::list_of(ListType::Strings, split(call, call.text(1)?, usize::MAX)?))),
+    exactly(2, "split", |call| numbered(call, split(call, call.text(1)?, usize::MAX)?)),
     exactly(3, "splitn", |call| {
-        numbered(split(call.text(0)?, call.text(2)?, usize::try_from(call.int(1)?).unwrap_or(usize::MAX))?)
-    }),
-    exactly(1, "base", |call| Ok(base(call.text(0)?).into())),
-    exactly(1, "dir", |call| Ok(clean(call.text(0)?.trim_end_matches(|letter| letter != '/')).into())),
-    exactly(1, "clean", |call| Ok(clean(call.text(0)?).into())),
-    exactly(1, "isAbs", |call| Ok(call.text(0)?.starts_with('/').into())),
-    exactly(1, "ext", |call| {
-        let path = call.text(0)?;
-        Ok(path.rfind(['.', '/']).map(|start| &path[start..]).filter(|end| end.starts_with('.')).unwrap_or("").into())
+        numbered(call, split(call, call.text(2)?, usize::try_from(call.int(1)?).unwrap_or(usize::MAX))?)
     }),
 ];
 
-/// Go maps one character to one, so `ß` stays.
-fn upper(letter: char) -> char {
-    let mut mapped = letter.to_uppercase();
-    if mapped.len() == 1 { mapped.next().unwrap_or(letter) } else { letter }
+/// goutils takes each byte for a character, which garbles any text with a space and more than ASCII.
+fn nospace(call: &Call) -> Outcome {
+    let text = call.text(0)?;
+    call.spend(text.len() * STEP)?;
+    let letters: String =
+        if call.is_helm() { text.iter().copied().map(char::from).collect() } else { chars(text).collect() };
+    let has_space = letters.contains(char::is_whitespace);
+    Ok(if has_space { letters.split_whitespace().collect::<String>().into() } else { text.clone().into() })
 }
 
-fn lower(letter: char) -> char {
-    letter.to_lowercase().next().unwrap_or(letter)
-}
-
-fn separates_words(letter: char) -> bool {
-    letter.is_whitespace() || (letter.is_ascii() && !letter.is_ascii_alphanumeric() && letter != '_')
-}
-
-fn map_initials(text: &str, is_separator: fn(char) -> bool, change: fn(char) -> char) -> Value {
-    let pairs = std::iter::once(' ').chain(text.chars()).zip(text.chars());
-    pairs.map(|(before, letter)| if is_separator(before) { change(letter) } else { letter }).collect::<String>().into()
-}
-
-fn cut(text: &str, start: usize, end: usize) -> Result<&str, String> {
-    if start > end || end > text.len() {
-        return Err(format!("bytes {start} to {end} are out of range for a string of {}", text.len()));
-    }
-    text.get(start..end).ok_or_else(|| "this would cut a character in two".into())
-}
-
-fn indent(call: &Call) -> Result<String, String> {
+fn indent(call: &Call, prefix: &[u8]) -> Outcome {
     let (width, text) = (call.count(0)?, call.text(1)?);
-    fits(width.saturating_mul(text.matches('\n').count() + 1))?;
-    let padding = " ".repeat(width);
-    Ok(format!("{padding}{}", text.replace('\n', &format!("\n{padding}"))))
-}
-
-fn split<'a>(separator: &str, text: &'a str, limit: usize) -> Result<Vec<&'a str>, String> {
-    fits(text.matches(separator).take(limit).count() * ITEM)?;
-    if !separator.is_empty() {
-        return Ok(text.splitn(limit, separator).collect());
+    let lines = memchr::memchr_iter(b'\n', text).count() + 1;
+    call.spend(lines * STEP)?;
+    call.budget().allocate(width.saturating_mul(lines))?;
+    let mut out = Vec::with_capacity(prefix.len() + text.len() + width * lines);
+    out.extend_from_slice(prefix);
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]) {
+        out.resize(out.len() + width, b' ');
+        out.extend_from_slice(&text[start..end]);
+        start = end;
     }
-    let starts: Vec<usize> = text.char_indices().map(|(start, _)| start).take(limit).chain([text.len()]).collect();
-    Ok(starts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect())
+    Ok(out.into())
 }
 
-fn numbered(parts: Vec<&str>) -> Outcome {
-    Ok(Value::dict(
-        parts.into_iter().enumerate().map(|(index, part)| (format!("_{index}").into(), part.into())).collect(),
-    ))
-}
-
-fn base(path: &str) -> &str {
-    path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })
-}
-
-fn clean(path: &str) -> String {
-    let absolute = path.starts_with('/');
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if absolute || parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
+fn replace(call: &Call) -> Outcome {
+    let (old, new, text) = (call.text(0)?, call.text(1)?, call.text(2)?);
+    let count = text.find_iter(old).count();
+    call.spend(count * 2 * STEP)?;
+    call.budget().allocate(count.saturating_mul(new.len()))?;
+    Ok(match count {
+        0 => text.clone().into(),
+        _ if old.is_empty() => {
+            bstr::concat(runes(text).flat_map(|(_, bytes)| [new, bytes]).chain([new.as_slice()])).into()
         }
+        _ => text.replace(old, new).into(),
+    })
+}
+
+/// At most `width` bytes that include the one at `offset`, with dots for what is left out.
+fn abbreviate(text: &[u8], offset: i64, width: i64) -> Vec<u8> {
+    let width = usize::try_from(width).unwrap_or(0);
+    if !(4..text.len()).contains(&width) {
+        return text.to_vec();
     }
-    match (absolute, parts.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".into(),
-        (false, joined) => joined,
+    let last_offset = text.len() - (width - 3);
+    match usize::try_from(offset).unwrap_or(0).min(last_offset) {
+        ..=4 => [&text[..width - 3], b"..."].concat(),
+        offset if offset == last_offset => [b"...", &text[offset..]].concat(),
+        offset => [b"...".to_vec(), abbreviate(&text[offset..], 0, width as i64 - 3)].concat(),
     }
+}
+
+#[derive(PartialEq, Eq)]
+enum LongWords {
+    Kept,
+    Cut,
+}
+
+fn wrap(call: &Call, separator: &[u8], mut rest: &[u8], long_words: LongWords) -> Outcome {
+    let width = usize::try_from(call.int(0)?).unwrap_or(0).max(1);
+    let mut out = Vec::new();
+    while rest.len() > width {
+        let (end, next) = match rest[..=width].rfind_byte(b' ') {
+            _ if rest[0] == b' ' => {
+                call.spend(width / 8)?;
+                rest = &rest[1..];
+                continue;
+            }
+            Some(space) => (space, space + 1),
+            None if long_words == LongWords::Cut => (width, width),
+            None => match rest.find_byte(b' ') {
+                Some(space) => (space, space + 1),
+                None => break,
+            },
+        };
+        call.budget().allocate(STEP + separator.len())?;
+        out.extend_from_slice(&rest[..end]);
+        out.extend_from_slice(separator);
+        rest = &rest[next..];
+    }
+    out.extend_from_slice(rest);
+    Ok(out.into())
+}
+
+/// The separator is the first argument.
+fn split<'a>(call: &Call, text: &'a [u8], limit: usize) -> Result<Vec<&'a [u8]>, String> {
+    let separator = call.text(0)?;
+    call.spend(text.find_iter(separator).take(limit).count() * ITEM)?;
+    if !separator.is_empty() {
+        return Ok(text.splitn_str(limit, separator).collect());
+    }
+    let mut parts: Vec<_> = runes(text).map(|(_, bytes)| bytes).take(limit).collect();
+    if parts.pop().is_some() {
+        parts.push(&text[parts.iter().map(|part| part.len()).sum::<usize>()..]);
+    }
+    Ok(parts)
+}
+
+fn numbered(call: &Call, parts: Vec<&[u8]>) -> Outcome {
+    call.spend(parts.len() * 4 * ITEM)?;
+    let entries =
+        parts.into_iter().enumerate().map(|(index, part)| Entry::new(format!("_{index}").as_bytes(), part.into()));
+    Ok(Value::Map(entries.collect(), MapType::Strings))
 }

@@ -1,0 +1,219 @@
+//! A loaded chart: its files, sorted by what they are for.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::metadata::Metadata;
+use super::schema::Schema;
+use super::values::read_documents;
+use super::{archive, folder};
+use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::limits::in_mib;
+use crate::source::{SourceText, Tree};
+use crate::template::functions::{self, Table};
+use crate::template::{Engine, Options, Template, Text};
+use crate::yaml::Node;
+
+/// These two are Helm's own limits.
+const FILE_BYTES: usize = 5 << 20;
+const CHART_BYTES: usize = 100 << 20;
+/// All `values.yaml` and `Chart.yaml` files together, which take much more memory once they are parsed.
+const YAML_BYTES: usize = 12 << 20;
+/// What each file and folder counts for, beside its content.
+const ENTRY_BYTES: usize = 1 << 10;
+const DEEPEST_SUBCHART: usize = 32;
+
+/// A chart with its subcharts. It never changes, so threads and releases can share it.
+pub struct Chart {
+    pub(super) engine: Engine,
+    pub(super) root: Package,
+}
+
+/// The chart itself, or one of its subcharts.
+pub struct Package {
+    pub metadata: Metadata,
+    /// The documents of `values.yaml`.
+    pub values: Vec<Node>,
+    pub schema: Option<Schema>,
+    pub templates: Vec<TemplateFile>,
+    /// `.Files`, in the order read.
+    pub files: Vec<(Str, Text)>,
+    pub subcharts: Vec<Package>,
+}
+
+pub struct TemplateFile {
+    /// Such as `templates/job.yaml`.
+    pub name: String,
+    source: SourceText,
+    /// The real bytes, if `source` had to replace some that are not UTF-8.
+    bytes: Option<Vec<u8>>,
+    /// Helm does not parse the templates of a subchart that is switched off.
+    parsed: OnceLock<Result<Template>>,
+}
+
+/// A file as it was read from a folder or an archive.
+pub struct File {
+    /// Inside the chart, with forward slashes.
+    name: String,
+    /// For messages.
+    path: PathBuf,
+    bytes: Vec<u8>,
+}
+
+/// What a chart may still take, with all the archives inside it.
+pub struct Allowance {
+    bytes: usize,
+    yaml_bytes: usize,
+}
+
+impl Chart {
+    /// Loads a folder or an archive. Its symlinks must stay below `root`, a resolved folder, or else inside the chart.
+    pub fn load(tree: &Tree, path: &Path, root: Option<&Path>, span: Span, files: &Files) -> Result<Self> {
+        let found = tree.resolve(path).map_err(|error| error.at(span, path, files))?;
+        if !found.is_folder {
+            return Self::from_archive(&tree.read(&found).map_err(|error| error.at(span, path, files))?, path, files);
+        }
+        // Before the walk, which may be long in a folder that was named by mistake.
+        if tree.resolve(&found.path.join("Chart.yaml")).is_err_and(|error| error.is_absent()) {
+            bail!(span, "`{}` is not a chart: it has no `Chart.yaml`", files.display(path));
+        }
+        let mut allowance = Allowance::new();
+        Self::new(
+            folder::read(tree, &found.path, root.unwrap_or(&found.path), files, &mut allowance)?,
+            path,
+            files,
+            allowance,
+        )
+    }
+
+    /// `path` names the archive in messages.
+    pub fn from_archive(bytes: &[u8], path: &Path, files: &Files) -> Result<Self> {
+        let mut allowance = Allowance::new();
+        Self::new(archive::read(bytes, path, files, &mut allowance)?, path, files, allowance)
+    }
+
+    fn new(content: Vec<File>, path: &Path, files: &Files, allowance: Allowance) -> Result<Self> {
+        let root = Loader { files, allowance }.package(content, path, 0)?;
+        Ok(Self { engine: Engine::new(Table::new(functions::HELM.iter().copied()), Options::HELM), root })
+    }
+}
+
+struct Loader<'a> {
+    files: &'a Files,
+    allowance: Allowance,
+}
+
+impl Loader<'_> {
+    fn package(&mut self, mut content: Vec<File>, path: &Path, depth: usize) -> Result<Package> {
+        let Some(at) = content.iter().position(|file| file.name == "Chart.yaml") else {
+            bail!(Span::NONE, "`{}` is not a chart: it has no `Chart.yaml`", self.files.display(path));
+        };
+        let about = self.yaml(content.remove(at))?;
+        let requirements = content.iter().find(|file| file.name == "requirements.yaml");
+        let requirements = requirements.map(|file| self.yaml(file.copy())).transpose()?;
+        let metadata = Metadata::read(&about, requirements.as_ref())?;
+        if depth > DEEPEST_SUBCHART {
+            bail!(about.start, "subcharts are nested more than {DEEPEST_SUBCHART} levels deep");
+        }
+        let (values, schema, templates, files, subcharts) = Default::default();
+        let mut package = Package { metadata, values, schema, templates, files, subcharts };
+        let mut by_subchart = BTreeMap::<String, Vec<File>>::new();
+        for file in content {
+            match file.name.as_str() {
+                "Chart.yaml" | "Chart.lock" => {}
+                "requirements.yaml" | "requirements.lock" if package.metadata.api_version != "v1" => {}
+                "values.yaml" => package.values = read_documents(&self.yaml(file)?)?,
+                "values.schema.json" => package.schema = Some(Schema::new(self.yaml(file)?)),
+                name if name.starts_with("templates/") => package.templates.push(TemplateFile::new(file, self.files)),
+                name if name.starts_with("charts/") && !name.ends_with(".prov") => {
+                    let inside = &name["charts/".len()..];
+                    let (subchart, name) = inside.split_once('/').unwrap_or((inside, ""));
+                    by_subchart.entry(subchart.into()).or_default().push(File { name: name.into(), ..file });
+                }
+                name => package.files.push((name.into(), file.bytes.into())),
+            }
+        }
+        for (name, mut content) in by_subchart.into_iter().filter(|(name, _)| !name.starts_with(['_', '.'])) {
+            let path = path.join("charts").join(&name);
+            if name.ends_with(".tgz") {
+                content = archive::read(&content[0].bytes, &path, self.files, &mut self.allowance)?;
+            }
+            package.subcharts.push(self.package(content, &path, depth + 1)?);
+        }
+        Ok(package)
+    }
+
+    fn yaml(&mut self, file: File) -> Result<SourceText> {
+        let Some(left) = self.allowance.yaml_bytes.checked_sub(file.bytes.len()) else {
+            bail!(Span::NONE, "the chart's values and schemas are past the limit of {} MiB", in_mib(YAML_BYTES));
+        };
+        self.allowance.yaml_bytes = left;
+        SourceText::decode(self.files, &file.path, file.bytes)
+    }
+}
+
+impl File {
+    pub fn new(name: String, path: PathBuf, mut bytes: Vec<u8>) -> Self {
+        const MARK: &[u8] = "\u{FEFF}".as_bytes();
+        if bytes.starts_with(MARK) {
+            bytes.drain(..MARK.len());
+        }
+        Self { name, path, bytes }
+    }
+
+    fn copy(&self) -> Self {
+        Self { name: self.name.clone(), path: self.path.clone(), bytes: self.bytes.clone() }
+    }
+}
+
+impl TemplateFile {
+    fn new(File { name, path, bytes }: File, files: &Files) -> Self {
+        let (text, bytes) = match String::from_utf8(bytes) {
+            Ok(text) => (text, None),
+            Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes())),
+        };
+        let text = Arc::new(text);
+        Self {
+            name,
+            source: SourceText { start: files.add(&path, text.clone()), text },
+            bytes,
+            parsed: OnceLock::new(),
+        }
+    }
+
+    pub fn start(&self) -> Span {
+        self.source.start
+    }
+
+    pub fn parsed(&self, engine: &Engine) -> Result<&Template> {
+        let parse = || engine.parse(self.bytes.as_deref().unwrap_or(self.source.text.as_bytes()), self.source.start);
+        self.parsed.get_or_init(parse).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Allowance {
+    fn new() -> Self {
+        Self { bytes: CHART_BYTES, yaml_bytes: YAML_BYTES }
+    }
+
+    pub fn bytes_left(&self) -> usize {
+        self.bytes
+    }
+
+    /// For one file or folder.
+    pub fn take(&mut self, bytes: usize, name: &str) -> Result<()> {
+        if bytes > FILE_BYTES {
+            let message = format!("the chart's file `{name}` is over Helm's limit of {} MiB", in_mib(FILE_BYTES));
+            return Err(Diagnostic::general(message).with_help("if no template reads it, list it in `.helmignore`"));
+        }
+        self.take_overhead(ENTRY_BYTES + name.len() + bytes)
+    }
+
+    pub fn take_overhead(&mut self, bytes: usize) -> Result<()> {
+        let too_large =
+            || Diagnostic::general(format!("the chart is over Helm's limit of {} MiB", in_mib(CHART_BYTES)));
+        self.bytes = self.bytes.checked_sub(bytes).ok_or_else(too_large)?;
+        Ok(())
+    }
+}

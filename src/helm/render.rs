@@ -1,0 +1,244 @@
+//! Renders a release: selects the subcharts, settles the values, runs the templates and sorts their output.
+
+use std::cmp::Reverse;
+
+use super::capabilities::Capabilities;
+use super::chart::{Chart, TemplateFile};
+use super::coalesce::{Nulls, coalesced};
+use super::dependencies::Member;
+use super::manifests::{self, Document, Manifests};
+use super::schema;
+use super::values::Values;
+use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::environment::Environment;
+use crate::go::{path, semver};
+use crate::source::SourceText;
+use crate::template::functions::{self, Table};
+use crate::template::{
+    self, Budget, Engine, Entropy, Entry, Map, MapType, MissingKey, Options, RUNAWAY, Read, Recording, Release, Run,
+    Value, without_no_value,
+};
+
+const LONGEST_RELEASE_NAME: usize = 53;
+/// The work of reading one byte of output as YAML.
+const OUTPUT_BYTE_WORK: usize = 16;
+
+/// One release of a chart.
+pub struct Request<'a> {
+    pub release: Release,
+    pub operation: Operation,
+    pub values: &'a Values,
+    pub capabilities: &'a Capabilities,
+    pub schema_validation: SchemaValidation,
+    pub entropy: Entropy,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Install,
+    Upgrade,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SchemaValidation {
+    Enforced,
+    Skipped,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Recorder {
+    Off,
+    On,
+}
+
+/// A template file as one member of the release has it.
+struct Job<'a> {
+    /// `.Template.Name`
+    name: Str,
+    base_path: Str,
+    file: &'a TemplateFile,
+    /// The top `.` of its chart.
+    root: Map,
+}
+
+impl Chart {
+    pub fn render(&self, request: &Request, environment: &Environment) -> Result<Manifests, Vec<Diagnostic>> {
+        self.check_installable(request)?;
+        let mut run = Run::new(&self.engine, request.entropy);
+        let (chart, values) = self.settle(request, run.budget())?;
+        if request.schema_validation == SchemaValidation::Enforced {
+            schema::validate(&chart, &values, &self.root, environment, run.budget())?;
+        }
+        let documents = self.run_templates(&mut run, &chart, &values, request, Recorder::Off);
+        drop(run);
+        let mut documents = documents.map_err(|error| self.explained(error, request, environment))?;
+        manifests::sort(&mut documents);
+        let mut manifests = Vec::new();
+        collect_crds(&chart, &chart.name, &mut manifests);
+        manifests.append(&mut documents);
+        Ok(manifests)
+    }
+
+    fn check_installable(&self, request: &Request) -> Result<()> {
+        let (metadata, name) = (&self.root.metadata, &request.release.name);
+        if metadata.is_library() {
+            bail!(metadata.kind.span, "a library chart cannot be rendered on its own");
+        }
+        if name.len() > LONGEST_RELEASE_NAME || !crate::kube::names::is_dns_subdomain(name) {
+            let help = format!("use at most {LONGEST_RELEASE_NAME} small letters, digits, `-` and `.`");
+            return Err(Diagnostic::general(format!("`{name}` is not a valid release name")).with_help(help));
+        }
+        let (wanted, actual) = (&metadata.kube_version, request.capabilities.kube_version.normalized());
+        if !wanted.is_empty() && !semver::is_in_range(wanted, &actual) {
+            let error = Diagnostic::error(wanted.span, format!("the chart needs Kubernetes `{wanted}`, not {actual}"));
+            return Err(error.with_help("name another with --kube-version"));
+        }
+        Ok(())
+    }
+
+    fn settle(&self, request: &Request, budget: &Budget) -> Result<(Member<'_>, Map)> {
+        let chart = Member::resolve(&self.root, &request.values.0, budget)?;
+        coalesced(&chart, &request.values.0, Nulls::Remove, budget).map(|values| (chart, values))
+    }
+
+    /// Runs the templates again with the recorder on. They fail in the same way, and it can say which values they read.
+    fn explained(&self, error: Diagnostic, request: &Request, environment: &Environment) -> Diagnostic {
+        if error.message == RUNAWAY {
+            return error;
+        }
+        let mut run = Run::new(&self.engine, request.entropy);
+        let again = self.settle(request, run.budget()).and_then(|(chart, values)| {
+            run.record(&environment.files, &values);
+            self.run_templates(&mut run, &chart, &values, request, Recorder::On)
+        });
+        again.err().unwrap_or(error)
+    }
+
+    fn run_templates(
+        &self,
+        run: &mut Run,
+        chart: &Member,
+        values: &Map,
+        request: &Request,
+        recorder: Recorder,
+    ) -> Result<Vec<Document>> {
+        let mut scopes = Scopes::new(request, run.budget());
+        scopes.add(chart, &chart.name, values.clone())?;
+        let mut jobs = scopes.jobs;
+        // Templates share their maps, and the last definition of a name wins, so Helm's order shows in the output.
+        jobs.sort_by_cached_key(|job| Reverse((job.name.matches('/').count(), job.name.clone())));
+        jobs.dedup_by(|a, b| a.name == b.name);
+        for job in &jobs {
+            run.define(&job.name, job.file.parsed(&self.engine)?)?;
+        }
+        let mut documents = Vec::new();
+        for job in jobs.iter().filter(|job| !is_partial(&job.name)) {
+            let about = Map::of([("BasePath", job.base_path.as_str().into()), ("Name", job.name.as_str().into())]);
+            job.root.put(Entry::new(b"Template", Value::Map(about, MapType::Values)));
+            let output = run.render(job.file.parsed(&self.engine)?, &Value::Map(job.root.clone(), MapType::Values))?;
+            let recording = (recorder == Recorder::On).then(|| run.take_recording());
+            if !job.name.ends_with("NOTES.txt") {
+                let work = run.budget().spend(output.len() * OUTPUT_BYTE_WORK);
+                work.map_err(|message| Diagnostic::error(job.file.start(), message))?;
+                documents.append(&mut job.documents(&output, recording)?);
+            }
+        }
+        Ok(documents)
+    }
+}
+
+fn is_partial(name: &str) -> bool {
+    path::base(name).starts_with('_')
+}
+
+impl Job<'_> {
+    /// An error in the output is placed at the template that printed it.
+    fn documents(&self, output: &[u8], recording: Option<Recording>) -> Result<Vec<Document>> {
+        let (text, original_offset) = without_no_value(output);
+        manifests::read(&self.name, &text).map_err(|mut error| {
+            let origin =
+                |span: Span| recording.as_ref().map(|all| all.origin(output, original_offset(span.offset as usize)));
+            let offset = text.len().min(error.span.offset as usize);
+            let line = memchr::memchr_iter(b'\n', &text[..offset]).count() + 1;
+            let found = origin(error.span).unwrap_or_default();
+            error.message = format!("{}, in line {line} of what `{}` prints", error.message, self.name);
+            error.span = found.chain.first().copied().unwrap_or(self.file.start());
+            for (span, _) in &mut error.related {
+                *span = origin(*span).and_then(|origin| origin.chain.first().copied()).unwrap_or(Span::NONE);
+            }
+            let includes = found.chain.iter().skip(1);
+            Read::blame(&found.reads, includes.fold(error, |error, span| error.with_related(*span, "included here")))
+        })
+    }
+}
+
+/// Builds the top `.` of each chart, and lists the templates that run with it.
+struct Scopes<'a, 'b> {
+    release: Value,
+    capabilities: Value,
+    budget: &'b Budget,
+    jobs: Vec<Job<'a>>,
+}
+
+impl<'a, 'b> Scopes<'a, 'b> {
+    fn new(request: &Request, budget: &'b Budget) -> Self {
+        let release = request.release.to_value();
+        for (key, operation) in [("IsInstall", Operation::Install), ("IsUpgrade", Operation::Upgrade)] {
+            release.as_map().map(|map| map.put(Entry::new(key.as_bytes(), (request.operation == operation).into())));
+        }
+        Self { release, capabilities: request.capabilities.to_value(), budget, jobs: Vec::new() }
+    }
+
+    /// `path` is such as `web/charts/db`.
+    fn add(&mut self, chart: &Member<'a>, path: &str, values: Map) -> Result<Map> {
+        let package = chart.package;
+        let crd_bytes: usize = package.files.iter().filter(|(name, _)| is_crd(name)).map(|(_, text)| text.len()).sum();
+        let work = self.budget.visit_all(package.files.len() + 8 * package.templates.len() + crd_bytes / 16);
+        work.map_err(Diagnostic::general)?;
+        let subcharts = Map::default();
+        for subchart in &chart.subcharts {
+            let own = values.at(subchart.name.split('.')).and_then(|own| own.as_map().cloned()).unwrap_or_default();
+            let root = self.add(subchart, &format!("{path}/charts/{}", subchart.name), own)?;
+            subcharts.put(Entry::new(subchart.name.as_bytes(), root.into()));
+        }
+        let about = package.metadata.fields(&chart.name, &chart.dependencies);
+        let files = package.files.iter().map(|(name, bytes)| Entry::new(name.clone(), Value::Bytes(bytes.clone())));
+        let root = Map::of([
+            ("Capabilities", self.capabilities.clone()),
+            ("Chart", Value::record(about.chain([("IsRoot", (!path.contains('/')).into())]))),
+            ("Files", Value::Map(files.collect(), MapType::Files)),
+            ("Release", self.release.clone()),
+            ("Subcharts", subcharts.into()),
+            ("Values", Value::Map(values, MapType::Values)),
+        ]);
+        let base_path = ecow::eco_format!("{path}/templates");
+        for file in package.templates.iter().filter(|file| !package.metadata.is_library() || is_partial(&file.name)) {
+            let name = [path, &file.name].join("/").into();
+            self.jobs.push(Job { name, base_path: base_path.clone(), file, root: root.clone() });
+        }
+        Ok(root)
+    }
+}
+
+fn is_crd(name: &str) -> bool {
+    name.starts_with("crds/")
+        && [".yaml", ".yml", ".json"].iter().any(|known| path::ext(name).eq_ignore_ascii_case(known))
+}
+
+fn collect_crds(chart: &Member, path: &str, found: &mut Vec<Document>) {
+    for (name, bytes) in chart.package.files.iter().filter(|(name, _)| is_crd(name)) {
+        found.push(Document::crd(ecow::eco_format!("{path}/{name}"), String::from_utf8_lossy(bytes).into_owned()));
+    }
+    for subchart in &chart.subcharts {
+        collect_crds(subchart, &format!("{path}/charts/{}", subchart.name), found);
+    }
+}
+
+/// `--name-template`, which has functions and no data.
+pub fn release_name_from(source: &SourceText, entropy: Entropy) -> Result<String> {
+    let options = Options { missing_key: MissingKey::Refused, work: template::Work::STRING, ..Options::HELM };
+    let engine = Engine::new(Table::new(functions::HELM.iter().copied()), options);
+    let template = engine.parse(source.text.as_bytes(), source.start)?;
+    let name = Run::new(&engine, entropy.for_part(&["name"])).render(&template, &Map::default().into())?;
+    Ok(String::from_utf8_lossy(&name).into_owned())
+}

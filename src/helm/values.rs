@@ -1,0 +1,56 @@
+//! The values that a user gives a release.
+
+use super::set::{self, SetForm};
+use crate::diag::{Diagnostic, Result};
+use crate::source::SourceText;
+use crate::template::{self, Map, Value};
+use crate::yaml::{self, Node};
+
+/// Values files and `--set`s, merged in the order added. Each value keeps the place where it was written.
+#[derive(Default)]
+pub struct Values(pub(super) Map);
+
+/// The documents of a values file, which must be maps.
+pub fn read_documents(source: &SourceText) -> Result<Vec<Node>> {
+    let documents = yaml::parse_all(&source.text, source.start)?;
+    match documents.iter().find(|document| document.as_map().is_none()) {
+        Some(other) => Err(other.expected("a map of values")),
+        None => Ok(documents),
+    }
+}
+
+impl Values {
+    /// `document` is a map that was read as configuration.
+    pub fn add(&mut self, document: &Node) {
+        match Value::from(document) {
+            Value::Map(map, _) if self.0.is_empty() => self.0 = map,
+            Value::Map(map, _) => merge(&self.0, &map),
+            _ => {}
+        }
+    }
+
+    pub fn add_file(&mut self, source: &SourceText) -> Result<()> {
+        read_documents(source).map(|documents| documents.iter().for_each(|document| self.add(document)))
+    }
+
+    /// Applies the argument of a `--set` flag.
+    pub fn set(&mut self, source: &SourceText, form: SetForm) -> Result<()> {
+        if matches!(form, SetForm::Json) && source.text.trim_start().starts_with('{') {
+            let object = template::from_json(source.text.as_bytes());
+            let object = object.map_err(|_| Diagnostic::error(source.start, "this is not valid JSON"))?;
+            object.as_map().into_iter().for_each(|map| merge(&self.0, map));
+            return Ok(());
+        }
+        set::apply(&self.0, source, form)
+    }
+}
+
+/// Maps merge, and anything else replaces. A null stays, to remove the chart's default later.
+fn merge(base: &Map, over: &Map) {
+    for entry in over.entries().iter() {
+        match (base.get(&entry.key), &entry.value) {
+            (Some(Value::Map(old, _)), Value::Map(new, _)) => merge(&old, new),
+            _ => drop(base.put(entry.clone())),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Hands values to the JSON and YAML writers.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::budget::{BYTE, Budget, ITEM, fits};
+use super::print::check_printable;
+use super::value::Value;
+use crate::diag::{Span, Str};
+use crate::go::json::{self, Layout, Writer};
+use crate::go::{strconv, strings};
+use crate::limits;
+use crate::yaml::{self, Node, Quote, Scalar, Tag, Trip};
+
+/// `None` stands for a value that Go's encoder refuses, which most of Helm's functions turn into an empty string.
+type Encoded<T> = Result<Option<T>, String>;
+
+pub fn to_json(value: &Value, layout: Layout, budget: &Budget) -> Encoded<Vec<u8>> {
+    let mut encoder = JsonEncoder { writer: Writer::new(layout), budget, has_refused: false };
+    encoder.value(value, 0)?;
+    budget.allocate(encoder.writer.out.len())?;
+    Ok(if encoder.has_refused { None } else { Some(encoder.writer.out) })
+}
+
+struct JsonEncoder<'a> {
+    writer: Writer,
+    budget: &'a Budget,
+    has_refused: bool,
+}
+
+impl JsonEncoder<'_> {
+    fn value(&mut self, value: &Value, depth: usize) -> Result<(), String> {
+        self.budget.visit(depth)?;
+        fits(self.writer.out.len())?;
+        match value {
+            Value::Text(text) => self.writer.string(text),
+            Value::Nil(_) => check_printable(value).map(|()| self.writer.word("null"))?,
+            _ if value.is_nil_collection() => self.writer.word("null"),
+            Value::Bool(flag) => self.writer.word(if *flag { "true" } else { "false" }),
+            Value::Int(number, _) => self.writer.word(&number.to_string()),
+            Value::Float(number) if !number.is_finite() => self.has_refused = true,
+            Value::Float(number) => self.writer.word(&json::number(*number)),
+            Value::Bytes(bytes) => self.writer.string(STANDARD.encode(bytes).as_bytes()),
+            Value::List(items, _) => {
+                self.writer.open(b'[');
+                for item in items.iter() {
+                    self.writer.item();
+                    self.value(item, depth + 1)?;
+                }
+                self.writer.close(b']');
+            }
+            Value::Map(map, _) => self.object(map.entries().iter().map(|entry| (&*entry.key, &entry.value)), depth)?,
+            Value::Object(object) => match object.fields().as_slice() {
+                [] => self.writer.string(object.json_text().as_bytes()),
+                fields => self.object(fields.iter().map(|(name, value)| (name.as_bytes(), value)), depth)?,
+            },
+        }
+        Ok(())
+    }
+
+    fn object<'v>(&mut self, members: impl Iterator<Item = (&'v [u8], &'v Value)>, depth: usize) -> Result<(), String> {
+        self.writer.open(b'{');
+        for (key, value) in members {
+            self.writer.key(key);
+            self.value(value, depth + 1)?;
+        }
+        self.writer.close(b'}');
+        Ok(())
+    }
+}
+
+/// Helm prints YAML with two libraries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum YamlStyle {
+    /// `toYaml`: through JSON, and then go-yaml v2.
+    ThroughJson,
+    /// `toYamlPretty`: go-yaml v3, with indented lists.
+    Pretty,
+}
+
+/// Without the final newline.
+pub fn to_yaml(value: &Value, style: YamlStyle, budget: &Budget) -> Encoded<String> {
+    let mut node = TreeBuilder { style, budget }.node(value, 0)?;
+    let mut text = match style {
+        YamlStyle::Pretty => yaml::emit_pretty(&mut node),
+        YamlStyle::ThroughJson if yaml::settle(&mut node, Trip::Output).is_ok() => yaml::emit(&node),
+        YamlStyle::ThroughJson => return Ok(None),
+    };
+    if text.len() > limits::EXPANDED_BYTES {
+        return Err(format!("the result is larger than {} MiB", limits::in_mib(limits::EXPANDED_BYTES)));
+    }
+    budget.allocate(text.len())?;
+    text.truncate(text.strip_suffix('\n').map_or(text.len(), str::len));
+    Ok(Some(text))
+}
+
+struct TreeBuilder<'a> {
+    style: YamlStyle,
+    budget: &'a Budget,
+}
+
+impl TreeBuilder<'_> {
+    fn node(&self, value: &Value, depth: usize) -> Result<Node, String> {
+        self.budget.visit(depth)?;
+        self.budget.spend(2 * ITEM)?;
+        let plain = |text: &str| Node::scalar(Scalar::new(text, yaml::Value::of(text).tag(), Quote::Plain), Span::NONE);
+        let string = |text| Node::scalar(Scalar::new(text, Tag::Str, Quote::Double), Span::NONE);
+        let entry =
+            |key: &[u8], value: &Value| Ok(yaml::Entry::with_string_key(self.text(key)?, self.node(value, depth + 1)?));
+        let map = |entries: Result<Vec<_>, String>| entries.map(|entries| Node::map(entries, Span::NONE));
+        Ok(match value {
+            Value::Text(text) => string(self.text(text)?),
+            Value::Nil(_) => check_printable(value).map(|()| plain("null"))?,
+            _ if value.is_nil_collection() && self.style == YamlStyle::ThroughJson => plain("null"),
+            Value::Bool(flag) => plain(if *flag { "true" } else { "false" }),
+            Value::Int(number, _) => plain(&number.to_string()),
+            Value::Float(number) if number.is_nan() => plain(".nan"),
+            Value::Float(number) if number.is_infinite() => plain(if *number > 0.0 { ".inf" } else { "-.inf" }),
+            Value::Float(number) if self.style == YamlStyle::Pretty => plain(&strconv::format_float(*number)),
+            Value::Float(number) => plain(&json::number(*number)),
+            Value::Bytes(bytes) => string(self.text(STANDARD.encode(bytes).as_bytes())?),
+            Value::List(items, _) => {
+                let items = items.iter().map(|item| self.node(item, depth + 1));
+                Node::list(items.collect::<Result<Vec<_>, _>>()?, Span::NONE)
+            }
+            Value::Map(own, _) => map(own.entries().iter().map(|own| entry(&own.key, &own.value)).collect())?,
+            Value::Object(object) if object.fields().is_empty() => string(object.json_text().into()),
+            Value::Object(object) => {
+                map(object.fields().into_iter().map(|(name, value)| entry(name.as_bytes(), &value)).collect())?
+            }
+        })
+    }
+
+    fn text(&self, bytes: &[u8]) -> Result<Str, String> {
+        self.budget.spend(bytes.len() * 4 * BYTE)?;
+        Ok(str::from_utf8(bytes).map_or_else(|_| strings::chars(bytes).collect(), Str::from))
+    }
+}

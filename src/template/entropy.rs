@@ -1,0 +1,35 @@
+//! Chance and the clock, which a run takes as input.
+
+use jiff::Timestamp;
+use rand::rngs::{StdRng, SysRng};
+use rand::{SeedableRng, TryRng};
+use sha2::{Digest, Sha256};
+
+/// Two runs with the same entropy give the same passwords, keys and times.
+#[derive(Clone, Copy, Debug)]
+pub struct Entropy {
+    /// `None` if the system has no randomness to give, which matters only to a template that asks for some.
+    seed: Option<[u8; 32]>,
+    pub(super) now: Timestamp,
+}
+
+impl Entropy {
+    /// For output that is compared or checked, and never applied: anyone can work out its passwords.
+    pub const FIXED: Self = Self { seed: Some([0; 32]), now: Timestamp::constant(1_767_225_600, 0) };
+
+    /// For output that gets applied.
+    pub fn real() -> Self {
+        let mut seed = [0; 32];
+        Self { seed: SysRng.try_fill_bytes(&mut seed).ok().map(|()| seed), now: Timestamp::now() }
+    }
+
+    /// The same time, with chance of its own for each `label`, whatever order the runs take.
+    pub fn for_part(self, label: &[&str]) -> Self {
+        let derive = |seed| Sha256::new_with_prefix(seed).chain_update(label.join("\0")).finalize().into();
+        Self { seed: self.seed.map(derive), ..self }
+    }
+
+    pub(super) fn generator(self) -> Option<StdRng> {
+        self.seed.map(StdRng::from_seed)
+    }
+}

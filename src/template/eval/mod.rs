@@ -1,0 +1,338 @@
+//! Runs templates: text, blocks, and the calls of named templates. `expression` evaluates what is inside an action.
+
+mod expression;
+mod failure;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+
+use super::budget::{BYTE, Budget, DEPTH, ITEM, STEP, fits};
+use super::functions::Context;
+use super::map::Map;
+use super::recorder::{Recorder, Recording};
+use super::syntax::{Body, Branch, Expression, Invocation, Kind, Node, Template};
+use super::value::{IntType, Nil, Text, Value};
+use super::{Engine, Entropy, MissingKey, print};
+use crate::diag::{Diagnostic, Files, Result, Span};
+
+const NO_VALUE: &str = "<no value>";
+/// The work of parsing one byte of a `tpl` text.
+const PARSED_BYTE: usize = 128;
+
+/// One evaluation of a set of templates. They share its maps, so their order matters.
+pub struct Run<'a> {
+    context: Context<'a>,
+    definitions: HashMap<Text, Arc<Body>>,
+    /// The `tpl` texts that are being run and that define templates, innermost last.
+    local_definitions: Vec<Rc<Template>>,
+    parsed: HashMap<Text, Rc<Template>>,
+    /// The variables of each open template, and the arguments of each open call.
+    stack: Vec<Value>,
+    /// Where the current template's variables start.
+    frame: usize,
+    /// The output of each open template. That of an include is taken off the end when it returns.
+    output: Vec<u8>,
+    /// Where the current template's output starts.
+    output_start: usize,
+    depth: usize,
+    /// What each `Nil::Unprintable` stands for.
+    missing_keys: Vec<failure::Missing>,
+}
+
+enum Flow {
+    Next,
+    Break,
+    Continue,
+}
+
+fn at(span: Span) -> impl Fn(String) -> Diagnostic {
+    move |message| Diagnostic::error(span, message)
+}
+
+/// Takes out what Helm takes out of each file, and says which byte of `text` a byte of the result was.
+pub fn without_no_value(text: &[u8]) -> (Vec<u8>, impl Fn(usize) -> usize) {
+    let original = |offset| {
+        let places = memchr::memmem::find_iter(text, NO_VALUE);
+        places.fold(offset, |offset, at| if at <= offset { offset + NO_VALUE.len() } else { offset })
+    };
+    (text.replace(NO_VALUE, ""), original)
+}
+
+impl<'a> Run<'a> {
+    pub fn new(engine: &'a Engine, entropy: Entropy) -> Self {
+        let (definitions, local_definitions, parsed, stack, output, missing_keys) = Default::default();
+        let context = Context::new(engine, entropy);
+        let (frame, output_start, depth) = (0, 0, 0);
+        Self {
+            context,
+            definitions,
+            local_definitions,
+            parsed,
+            stack,
+            frame,
+            output,
+            output_start,
+            depth,
+            missing_keys,
+        }
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.context.budget
+    }
+
+    /// Turns the recorder on. Errors then also name the values that the failing action read.
+    pub fn record(&mut self, files: &'a Files, values: &Map) {
+        self.context.recorder = Some(Recorder::new(files, values).into());
+    }
+
+    /// How the output of the last `render` came about. Empty if the recorder is off.
+    pub fn take_recording(&mut self) -> Recording {
+        self.recorder().map(Recorder::take).unwrap_or_default()
+    }
+
+    #[inline]
+    fn recorder(&mut self) -> Option<&mut Recorder<'a>> {
+        self.context.recorder.as_mut().map(|recorder| recorder.get_mut())
+    }
+
+    /// Lets templates include `template` by `name`, and all that it defines. Later definitions replace earlier ones.
+    pub fn define(&mut self, name: &str, template: &Template) -> Result<()> {
+        self.context.budget.spend(template.parts * 4 * ITEM).map_err(Diagnostic::general)?;
+        let whole = (name.as_bytes().into(), template.body.clone());
+        for (name, body) in template.definitions.iter().cloned().chain([whole]) {
+            if !body.is_blank() || !self.definitions.contains_key(&name) {
+                self.definitions.insert(name, body);
+            }
+        }
+        Ok(())
+    }
+
+    /// After an error, the run is of no further use.
+    pub fn render(&mut self, template: &Template, dot: &Value) -> Result<Vec<u8>> {
+        self.body(&template.body, dot)?;
+        let output = self.output.clone();
+        self.output.clear();
+        Ok(output)
+    }
+
+    fn body(&mut self, body: &Body, dot: &Value) -> Result<()> {
+        let outer = std::mem::replace(&mut self.frame, self.stack.len());
+        self.stack.push(dot.clone());
+        self.stack.resize_with(self.frame + body.slots, || Value::NULL);
+        self.block(&body.nodes, dot)?;
+        self.stack.truncate(self.frame);
+        self.frame = outer;
+        Ok(())
+    }
+
+    #[inline]
+    fn descend(&mut self, span: Span) -> Result<()> {
+        self.depth += 1;
+        if self.depth > DEPTH {
+            return Err(at(span)("the template nests or recurses too deeply".into()));
+        }
+        self.context.budget.spend(STEP).map_err(at(span))
+    }
+
+    fn block(&mut self, nodes: &[Node], dot: &Value) -> Result<Flow> {
+        for node in nodes {
+            let flow = match node {
+                Node::Text(span, text) => self.text(*span, text).map(|()| Flow::Next),
+                Node::Print(expression) => self.print(expression, dot).map(|()| Flow::Next),
+                Node::Set(expression) => self.action(expression, dot).map(|_| Flow::Next),
+                Node::If(branch) | Node::With(branch) => self.condition(node, branch, dot),
+                Node::Range(branch) => self.range(branch, dot),
+                Node::Template(invocation) => self.invoke(invocation, dot).map(|()| Flow::Next),
+                Node::Break => Ok(Flow::Break),
+                Node::Continue => Ok(Flow::Continue),
+            };
+            if !matches!(flow, Ok(Flow::Next)) {
+                return flow;
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    fn text(&mut self, span: Span, text: &[u8]) -> Result<()> {
+        let start = self.output.len() - self.output_start;
+        fits(start + text.len())
+            .and_then(|()| self.context.budget.spend(STEP + text.len() * BYTE))
+            .map_err(at(span))?;
+        self.output.extend_from_slice(text);
+        if let Some(recorder) = self.recorder() {
+            recorder.note_text(start, span);
+        }
+        Ok(())
+    }
+
+    /// Evaluates the whole pipeline of an action.
+    #[inline]
+    fn action(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
+        match self.recorder().map(|recorder| recorder.mark()) {
+            None => self.pipeline(expression, dot),
+            Some(mark) => self.pipeline(expression, dot).map_err(|error| self.with_values_read(error, mark)),
+        }
+    }
+
+    fn print(&mut self, expression: &Expression, dot: &Value) -> Result<()> {
+        let mark = self.recorder().map_or(0, |recorder| recorder.mark());
+        let value = self.action(expression, dot)?;
+        let start = self.output.len() - self.output_start;
+        match value {
+            Value::Nil(Nil::Unprintable(index)) => return Err(self.missing_keys[index as usize].error()),
+            Value::Nil(_) if self.context.options().missing_key == MissingKey::NoValue => {
+                self.output.extend_from_slice(NO_VALUE.as_bytes());
+            }
+            Value::Nil(_) => {}
+            _ => print::write(&value, &self.context.budget, &mut self.output).map_err(at(expression.span))?,
+        }
+        if let Some(recorder) = self.recorder() {
+            recorder.note_action(start, expression.span, mark);
+        }
+        fits(self.output.len() - self.output_start).map_err(at(expression.span))
+    }
+
+    fn condition(&mut self, node: &Node, branch: &Branch, dot: &Value) -> Result<Flow> {
+        self.descend(branch.subject.span)?;
+        let value = self.action(&branch.subject, dot)?;
+        let flow = match node {
+            _ if !value.is_true() => self.block(&branch.otherwise, dot),
+            Node::With(_) => self.block(&branch.body, &value),
+            _ => self.block(&branch.body, dot),
+        };
+        self.depth -= 1;
+        flow
+    }
+
+    fn range(&mut self, branch: &Branch, dot: &Value) -> Result<Flow> {
+        let span = branch.subject.span;
+        self.descend(span)?;
+        let mark = self.recorder().map_or(0, |recorder| recorder.mark());
+        let subject = self.action(&branch.subject, dot)?;
+        let has_key = matches!(branch.subject.kind, Kind::Store { key: Some(_), .. });
+        let indexes = (0..).map(Value::int);
+        let turns = match &subject {
+            Value::Nil(_) => 0,
+            Value::List(items, _) => self.repeat(branch, &mut indexes.zip(items.iter().cloned()))?,
+            Value::Bytes(bytes) => {
+                let items = bytes.iter().map(|byte| Value::Int((*byte).into(), IntType::Uint8));
+                self.repeat(branch, &mut indexes.zip(items))?
+            }
+            Value::Map(map, _) => {
+                // The loop sees the map as it was, whatever its body does to it.
+                let entries = map.entries().to_vec();
+                self.context.budget.spend(entries.len() * ITEM).map_err(at(span))?;
+                entries.iter().for_each(|entry| self.context.note_read(map, entry));
+                self.repeat(branch, &mut entries.into_iter().map(|entry| (entry.key.into(), entry.value)))?
+            }
+            Value::Int(count, kind) if !has_key => {
+                self.repeat(branch, &mut indexes.zip((0..*count).map(|index| Value::Int(index, *kind))))?
+            }
+            other => {
+                let error = at(span)(format!("cannot range over {}", other.description()));
+                return Err(self.with_values_read(error, mark));
+            }
+        };
+        let flow = if turns == 0 { self.block(&branch.otherwise, dot) } else { Ok(Flow::Next) };
+        self.depth -= 1;
+        flow
+    }
+
+    /// Returns how often the body ran.
+    fn repeat(&mut self, branch: &Branch, items: &mut dyn Iterator<Item = (Value, Value)>) -> Result<usize> {
+        let mut turns = 0;
+        for (index, item) in items {
+            turns += 1;
+            self.context.budget.spend(2 * STEP).map_err(at(branch.subject.span))?;
+            if let Kind::Store { key, slot, .. } = branch.subject.kind {
+                self.stack[self.frame + slot] = item.clone();
+                if let Some(key) = key {
+                    self.stack[self.frame + key] = index;
+                }
+            }
+            if matches!(self.block(&branch.body, &item)?, Flow::Break) {
+                break;
+            }
+        }
+        Ok(turns)
+    }
+
+    fn invoke(&mut self, Invocation { span, name, argument }: &Invocation, dot: &Value) -> Result<()> {
+        self.descend(*span)?;
+        let argument = argument.as_ref().map_or(Ok(Value::Nil(Nil::Untyped)), |argument| self.action(argument, dot))?;
+        let body = self.definition(*span, name)?;
+        self.body(&body, &argument).map_err(|error| failure::inside_include(error, *span, name))?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn definition(&self, span: Span, name: &Text) -> Result<Arc<Body>> {
+        let mut local = self.local_definitions.iter().rev().flat_map(|template| &template.definitions);
+        let local_count: usize = self.local_definitions.iter().map(|template| template.definitions.len()).sum();
+        let found = local.find(|(own, _)| own == name).map(|(_, body)| body);
+        let body = match (found, self.definitions.get(name)) {
+            (Some(local), Some(outer)) if local.is_blank() => outer,
+            (Some(body), _) | (None, Some(body)) => body,
+            (None, None) => return Err(self.unknown_template(span, name)),
+        };
+        self.context.budget.spend((4 + body.slots + local_count) * STEP + name.len()).map_err(at(span))?;
+        Ok(body.clone())
+    }
+
+    /// Runs a template for its output.
+    fn capture(&mut self, body: &Body, dot: &Value) -> Result<Text> {
+        let outer = std::mem::replace(&mut self.output_start, self.output.len());
+        if let Some(recorder) = self.recorder() {
+            recorder.enter_include();
+        }
+        self.body(body, dot)?;
+        let text = Text::from(&self.output[self.output_start..]);
+        self.output.truncate(self.output_start);
+        self.output_start = outer;
+        if let Some(recorder) = self.recorder() {
+            recorder.leave_include(&text);
+        }
+        Ok(text)
+    }
+
+    fn include(&mut self, span: Span, name: &Text, dot: &Value) -> Result<Value> {
+        let body = self.definition(span, name)?;
+        self.capture(&body, dot).map(Value::Text).map_err(|error| failure::inside_include(error, span, name))
+    }
+
+    fn tpl(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Value> {
+        self.context.budget.spend(text.len()).map_err(at(span))?;
+        let options = self.context.options();
+        let is_template = text.contains_str(options.delimiters[0]);
+        let result = if is_template { self.run_text(span, text, dot) } else { Ok(text.clone()) };
+        let result = result.map_err(|error| failure::inside_tpl(error, span))?;
+        if options.missing_key == MissingKey::NoValue && result.contains_str(NO_VALUE) {
+            return Ok(without_no_value(&result).0.into());
+        }
+        Ok(result.into())
+    }
+
+    fn run_text(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Text> {
+        let template = match self.parsed.get(text) {
+            Some(template) => template.clone(),
+            None => {
+                self.context.budget.spend(text.len() * PARSED_BYTE).map_err(at(span))?;
+                let start = self.recorder().and_then(|recorder| recorder.start_of(text)).unwrap_or(Span::NONE);
+                let template = Rc::new(self.context.engine.parse(text, start)?);
+                self.parsed.insert(text.clone(), template.clone());
+                template
+            }
+        };
+        let outer = self.local_definitions.len();
+        if !template.definitions.is_empty() {
+            self.local_definitions.push(template.clone());
+        }
+        let result = self.capture(&template.body, dot);
+        self.local_definitions.truncate(outer);
+        result
+    }
+}

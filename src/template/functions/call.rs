@@ -1,0 +1,167 @@
+//! What a function is given: its arguments, checked as Go checks them, and the state of the run.
+
+use std::borrow::Cow;
+use std::cell::{Ref, RefCell, RefMut};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rand::rngs::StdRng;
+
+use super::{Pattern, wrong_count};
+use crate::template::budget::{BYTE, Budget, ITEM};
+use crate::template::map::{Cycles, Entry, Map, MapType};
+use crate::template::recorder::Recorder;
+use crate::template::value::{IntType, ListType, Nil, Text, Value};
+use crate::template::{Dialect, Engine, Entropy, Options, print};
+
+/// The part of a run that functions can reach.
+pub struct Context<'a> {
+    pub(in crate::template) engine: &'a Engine,
+    pub(in crate::template) budget: Budget,
+    pub(in crate::template) recorder: Option<RefCell<Recorder<'a>>>,
+    pub(super) entropy: Entropy,
+    generator: RefCell<Option<StdRng>>,
+    /// The patterns that this run has paid for.
+    pub(super) patterns: RefCell<HashMap<Text, Arc<Pattern>>>,
+    cycles: Cycles,
+}
+
+impl<'a> Context<'a> {
+    pub(in crate::template) fn new(engine: &'a Engine, entropy: Entropy) -> Self {
+        let (recorder, patterns, cycles) = Default::default();
+        let (budget, generator) = (Budget::new(engine.options.work), entropy.generator().into());
+        Self { engine, budget, recorder, entropy, generator, patterns, cycles }
+    }
+
+    pub(in crate::template) fn options(&self) -> &'a Options {
+        &self.engine.options
+    }
+
+    #[inline]
+    pub(in crate::template) fn note_read(&self, map: &Map, entry: &Entry) {
+        if let Some(recorder) = &self.recorder {
+            recorder.borrow_mut().note_read(map, entry);
+        }
+    }
+
+    /// The value of a key that the template names.
+    #[inline]
+    pub(in crate::template) fn read(&self, map: &Map, key: &[u8]) -> Option<Value> {
+        map.find(key, |entry| {
+            self.note_read(map, entry);
+            entry.value.clone()
+        })
+    }
+}
+
+/// One call. The arguments have been counted, so they are safe to index.
+///
+/// Each accessor pays for one pass over its argument. A function that does more must `spend` the rest.
+pub struct Call<'a, 'run> {
+    pub arguments: &'a [Value],
+    pub(in crate::template) context: &'a Context<'run>,
+}
+
+impl<'a> Call<'a, '_> {
+    pub fn budget(&self) -> &Budget {
+        &self.context.budget
+    }
+
+    #[inline]
+    pub fn spend(&self, work: usize) -> Result<(), String> {
+        self.context.budget.spend(work)
+    }
+
+    /// Counts the arguments of a method.
+    pub fn takes(&self, count: usize) -> Result<(), String> {
+        if self.arguments.len() == count { Ok(()) } else { Err(wrong_count("", count, self.arguments.len())) }
+    }
+
+    pub(super) fn is_helm(&self) -> bool {
+        self.context.options().dialect == Dialect::Helm
+    }
+
+    #[cold]
+    pub fn wrong_type(&self, index: usize, wanted: &str) -> String {
+        format!("argument {} must be {wanted}, not {}", index + 1, self.arguments[index].description())
+    }
+
+    #[inline]
+    pub fn text(&self, index: usize) -> Result<&'a Text, String> {
+        match &self.arguments[index] {
+            Value::Text(text) => self.spend(text.len() * BYTE).map(|()| text),
+            _ => Err(self.wrong_type(index, "a string")),
+        }
+    }
+
+    /// For a function that works on characters, which takes longer.
+    pub fn string(&self, index: usize) -> Result<Cow<'a, str>, String> {
+        let text = self.text(index)?;
+        self.spend(text.len() * 8 * BYTE).map(|()| String::from_utf8_lossy(text))
+    }
+
+    /// Any value, as `toString` gives it.
+    pub fn printed(&self, index: usize) -> Result<Text, String> {
+        print::to_text(&self.arguments[index], self.budget())
+    }
+
+    pub fn int(&self, index: usize) -> Result<i64, String> {
+        match self.arguments[index] {
+            Value::Int(number, kind) if kind == IntType::Int || !self.is_helm() => Ok(number),
+            _ => Err(self.wrong_type(index, "an integer")),
+        }
+    }
+
+    pub fn count(&self, index: usize) -> Result<usize, String> {
+        usize::try_from(self.int(index)?).map_err(|_| format!("argument {} must not be negative", index + 1))
+    }
+
+    /// For a function that copies or compares the items.
+    pub fn list(&self, index: usize) -> Result<&'a [Value], String> {
+        let items = self.unpaid_list(index)?;
+        self.spend(items.len() * size_of::<Value>() * BYTE).map(|()| items)
+    }
+
+    pub(super) fn unpaid_list(&self, index: usize) -> Result<&'a [Value], String> {
+        match &self.arguments[index] {
+            Value::List(items, _) => Ok(items),
+            _ => Err(self.wrong_type(index, "a list")),
+        }
+    }
+
+    /// A missing value passes for an empty dict, but in Helm not straight from a field.
+    #[inline]
+    pub fn dict(&self, index: usize) -> Result<Cow<'a, Map>, String> {
+        match &self.arguments[index] {
+            Value::Map(map, MapType::Any | MapType::Values) => Ok(Cow::Borrowed(map)),
+            Value::Map(map, MapType::Strings) if !self.is_helm() => Ok(Cow::Borrowed(map)),
+            Value::Nil(Nil::Element) if self.is_helm() => Err(self.wrong_type(index, "a dict")),
+            Value::Nil(_) | Value::Map(_, MapType::Nil) => Ok(Cow::Owned(Map::default())),
+            _ => Err(self.wrong_type(index, "a dict")),
+        }
+    }
+
+    /// For a function that copies or compares the entries.
+    pub(super) fn entries<'m>(&self, map: &'m Map) -> Result<Ref<'m, [Entry]>, String> {
+        self.spend(map.len() * ITEM).map(|()| map.entries())
+    }
+
+    /// Changes a map in place.
+    pub(super) fn put(&self, map: &Map, entry: Entry) -> Result<(), String> {
+        if entry.value.is_collection() {
+            self.context.cycles.watch(map);
+        }
+        self.spend(2 * ITEM + map.put(entry))
+    }
+
+    /// Sprig gives a nil slice where it finds nothing, which JSON and YAML write as `null`.
+    pub(super) fn list_or_nil(&self, items: Vec<Value>, kind: ListType) -> Value {
+        let nil = if kind == ListType::Strings { ListType::NilStrings } else { ListType::Nil };
+        Value::list_of(if items.is_empty() && self.is_helm() { nil } else { kind }, items)
+    }
+
+    pub(super) fn generator(&self) -> Result<RefMut<'a, StdRng>, String> {
+        let generator = RefMut::filter_map(self.context.generator.borrow_mut(), Option::as_mut);
+        generator.map_err(|_| "the system has no source of randomness".into())
+    }
+}

@@ -1,0 +1,271 @@
+//! Maps, which as in Go are changed in place for everyone who holds them.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::cmp::Ordering;
+use std::rc::{Rc, Weak};
+
+use super::value::{Text, Value, free};
+use crate::diag::Span;
+use crate::yaml::{self, Data, Node};
+
+/// Go's type belongs to the reference: a subchart's `.Values` is a plain map in its parent's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MapType {
+    Any,
+    /// An empty map that JSON writes as `null`, and that cannot be changed.
+    Nil,
+    /// `map[string]string`, in which a missing key gives an empty string.
+    Strings,
+    NilStrings,
+    /// `.Values`, `.Template` and the top `.`, which have methods.
+    Values,
+    Files,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub key: Text,
+    pub value: Value,
+    /// Where a values file sets it: at a scalar, or at the key of a list or map. Merges and copies keep it.
+    pub span: Span,
+}
+
+impl Entry {
+    pub fn new(key: impl Into<Text>, value: Value) -> Self {
+        Self { key: key.into(), value, span: Span::NONE }
+    }
+
+    fn from_yaml(entry: &yaml::Entry) -> Self {
+        let span = if entry.value.as_scalar().is_some() { entry.value.span } else { entry.key_span };
+        Self { key: entry.key.clone().into(), value: Value::from(&entry.value), span }
+    }
+}
+
+/// A reference to a map. Clones share it.
+#[derive(Clone, Default)]
+pub struct Map(Rc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    /// Sorted by key.
+    entries: RefCell<Vec<Entry>>,
+    /// YAML is converted as it is read, so that a run pays only for the values that it uses. While this is set,
+    /// `entries` has just the keys that were asked for.
+    unread: RefCell<Option<yaml::Map>>,
+    is_watched: Cell<bool>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let mut orphans = Vec::new();
+        self.entries.get_mut().iter_mut().for_each(|entry| entry.value.release_into(&mut orphans));
+        free(orphans);
+    }
+}
+
+/// Most keys differ in their first bytes, where a loop beats a call of `memcmp`.
+#[inline]
+fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    match a.first().cmp(&b.first()) {
+        Ordering::Equal => a.cmp(b),
+        order => order,
+    }
+}
+
+#[inline]
+fn search(entries: &[Entry], key: &[u8]) -> Result<usize, usize> {
+    let (mut low, mut high) = (0, entries.len());
+    while low < high {
+        let middle = usize::midpoint(low, high);
+        match compare(&entries[middle].key, key) {
+            Ordering::Less => low = middle + 1,
+            Ordering::Greater => high = middle,
+            Ordering::Equal => return Ok(middle),
+        }
+    }
+    Err(low)
+}
+
+impl Map {
+    pub fn of<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        fields.into_iter().map(|(key, value)| Entry::new(key.as_bytes(), value)).collect()
+    }
+
+    fn new(entries: Vec<Entry>, unread: Option<yaml::Map>) -> Self {
+        Self(Rc::new(Shared { entries: entries.into(), unread: unread.into(), is_watched: false.into() }))
+    }
+
+    /// Looks at the entry with this key.
+    #[inline]
+    pub fn find<T>(&self, key: &[u8], look: impl FnOnce(&Entry) -> T) -> Option<T> {
+        let entries = self.0.entries.borrow();
+        let place = match search(&entries, key) {
+            Ok(at) => return Some(look(&entries[at])),
+            Err(place) => place,
+        };
+        drop(entries);
+        self.read_one(key, place).as_ref().map(look)
+    }
+
+    fn read_one(&self, key: &[u8], place: usize) -> Option<Entry> {
+        let entry = Entry::from_yaml(self.0.unread.borrow().as_ref()?.entry(str::from_utf8(key).ok()?)?);
+        self.0.entries.borrow_mut().insert(place, entry.clone());
+        Some(entry)
+    }
+
+    #[inline]
+    fn read_all(&self) {
+        if self.0.unread.borrow().is_some() {
+            self.read_rest();
+        }
+    }
+
+    fn read_rest(&self) {
+        let Some(source) = self.0.unread.take() else { return };
+        let mut entries = self.0.entries.borrow_mut();
+        let known = entries.len();
+        entries.reserve_exact(source.len() - known);
+        for entry in source.iter() {
+            if search(&entries[..known], entry.key.as_bytes()).is_err() {
+                entries.push(Entry::from_yaml(entry));
+            }
+        }
+        entries.sort_unstable_by(|a, b| compare(&a.key, &b.key));
+    }
+
+    #[inline]
+    pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Value> {
+        self.find(key.as_ref(), |entry| entry.value.clone())
+    }
+
+    pub fn contains(&self, key: impl AsRef<[u8]>) -> bool {
+        self.find(key.as_ref(), |_| ()).is_some()
+    }
+
+    /// In the order of their keys' bytes. The map must not be changed while they are borrowed.
+    pub fn entries(&self) -> Ref<'_, [Entry]> {
+        self.read_all();
+        Ref::map(self.0.entries.borrow(), Vec::as_slice)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.unread.borrow().as_ref().map_or_else(|| self.0.entries.borrow().len(), |source| source.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Replaces the entry with this one's key, or adds it. Returns how many entries had to move.
+    pub fn put(&self, entry: Entry) -> usize {
+        self.read_all();
+        let mut entries = self.0.entries.borrow_mut();
+        match search(&entries, &entry.key) {
+            Ok(at) => {
+                entries[at] = entry;
+                0
+            }
+            Err(at) => {
+                entries.insert(at, entry);
+                entries.len() - at
+            }
+        }
+    }
+
+    pub fn remove(&self, key: &[u8]) {
+        self.read_all();
+        let mut entries = self.0.entries.borrow_mut();
+        if let Ok(at) = search(&entries, key) {
+            entries.remove(at);
+        }
+    }
+
+    pub fn retain(&self, keeps: impl FnMut(&Entry) -> bool) {
+        self.read_all();
+        self.0.entries.borrow_mut().retain(keeps);
+    }
+
+    /// A new map with `copy` of each value. What is still unread needs no copy.
+    pub fn copy_with<E>(&self, mut copy: impl FnMut(&Value) -> Result<Value, E>) -> Result<Self, E> {
+        let known = self.0.entries.borrow();
+        let mut entries = Vec::with_capacity(known.len());
+        for Entry { key, value, span } in known.iter() {
+            entries.push(Entry { key: key.clone(), value: copy(value)?, span: *span });
+        }
+        Ok(Self::new(entries, self.0.unread.borrow().clone()))
+    }
+
+    /// A new map that shares the values.
+    pub fn shallow_copy(&self) -> Self {
+        Self::new(self.entries().to_vec(), None)
+    }
+
+    /// The value that a path of keys leads to.
+    pub fn at<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Option<Value> {
+        path.into_iter().try_fold(self.clone().into(), |value: Value, key| value.as_map()?.get(key))
+    }
+
+    /// Tells maps apart for as long as they live.
+    pub(super) fn identity(&self) -> usize {
+        Rc::as_ptr(&self.0).addr()
+    }
+
+    pub(super) fn is_last_holder(&self) -> bool {
+        Rc::strong_count(&self.0) == 1
+    }
+
+    pub(super) fn release_values(&self, orphans: &mut Vec<Value>) {
+        self.0.entries.borrow_mut().iter_mut().for_each(|entry| entry.value.release_into(orphans));
+    }
+}
+
+/// Of two entries with one key, the later wins.
+impl FromIterator<Entry> for Map {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        if !entries.is_sorted_by(|a, b| compare(&a.key, &b.key).is_lt()) {
+            entries.reverse();
+            entries.sort_by(|a, b| compare(&a.key, &b.key));
+            entries.dedup_by(|a, b| a.key == b.key);
+        }
+        Self::new(entries, None)
+    }
+}
+
+/// For YAML that was read as configuration. Every number becomes a float, as on Helm's way through JSON.
+impl From<&Node> for Value {
+    fn from(node: &Node) -> Self {
+        match &node.data {
+            Data::Map(map) => Map::new(Vec::new(), Some(map.clone())).into(),
+            Data::List(list) => list.iter().collect(),
+            Data::Scalar(scalar) => match scalar.value() {
+                Some(yaml::Value::Null) => Self::NULL,
+                Some(yaml::Value::Bool(flag)) => flag.into(),
+                Some(yaml::Value::Int(integer)) => Self::Float(integer as f64),
+                Some(yaml::Value::Float(float)) => Self::Float(float),
+                _ => Self::Text(scalar.text.clone().into()),
+            },
+        }
+    }
+}
+
+/// The maps that a run has put lists or maps into. Only those can hold themselves, and would never be freed, so they
+/// are emptied when the run ends.
+#[derive(Default)]
+pub struct Cycles(RefCell<Vec<Weak<Shared>>>);
+
+impl Cycles {
+    pub fn watch(&self, map: &Map) {
+        if !map.0.is_watched.replace(true) {
+            self.0.borrow_mut().push(Rc::downgrade(&map.0));
+        }
+    }
+}
+
+impl Drop for Cycles {
+    fn drop(&mut self) {
+        for map in self.0.get_mut().iter().filter_map(Weak::upgrade) {
+            map.entries.take();
+        }
+    }
+}

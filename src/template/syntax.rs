@@ -1,0 +1,105 @@
+//! A parsed template. Variables are resolved to slots and functions to their code, so running it looks up neither.
+
+use std::sync::Arc;
+
+use super::functions::Function;
+use super::value::Text;
+use crate::diag::Span;
+
+/// One file or string, and the templates that it defines.
+pub struct Template {
+    pub(super) body: Arc<Body>,
+    pub(super) definitions: Vec<(Text, Arc<Body>)>,
+    /// Its operands and stretches of text, by which a run pays for holding it.
+    pub(super) parts: usize,
+}
+
+pub struct Body {
+    pub nodes: Block,
+    /// How many variables are alive at once. Slot 0 is `$`.
+    pub slots: usize,
+}
+
+impl Body {
+    /// A blank definition replaces no other.
+    pub fn is_blank(&self) -> bool {
+        self.nodes.iter().all(|node| matches!(node, Node::Text(_, text) if text.trim_ascii().is_empty()))
+    }
+}
+
+pub type Block = Box<[Node]>;
+
+pub enum Node {
+    Text(Span, Text),
+    Print(Expression),
+    /// An action that sets a variable, and so prints nothing.
+    Set(Expression),
+    If(Box<Branch>),
+    With(Box<Branch>),
+    Range(Box<Branch>),
+    Template(Box<Invocation>),
+    Break,
+    Continue,
+}
+
+pub struct Branch {
+    pub subject: Expression,
+    pub body: Block,
+    pub otherwise: Block,
+}
+
+/// `{{ template NAME ARGUMENT }}`
+pub struct Invocation {
+    pub span: Span,
+    pub name: Text,
+    pub argument: Option<Expression>,
+}
+
+pub struct Expression {
+    pub span: Span,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Dot,
+    Nil,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(Text),
+    Variable(usize),
+    /// `.a.b`, `$x.a` or `(...).a`. With no receiver it starts from the dot. The last name may be a method.
+    Fields {
+        receiver: Option<Box<Expression>>,
+        names: Vec<Text>,
+        arguments: Arguments,
+    },
+    Call {
+        function: &'static Function,
+        name: &'static str,
+        arguments: Arguments,
+    },
+    /// A pipeline in parentheses.
+    Group(Box<Expression>),
+    /// `$x := VALUE` or `$x = VALUE`. Only `range` has a slot for the key.
+    Store {
+        key: Option<usize>,
+        slot: usize,
+        value: Box<Expression>,
+    },
+    /// A mistake that Go reports only if it is reached.
+    Fault(String),
+}
+
+#[derive(Default)]
+pub struct Arguments {
+    pub written: Box<[Expression]>,
+    /// The stage before a `|`. It is evaluated first, and passed last.
+    pub piped: Option<Box<Expression>>,
+}
+
+impl Arguments {
+    pub fn count(&self) -> usize {
+        self.written.len() + usize::from(self.piped.is_some())
+    }
+}
