@@ -41,6 +41,7 @@ mod remote;
 mod render;
 mod report;
 mod secrecy;
+mod sops;
 mod source;
 mod subst;
 mod template;

@@ -1,0 +1,1 @@
+//! Decrypts what SOPS encrypted.
