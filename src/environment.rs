@@ -1,24 +1,42 @@
 //! What all parts of one run share: the files that spans point into, what was fetched, and warnings.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use crate::cache::Cache;
 use crate::diag::{Diagnostic, Files, Location, Span};
-use crate::remote::Remotes;
+use crate::kube::Object;
+use crate::remote::{Mirrors, Remotes, Route};
 use crate::source::SourceText;
 use crate::yaml;
 
 /// A span means something only together with the environment that made it.
 pub struct Environment {
     pub files: Files,
-    pub remotes: Remotes,
+    pub remotes: Arc<Remotes>,
+    /// Set once the settings of the repository are read.
+    mirrors: OnceLock<Mirrors>,
+    /// The files of Flux sources, by the path that they are shown as, since several artifacts may hold one.
+    pub manifests: Cache<PathBuf, Arc<[Object]>>,
     /// Each message once, at its first place by name.
     warnings: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
 }
 
 impl Environment {
-    pub fn new(files: Files, remotes: Remotes) -> Self {
-        Self { files, remotes, warnings: Mutex::default() }
+    pub fn new(files: Files, remotes: impl Into<Arc<Remotes>>) -> Self {
+        let (mirrors, manifests, warnings) = Default::default();
+        Self { files, remotes: remotes.into(), mirrors, manifests, warnings }
+    }
+
+    /// The first call counts.
+    pub fn set_mirrors(&self, mirrors: Mirrors) {
+        self.mirrors.get_or_init(|| mirrors);
+    }
+
+    /// Where a mirror has `url`, if one does.
+    pub fn mirror(&self, url: &str) -> Option<Route> {
+        self.mirrors.get()?.route(url)
     }
 
     pub fn note_warning(&self, message: String, span: Span) {

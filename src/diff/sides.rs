@@ -6,6 +6,7 @@ use super::Base;
 use crate::diag::{Diagnostic, Log, Result};
 use crate::environment::Environment;
 use crate::flux::{sops, unknown};
+use crate::remote::Remotes;
 use crate::render::{NO_CLUSTERS, NO_UNITS, Others, Project, Rendering, Request};
 use crate::source::Source;
 
@@ -37,14 +38,15 @@ impl Sides {
         };
         let mut request = Request { sops, others: Others::Always, ..request.clone() };
         request.variables.unknown = unknown::Policy::Mask;
+        let remotes = request.new_remotes();
         let old = || -> Result<Side> {
             // Its decisions would be mixed up with those of the work tree.
             let request = Request { log: Log::default(), ..request.clone() };
-            let side = open_base()?.adapt(&request).map(|(request, source)| Side::render(request, source));
+            let side = open_base()?.adapt(&request).map(|(request, source)| Side::render(request, source, &remotes));
             let is_empty = |side: &Side| matches!(&side.rendering.run_errors[..], [only] if [NO_UNITS, NO_CLUSTERS].contains(&only.message.as_str()));
             Ok(side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request)))
         };
-        let (old, mut new) = crate::threads::join(old, || Side::render(request.clone(), disk));
+        let (old, mut new) = crate::threads::join(old, || Side::render(request.clone(), disk, &remotes));
         let mut old = old?;
         // A unit that only one side has is a change, not a slip in its name.
         let unmatched_in_base = std::mem::take(&mut old.rendering.unmatched);
@@ -62,8 +64,9 @@ impl Side {
         Self { environment: request.new_environment(), rendering: Rendering::default(), project: None }
     }
 
-    fn render(request: Request, source: Arc<dyn Source>) -> Self {
-        let mut side = Self::empty(&request);
+    fn render(request: Request, source: Arc<dyn Source>, remotes: &Arc<Remotes>) -> Self {
+        let environment = request.environment_with(remotes.clone());
+        let mut side = Self { environment, rendering: Rendering::default(), project: None };
         side.rendering = match Project::load(request, source, side.environment.clone()) {
             Ok(project) => side.project.insert(project).render(),
             Err(errors) => Rendering::failed_with(errors),

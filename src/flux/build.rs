@@ -7,7 +7,7 @@ use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::kustomize::{Builder, Built, FILE_NAMES, Kustomization, PatchEntry};
 use crate::limits;
 use crate::remote::RepoUrl;
-use crate::source::{Kind, paths};
+use crate::source::{Kind, PathError, paths};
 use crate::yaml::decode::{Rules, Text};
 use crate::yaml::{Node, json};
 
@@ -21,18 +21,34 @@ pub fn build(
 ) -> Result<Built> {
     let files = &builder.environment.files;
     let resolved = builder.resolve(folder).map_err(|error| {
-        let is_foreign = error.is_absent() && !spec.source.name.is_empty();
+        let shown = builder.tree.shown(folder);
+        let is_foreign = matches!(error, PathError::Io(_))
+            && error.is_absent()
+            && shown.is_absolute()
+            && !spec.source.name.is_empty();
         let help = format!("if the source {0} is not at the root, say where it is: --source {0}=DIR", spec.source);
-        error.at(span, folder, files).with_optional_help(is_foreign.then_some(help))
+        error.at(span, &shown, files).with_optional_help(is_foreign.then_some(help))
     })?;
     if !resolved.is_folder {
-        bail!(span, "`path` must be a folder, and `{}` is a file", files.display(folder));
+        bail!(span, "`path` must be a folder, and `{}` is a file", files.display(&builder.tree.shown(folder)));
     }
     let folder = &resolved.path;
     let (top, file_name) = builder.cached_top(folder, || read_or_generate(builder, folder, span))?;
     let mut top = Kustomization::clone(&top);
-    apply_spec(&mut top, spec, more_patches, |component| builder.resolve(&paths::join(folder, component)).is_ok())?;
+    let may_exist = |component: &str| {
+        builder.resolve(&paths::join(folder, component)).err().is_none_or(|error| error.unfetched().is_some())
+    };
+    apply_spec(&mut top, spec, more_patches, may_exist)?;
+    if let Some(symlinks) = builder.tree.symlinks() {
+        spec.components.iter().for_each(|component| symlinks.note_entry_of_unit(component.span));
+    }
     builder.build(folder.clone(), file_name, &top)
+}
+
+fn note_symlink(builder: &Builder, top: &Path, path: &Path) {
+    if let Some(symlinks) = builder.tree.symlinks() {
+        symlinks.note_path(top, Span::NONE, path);
+    }
 }
 
 fn file_names_in(builder: &Builder, folder: &Path) -> Vec<&'static str> {
@@ -56,20 +72,27 @@ fn read_or_generate(builder: &Builder, folder: &Path, span: Span) -> Result<(Kus
         }
         [name] => {
             let source = builder.tree.read_text(&folder.join(name), span, files)?;
+            note_symlink(builder, folder, &folder.join(name));
             let (mut top, _) = builder.parse_kustomization(&source, Rules::LENIENT)?;
             if top.resources.is_empty() {
                 top.build_metadata = vec![Text::new("originAnnotations", source.start)];
             }
             Ok((top, name))
         }
-        [first, second, ..] => bail!(span, "`{}` has both {first} and {second}", files.display(folder)),
+        [first, second, ..] => {
+            bail!(span, "`{}` has both {first} and {second}", files.display(&builder.tree.shown(folder)))
+        }
     }
 }
 
 /// Depth first, in byte order. A folder with a kustomization is listed and not entered.
 fn list_manifests(builder: &Builder, top: &Path, folder: &Path, span: Span, found: &mut Vec<Text>) -> Result<()> {
-    let entries = builder.tree.list(folder).map_err(|error| error.at(span, folder, &builder.environment.files))?;
+    let entries = builder
+        .tree
+        .list(folder)
+        .map_err(|error| error.at(span, &builder.tree.shown(folder), &builder.environment.files))?;
     for (path, kind) in entries {
+        note_symlink(builder, top, &path);
         let is_listed =
             if kind == Kind::Folder { !file_names_in(builder, &path).is_empty() } else { paths::is_yaml(&path) };
         if is_listed {

@@ -11,8 +11,8 @@ use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
 use crate::environment::Environment;
 use crate::kube::{self, Object};
 use crate::limits;
-use crate::remote::{self, RemoteError, RepoUrl};
-use crate::source::{Disk, PathError, Resolved, SourceText, Tree, paths};
+use crate::remote::{self, Local, RepoUrl, Route};
+use crate::source::{Labelled, PathError, Resolved, SourceText, Tree, paths};
 use crate::yaml::decode::{Rules, Text};
 use crate::yaml::{self, Dialect, Node};
 
@@ -77,7 +77,20 @@ impl<'a> Place<'a> {
                 .with_help("a repository is https://HOST/OWNER/NAME//FOLDER?ref=REF, or the same with ssh or file"));
         }
         let path = paths::join(&self.folder, entry.as_str());
-        self.resolve(&path).map_err(|error| error.at(entry.span, &path, self.files()))
+        let resolved =
+            self.resolve(&path).map_err(|error| error.at(entry.span, &self.tree.shown(&path), self.files()))?;
+        self.note_symlink(entry.span, &path);
+        Ok(resolved)
+    }
+
+    fn note_symlink(&self, span: Span, path: &Path) {
+        if let Some(symlinks) = self.tree.symlinks() {
+            symlinks.note_path(&self.folder, span, path);
+        }
+    }
+
+    fn display(&self, path: &Path) -> Str {
+        self.files().display(&self.tree.shown(path))
     }
 
     fn check_restriction(&self, file: &Resolved, entry: &Text) -> Result<()> {
@@ -96,17 +109,52 @@ impl<'a> Place<'a> {
     }
 
     fn read_resolved(&self, file: &Resolved, span: Span) -> Result<Vec<u8>> {
-        self.tree.read(file).map_err(|error| error.at(span, &file.path, self.files()))
+        self.tree.read(file).map_err(|error| error.at(span, &self.tree.shown(&file.path), self.files()))
+    }
+
+    fn decode_resolved(&self, file: &Resolved, span: Span) -> Result<SourceText> {
+        SourceText::decode(self.files(), &self.tree.shown(&file.path), self.read_resolved(file, span)?)
     }
 
     /// A file's bytes as they are, and its path or URL.
     pub fn read_bytes(&self, entry: &Text) -> Result<(Vec<u8>, PathBuf)> {
         if remote::is_http(entry) {
-            let bytes = self.environment().remotes.download(entry).map_err(|error| remote_error(error, entry.span))?;
-            return Ok((bytes.to_vec(), remote::redact(entry).into()));
+            return self.download(entry);
         }
         let file = self.resolve_file(entry)?;
-        Ok((self.read_resolved(&file, entry.span)?, file.path.clone()))
+        Ok((self.read_resolved(&file, entry.span)?, self.tree.shown(&file.path)))
+    }
+
+    fn download(&self, entry: &Text) -> Result<(Vec<u8>, PathBuf)> {
+        let url = match self.environment().mirror(entry) {
+            Some(Route::Local(local)) => {
+                let bytes = local.open().and_then(|(files, found)| Tree::unconfined(files).read(&found));
+                return Ok((bytes.map_err(|error| self.mirror_error(&error, &local, entry.span))?, local.path));
+            }
+            Some(Route::Url(url)) => url,
+            None => entry.to_string(),
+        };
+        let bytes = self.environment().remotes.download(&url).map_err(|error| error.at(entry.span))?;
+        Ok((bytes.to_vec(), remote::redact(entry).into()))
+    }
+
+    /// The tree of a remote base, and its root.
+    fn check_out(&self, url: &RepoUrl, span: Span) -> Result<(Tree, PathBuf)> {
+        let url = match self.environment().mirror(url.clone_url()) {
+            Some(Route::Local(local)) => {
+                let (files, found) = local.open().map_err(|error| self.mirror_error(&error, &local, span))?;
+                return Ok((Tree::confined(files, found.path.clone()), found.path));
+            }
+            Some(Route::Url(mirrored)) => &url.served_from(&mirrored),
+            None => url,
+        };
+        let root = self.environment().remotes.checkout(url).map_err(|error| error.at(span))?;
+        let files = Labelled { root: root.clone(), label: format!("<{}>", url.label()) };
+        Ok((Tree::confined(Arc::new(files), root.clone()), root))
+    }
+
+    fn mirror_error(&self, error: &PathError, local: &Local, span: Span) -> Diagnostic {
+        error.at(span, &local.path, self.files()).with_help("--mirror leads there")
     }
 
     pub fn read_text(&self, entry: &Text) -> Result<SourceText> {
@@ -129,13 +177,22 @@ impl<'a> Place<'a> {
             let mut found = FILE_NAMES.into_iter().filter_map(|name| {
                 Some((name, self.resolve(&self.folder.join(name)).ok().filter(|file| !file.is_folder)?))
             });
-            let folder = || self.files().display(&self.folder);
-            let Some((name, file)) = found.next() else { bail!(span, "`{}` has no kustomization.yaml", folder()) };
+            let folder = || self.display(&self.folder);
+            let Some((name, file)) = found.next() else {
+                let usual = self.folder.join(FILE_NAMES[0]);
+                return Err(match self.resolve(&usual) {
+                    Err(error) if error.unfetched().is_some() || matches!(error, PathError::Ignored) => {
+                        error.at(span, &self.tree.shown(&usual), self.files())
+                    }
+                    _ => Diagnostic::error(span, format!("`{}` has no kustomization.yaml", folder())),
+                });
+            };
             if let Some((other, _)) = found.next() {
                 bail!(span, "`{}` has both {name} and {other}", folder());
             }
             self.check_restriction(&file, &Text::new(name, span))?;
-            let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, span)?)?;
+            self.note_symlink(Span::NONE, &self.folder.join(name));
+            let source = self.decode_resolved(&file, span)?;
             match self.builder.parse_kustomization(&source, Rules::ANY_CASE)? {
                 (_, true) => {
                     Err(Diagnostic::error(source.start, "the kustomization is empty").with_help("add `resources: []`"))
@@ -157,10 +214,15 @@ impl<'a> Place<'a> {
             _ => return self.enter(entry).map(Box::new).map(Resource::Folder),
         };
         self.check_restriction(&file, entry)?;
-        let objects = self.builder.manifests.get_or_try(file.path.clone().into(), || {
-            let source = SourceText::decode(self.files(), &file.path, self.read_resolved(&file, entry.span)?)?;
+        let parse = || {
+            let source = self.decode_resolved(&file, entry.span)?;
             kube::read_objects(&source.text, source.start).map(Arc::from)
-        });
+        };
+        let objects = if self.tree.is_artifact() {
+            self.environment().manifests.get_or_try(self.tree.shown(&file.path), parse)
+        } else {
+            self.builder.manifests.get_or_try(file.path.clone().into(), parse)
+        };
         objects.map(Resource::Objects)
     }
 
@@ -190,6 +252,9 @@ impl<'a> Place<'a> {
         }
         let inner = Place { parent: Some(self), depth: self.depth + 1, ..self.enter_target(entry)? };
         self.check_nesting([inner.folder.as_path()], 1, entry.span)?;
+        if let Some(symlinks) = self.tree.symlinks() {
+            symlinks.note_base(&self.folder, entry.span, &inner.folder);
+        }
         Ok(inner)
     }
 
@@ -199,9 +264,8 @@ impl<'a> Place<'a> {
         let (tree, target) = match &repository {
             None => (self.tree.clone(), self.resolve_entry(entry)?),
             Some(url) => {
-                let root = self.environment().remotes.checkout(url).map_err(|error| remote_error(error, entry.span))?;
+                let (tree, root) = self.check_out(url, entry.span)?;
                 let path = paths::join(&root, url.subpath());
-                let tree = Tree::confined(Arc::new(Disk), root);
                 let target = tree
                     .resolve(&path)
                     .map_err(|error| error.at(entry.span, Path::new(url.subpath()), self.files()))?;
@@ -234,7 +298,7 @@ impl<'a> Place<'a> {
             let length = folder.as_os_str().len();
             let mut outer = std::iter::successors(Some(self), |place| place.parent).map(|place| &place.folder);
             if let Some(outer) = outer.find(|outer| outer.as_os_str().len() >= length && outer.starts_with(folder)) {
-                let (folder, outer) = (self.files().display(folder), self.files().display(outer));
+                let (folder, outer) = (self.display(folder), self.display(outer));
                 let error = Diagnostic::error(
                     span,
                     format!("a cycle: `{folder}` is, or contains, `{outer}`, which is being built"),
@@ -244,8 +308,4 @@ impl<'a> Place<'a> {
         }
         Ok(())
     }
-}
-
-fn remote_error(error: RemoteError, span: Span) -> Diagnostic {
-    Diagnostic::error(span, error.message).with_optional_help(error.help)
 }

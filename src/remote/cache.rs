@@ -4,7 +4,8 @@
 //! git/REPOSITORY/COMMIT/     the files of a commit, without `.git`
 //! git/REPOSITORY/REF.commit  where the ref last pointed
 //! git/REPOSITORY/REF.lock    held while fetching into REF.work/
-//! http/URL                   the last body
+//! http/URL                   the last body, list of tags, or manifest of a tag
+//! blobs/ALGORITHM-DIGITS     a manifest or layer, by its digest
 //! ```
 //!
 //! `REPOSITORY`, `REF` and `URL` are hashes.
@@ -51,6 +52,12 @@ impl Cache {
             pinned: url.is_pinned().then(|| url.reference().to_ascii_lowercase()),
             folder,
         }
+    }
+
+    /// `digest` is well-formed.
+    pub(super) fn blob(&self, digest: &str) -> FileSlot {
+        let folder = self.root.join("blobs");
+        FileSlot { path: folder.join(digest.replace(':', "-")), folder }
     }
 
     pub(super) fn file(&self, url: &str) -> FileSlot {

@@ -46,6 +46,14 @@ pub(super) fn fetch(url: &RepoUrl, slot: &RepositorySlot, workspace: &Workspace)
     Ok(tree)
 }
 
+pub(super) fn list_tags(url: &RepoUrl, workspace: &Workspace) -> Result<Vec<String>, RemoteError> {
+    let git = Git { url, folder: workspace.folder.path(), size_limit: SIZE_LIMIT };
+    // Otherwise git would take the settings of a repository that the cache lies in.
+    git.run(&["init", "--quiet", "--template="])?;
+    let listing = git.run(&["ls-remote", "--tags", "--refs", "--", &url.anonymous_url()])?;
+    Ok(listing.lines().filter_map(|line| Some(line.split_once("\trefs/tags/")?.1.to_owned())).collect())
+}
+
 /// Removes `.git` here and in submodules. Symlinks are not followed.
 fn remove_git_data(folder: &Path) -> io::Result<()> {
     // Contents first, so that nothing is removed before the walk has left it.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::RemoteError;
+use crate::diag::MASK;
 
 /// A query parameter is secret if its name holds one of these.
 const SECRET_NAMES: [&str; 9] = ["token", "secret", "pass", "pwd", "sig", "key", "credential", "auth", "jwt"];
@@ -20,6 +21,17 @@ pub fn redact(text: &str) -> String {
         start += word.len() + 1;
     }
     masked
+}
+
+/// Masks each of `words` where it stands in `text` as a whole host or name.
+pub fn mask_words(text: &str, words: &[String]) -> String {
+    let is_word = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let mask = |piece: &str| {
+        let word = piece.trim_end_matches(|c| !is_word(c));
+        let is_hidden = words.iter().any(|hidden| hidden.eq_ignore_ascii_case(word));
+        format!("{}{}", if is_hidden { MASK } else { word }, &piece[word.len()..])
+    };
+    text.split_inclusive(|c| !is_word(c)).map(mask).collect()
 }
 
 /// The `user:password` or token of a URL, without its `@`. The account name of an SSH URL is no secret.

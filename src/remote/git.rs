@@ -10,11 +10,13 @@ use std::{env, thread};
 use walkdir::WalkDir;
 
 use super::cache::unusable;
+use super::http::PAUSES;
 use super::{RemoteError, RepoUrl, credentials};
 use crate::source::git_program::{self, Trust};
 
 const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
-const OUTPUT_LIMIT: u64 = 4096;
+const STDOUT_LIMIT: u64 = 64 << 20;
+const STDERR_LIMIT: u64 = 4096;
 
 /// Runs git in the folder that one repository is fetched into.
 pub(super) struct Git<'a> {
@@ -26,6 +28,16 @@ pub(super) struct Git<'a> {
 impl Git<'_> {
     /// The trimmed stdout of a command that succeeded.
     pub(super) fn run(&self, arguments: &[&str]) -> Result<String, RemoteError> {
+        for pause in PAUSES {
+            match self.run_once(arguments) {
+                Err(error) if is_passing_trouble(&error.message) => thread::sleep(pause),
+                outcome => return outcome,
+            }
+        }
+        self.run_once(arguments)
+    }
+
+    fn run_once(&self, arguments: &[&str]) -> Result<String, RemoteError> {
         // Files rather than pipes: a helper that outlives a killed git would keep a pipe open.
         let capture = || {
             let file = tempfile::tempfile_in(self.folder.parent().unwrap_or(self.folder));
@@ -34,15 +46,16 @@ impl Git<'_> {
         let ((stdout, child_stdout), (stderr, child_stderr)) = (capture()?, capture()?);
         let spawned = self.command().args(arguments).stdout(child_stdout).stderr(child_stderr).spawn();
         let mut child = spawned.map_err(|error| {
-            RemoteError::new(git_program::cannot_run(error).to_string()).with_help("remote bases need `git` on PATH")
+            RemoteError::new(git_program::cannot_run(error).to_string())
+                .with_help("fetching a repository needs `git` on PATH")
         })?;
         let status = self.wait(&mut child).inspect_err(|_| {
             child.kill().and_then(|()| child.wait()).ok();
         })?;
         if status.success() {
-            return read_back(stdout).map_err(unusable(self.folder));
+            return read_back(stdout, STDOUT_LIMIT).map_err(unusable(self.folder));
         }
-        let output = read_back(stderr).map_err(unusable(self.folder))?;
+        let output = read_back(stderr, STDERR_LIMIT).map_err(unusable(self.folder))?;
         Err(self.failure(arguments[0], status, &output))
     }
 
@@ -81,8 +94,9 @@ impl Git<'_> {
                 return Ok(status);
             }
             if started.elapsed() > self.url.timeout() {
-                return Err(RemoteError::new(format!("git timed out after {:?}", self.url.timeout()))
-                    .with_help("allow more time in the URL's query, such as `timeout=120`"));
+                return Err(RemoteError::new(format!("git timed out after {:?}", self.url.timeout())).with_help(
+                    "allow more time with a source's `timeout`, or in a base's query, such as `timeout=120`",
+                ));
             }
             if measured.elapsed() > SIZE_CHECK_INTERVAL {
                 self.check_size()?;
@@ -109,11 +123,16 @@ impl Git<'_> {
     }
 }
 
-fn read_back(mut file: File) -> io::Result<String> {
+/// Git does not tell what `Retry-After` said.
+fn is_passing_trouble(message: &str) -> bool {
+    ["429", "500", "502", "503", "504"].iter().any(|status| message.contains(&format!("returned error: {status}")))
+}
+
+fn read_back(mut file: File, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 == OUTPUT_LIMIT {
+    file.take(limit).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == limit {
         // Half a URL would not be recognised as holding a password.
         bytes.truncate(bytes.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0));
     }

@@ -1,10 +1,15 @@
-//! Remote bases and files: fetched once per run, and kept in a cache between runs.
+//! Remote bases, files and sources: fetched once per run, and kept in a cache between runs.
 
+mod address;
 mod cache;
 mod checkout;
 mod credentials;
-mod download;
 mod git;
+mod http;
+mod logins;
+mod mirrors;
+mod oci;
+mod registry;
 mod repo_url;
 #[cfg(test)]
 mod tests;
@@ -15,10 +20,14 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::source::Network;
+use crate::diag::{Diagnostic, Log, Span};
+use crate::source::{NOT_RENDERED, Network};
 use cache::Cache;
-pub use credentials::redact;
-use download::Client;
+pub use credentials::{mask_words, redact};
+use http::Client;
+pub use mirrors::{Local, Mirrors, Route};
+use registry::Registries;
+pub use registry::{OciRepository, Security};
 pub use repo_url::RepoUrl;
 
 /// Whether kustomize would try to download `text` rather than read it from disk.
@@ -36,11 +45,22 @@ fn strip_prefix_ignoring_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str
 pub struct RemoteError {
     pub message: String,
     pub help: Option<String>,
+    cause: Cause,
+}
+
+/// The failures that a caller treats apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    /// Only `--offline` is in the way.
+    Uncached,
+    /// The server broke off, or answered in another protocol. Another try may work.
+    HangUp,
+    Other,
 }
 
 impl RemoteError {
     fn new(message: impl AsRef<str>) -> Self {
-        Self { message: redact(message.as_ref()), help: None }
+        Self { message: redact(message.as_ref()), help: None, cause: Cause::Other }
     }
 
     fn with_help(self, help: &str) -> Self {
@@ -53,7 +73,24 @@ impl RemoteError {
     }
 
     fn not_cached() -> Self {
-        Self::new("it is not in the cache, and --offline is set").with_help("run once without --offline to cache it")
+        let error = Self { cause: Cause::Uncached, ..Self::new("it is not in the cache, and --offline is set") };
+        error.with_help("run once without --offline to cache it")
+    }
+
+    pub fn is_uncached(&self) -> bool {
+        self.cause == Cause::Uncached
+    }
+
+    fn is_hang_up(&self) -> bool {
+        self.cause == Cause::HangUp
+    }
+
+    /// `span` is where the URL is written.
+    pub fn at(self, span: Span) -> Diagnostic {
+        let rule = self.is_uncached().then_some(NOT_RENDERED);
+        let mut error = Diagnostic::error(span, self.message).with_optional_help(self.help);
+        error.rule = rule;
+        error
     }
 }
 
@@ -65,10 +102,14 @@ pub enum Progress {
     Shown,
 }
 
-/// Everything remote that one run reads.
+/// Everything remote that one run reads. Both sides of a diff have the same, and so see one state of a branch or tag.
 pub struct Remotes {
     network: Network,
     progress: Progress,
+    log: Log,
+    /// Parts of URLs that progress and the log must not show.
+    concealed: Mutex<Vec<String>>,
+    registries: Registries,
     cache: OnceLock<Result<Cache, RemoteError>>,
     client: OnceLock<Client>,
     /// By clone URL, ref, and whether submodules are wanted.
@@ -82,11 +123,28 @@ impl Remotes {
         Remotes {
             network,
             progress,
+            log: Log::default(),
+            concealed: Mutex::default(),
+            registries: Registries::default(),
             cache: OnceLock::new(),
             client: OnceLock::new(),
-            checkouts: Memo(Mutex::default()),
-            downloads: Memo(Mutex::default()),
+            checkouts: Memo::default(),
+            downloads: Memo::default(),
         }
+    }
+
+    pub fn with_log(self, log: Log) -> Self {
+        Self { log, ..self }
+    }
+
+    pub fn conceal(&self, words: &[String]) {
+        let mut concealed = self.concealed.lock().unwrap_or_else(PoisonError::into_inner);
+        concealed.retain(|word| !words.contains(word));
+        concealed.extend_from_slice(words);
+    }
+
+    fn shown(&self, what: &str) -> String {
+        mask_words(what, &self.concealed.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn is_offline(&self) -> bool {
@@ -101,7 +159,13 @@ impl Remotes {
 
     /// The body of an HTTP or HTTPS URL.
     pub fn download(&self, url: &str) -> Result<Arc<[u8]>, RemoteError> {
-        self.downloads.get(url.to_owned(), || self.find_file(url).map_err(|error| error.while_fetching(&redact(url))))
+        self.moving(url, &redact(url), || self.client().get(url))
+    }
+
+    pub fn git_tags(&self, url: &RepoUrl) -> Result<Vec<String>, RemoteError> {
+        self.names(&format!("the tags of {}", url.label()), || {
+            checkout::list_tags(url, &self.cache()?.repository(&url.at("refs/tags/")).lock()?)
+        })
     }
 
     fn find_checkout(&self, url: &RepoUrl) -> Result<PathBuf, RemoteError> {
@@ -109,6 +173,7 @@ impl Remotes {
         if (self.is_offline() || url.is_pinned())
             && let Some(tree) = slot.last_tree()
         {
+            self.note_cached(&url.label());
             return Ok(tree);
         }
         if self.is_offline() {
@@ -121,30 +186,67 @@ impl Remotes {
         {
             return Ok(tree);
         }
-        self.announce(&url.label());
+        self.begin_fetch(&url.label())?;
         checkout::fetch(url, &slot, &workspace)
     }
 
-    fn find_file(&self, url: &str) -> Result<Arc<[u8]>, RemoteError> {
-        let slot = self.cache()?.file(url);
-        if self.is_offline() {
-            return slot.read()?.map(Arc::from).ok_or_else(RemoteError::not_cached);
-        }
-        self.announce(&redact(url));
-        let body = self.client.get_or_init(Client::default).get(url)?;
-        slot.write(&body)?;
-        Ok(body.into())
+    /// What may change is fetched once in each run. Its last state is kept under `key`, for `--offline`.
+    fn moving(
+        &self,
+        key: &str,
+        what: &str,
+        fetch: impl FnOnce() -> Result<Vec<u8>, RemoteError>,
+    ) -> Result<Arc<[u8]>, RemoteError> {
+        let find = || {
+            let slot = self.cache()?.file(key);
+            if self.is_offline()
+                && let Some(bytes) = slot.read()?
+            {
+                self.note_cached(what);
+                return Ok(bytes.into());
+            }
+            self.begin_fetch(what)?;
+            let bytes = fetch()?;
+            slot.write(&bytes)?;
+            Ok(bytes.into())
+        };
+        self.downloads.get(key.to_owned(), || find().map_err(|error: RemoteError| error.while_fetching(what)))
+    }
+
+    /// A list that may change. No name has a line break in it.
+    fn names(
+        &self,
+        what: &str,
+        list: impl FnOnce() -> Result<Vec<String>, RemoteError>,
+    ) -> Result<Vec<String>, RemoteError> {
+        let bytes = self.moving(what, what, || Ok(list()?.join("\n").into_bytes()))?;
+        Ok(String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect())
+    }
+
+    fn client(&self) -> &Client {
+        self.client.get_or_init(Client::default)
     }
 
     fn cache(&self) -> Result<&Cache, RemoteError> {
         self.cache.get_or_init(Cache::from_environment).as_ref().map_err(Clone::clone)
     }
 
-    fn announce(&self, what: &str) {
+    fn note_cached(&self, what: &str) {
+        self.log.note(|| format!("from the cache: {}", self.shown(what)));
+    }
+
+    /// Every use of the network starts here.
+    fn begin_fetch(&self, what: &str) -> Result<(), RemoteError> {
+        if self.is_offline() {
+            return Err(RemoteError::not_cached());
+        }
         if self.progress == Progress::Shown {
             // A closed stderr is no reason to fail.
-            writeln!(std::io::stderr(), "Fetching {what}").ok();
+            writeln!(std::io::stderr(), "Fetching {}", self.shown(what)).ok();
+        } else {
+            self.log.note(|| format!("fetching {}", self.shown(what)));
         }
+        Ok(())
     }
 }
 
@@ -152,6 +254,12 @@ type SharedResult<T> = Arc<OnceLock<Result<T, RemoteError>>>;
 
 /// Computes each key's result once. Callers with the same key wait; those with other keys do not.
 struct Memo<K, T>(Mutex<HashMap<K, SharedResult<T>>>);
+
+impl<K, T> Default for Memo<K, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
 
 impl<K: Eq + Hash, T: Clone> Memo<K, T> {
     fn get(&self, key: K, compute: impl FnOnce() -> Result<T, RemoteError>) -> Result<T, RemoteError> {

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 
-use super::{credentials, strip_prefix_ignoring_case};
+use super::address::{Origin, PlainHttp};
+use super::{RemoteError, credentials, strip_prefix_ignoring_case};
 
 /// What kustomize allows each git command.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(27);
+/// What Flux allows a GitRepository.
+const SOURCE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A repository, a ref and a folder. It has no `Debug`, because it may hold credentials.
 #[derive(Clone)]
@@ -45,6 +48,37 @@ impl RepoUrl {
                 Some("0" | "f" | "F" | "false" | "False" | "FALSE")
             ),
         })
+    }
+
+    /// The `url` and `timeout` of a GitRepository. All of the URL names the repository.
+    pub fn of_source(url: &str, timeout: &str) -> Result<RepoUrl, RemoteError> {
+        if !matches!(url.split_once("://"), Some(("https" | "http" | "ssh" | "file", _))) {
+            return Err(RemoteError::new("the URL of a GitRepository must start with https:// or ssh://"));
+        }
+        credentials::check_encoding(credentials::userinfo(url))?;
+        if url.starts_with("http://") {
+            PlainHttp::for_source(url).check(&Origin::of(url)?)?;
+        }
+        let timeout = parse_timeout(timeout).unwrap_or(SOURCE_TIMEOUT);
+        let (clone_url, subpath, reference) = Default::default();
+        let bare =
+            RepoUrl { clone_url, server_length: 0, userinfo: None, subpath, reference, timeout, submodules: false };
+        Ok(bare.served_from(url))
+    }
+
+    /// The same ref and folder of the repository at `url`, which has a scheme.
+    pub fn served_from(&self, url: &str) -> RepoUrl {
+        let server_length = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at + 1);
+        let userinfo = credentials::userinfo(url).map(str::to_owned);
+        RepoUrl { clone_url: url.to_owned(), server_length, userinfo, ..self.clone() }
+    }
+
+    pub fn at(&self, reference: &str) -> RepoUrl {
+        RepoUrl { reference: reference.to_owned(), ..self.clone() }
+    }
+
+    pub fn with_submodules(self) -> RepoUrl {
+        RepoUrl { submodules: true, ..self }
     }
 
     /// The repository as kustomize hands it to git and writes it in origin annotations, credentials included.
@@ -88,7 +122,7 @@ impl RepoUrl {
     }
 
     /// The repository and ref, for messages.
-    pub(super) fn label(&self) -> String {
+    pub fn label(&self) -> String {
         if self.userinfo().is_some_and(|userinfo| !self.clone_url.contains(userinfo)) {
             // A badly escaped password was cut in two, and what is left of the URL is part of it.
             return "a repository".to_owned();
@@ -234,6 +268,16 @@ mod tests {
         let broken = ["https://host", "https://host/org", "https://host/a/b//c/../..", "git://host/a/b", "file://"];
         for text in paths.into_iter().chain(broken) {
             assert!(RepoUrl::parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_source_needs_a_safe_transport() {
+        for url in ["https://git.test/a/b/c", "ssh://git@git.test/a", "http://127.0.0.1:1/a", "file:///a"] {
+            assert_eq!(RepoUrl::of_source(url, "").ok().unwrap().clone_url(), url);
+        }
+        for url in ["http://git.test/a", "git://git.test/a", "ext::true", "git@git.test:a", "--help", ""] {
+            assert!(RepoUrl::of_source(url, "").is_err(), "{url}");
         }
     }
 

@@ -38,7 +38,16 @@ impl Request {
     }
 
     pub fn new_environment(&self) -> Arc<Environment> {
-        Arc::new(Environment::new(Files::new(self.current_folder.clone()), Remotes::new(self.network, self.progress)))
+        self.environment_with(self.new_remotes())
+    }
+
+    pub fn new_remotes(&self) -> Arc<Remotes> {
+        Arc::new(Remotes::new(self.network, self.progress).with_log(self.log))
+    }
+
+    /// For two renderings that must see the same state of each branch and tag.
+    pub fn environment_with(&self, remotes: Arc<Remotes>) -> Arc<Environment> {
+        Arc::new(Environment::new(Files::new(self.current_folder.clone()), remotes))
     }
 }
 

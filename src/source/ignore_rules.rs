@@ -1,16 +1,15 @@
-//! `.sourceignore`, as Flux's source-controller applies it.
+//! Which files Flux's source-controller leaves out of an artifact.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
+use super::ignore_pattern::Pattern;
 use super::{Kind, Source};
+use crate::cache::Cache;
 
 const FILE_NAME: &str = ".sourceignore";
-const VERSION_CONTROL: [&str; 4] = [".git", ".gitignore", ".gitmodules", ".gitattributes"];
+const VERSION_CONTROL: [&str; 3] = [".gitignore", ".gitmodules", ".gitattributes"];
 const DEFAULT_ENDINGS: [&str; 8] = [".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", ".zip"];
 const DEFAULT_NAMES: [&str; 12] = [
     ".github",
@@ -27,71 +26,109 @@ const DEFAULT_NAMES: [&str; 12] = [
     ".flux.yaml",
 ];
 
-/// The rules that reach into one folder, outermost first.
-type Chain = Arc<[Arc<Gitignore>]>;
+/// Whose patterns decide what an artifact leaves out.
+#[derive(Clone, Copy)]
+pub enum Ignore<'a> {
+    /// Those of each `.sourceignore`, and then this text of `spec.ignore`.
+    UserPatterns(&'a str),
+    /// Only Flux's own, as for a generated artifact.
+    Defaults,
+}
+
+/// The patterns of one file, and how many folders below the root it is.
+struct Scope {
+    depth: usize,
+    patterns: Vec<Pattern>,
+}
+
+/// The scopes that reach into one folder, outermost first.
+type Chain = Arc<[Arc<Scope>]>;
 
 /// Decides which files below a root Flux would leave out. Each rule file is read once.
 pub struct IgnoreRules {
     source: Arc<dyn Source>,
     root: PathBuf,
-    chains: RwLock<HashMap<OsString, Chain>>,
+    reads_files: bool,
+    of_spec: Scope,
+    chains: Cache<OsString, Chain>,
+    /// Of each excluded folder, whether nothing in it is brought back.
+    emptied: Cache<OsString, bool>,
     has_any_rule: OnceLock<bool>,
 }
 
 impl IgnoreRules {
-    pub fn new(source: Arc<dyn Source>, root: PathBuf) -> Self {
-        Self { source, root, chains: RwLock::default(), has_any_rule: OnceLock::new() }
+    pub fn new(source: Arc<dyn Source>, root: PathBuf, ignore: Ignore) -> Self {
+        let (reads_files, patterns) = match ignore {
+            Ignore::UserPatterns(text) => (true, Pattern::all_in(text)),
+            Ignore::Defaults => (false, Vec::new()),
+        };
+        let (chains, emptied, has_any_rule) = Default::default();
+        Self { source, root, reads_files, of_spec: Scope { depth: 0, patterns }, chains, emptied, has_any_rule }
     }
 
-    /// Flux judges each file by the last rule that matches it or a folder above it. So, unlike in
-    /// git, a file can be let back in below an excluded folder, and no folder is hidden by a rule.
+    /// Flux judges each file by itself. So, unlike in git, one can be brought back below an excluded folder.
     pub fn hides(&self, path: &Path, kind: Kind) -> bool {
-        let (Ok(inside), Some(parent)) = (path.strip_prefix(&self.root), path.parent()) else { return false };
-        if kind == Kind::Folder {
-            return inside.ends_with(".git");
+        if path.ends_with(".git") && path != self.root {
+            return true;
         }
-        for rules in self.chain(parent).iter().rev() {
-            let verdict = rules.matched_path_or_any_parents(path, false);
-            if !verdict.is_none() {
-                return verdict.is_ignore();
-            }
-        }
-        inside.iter().filter_map(|part| part.to_str()).any(|name| {
-            let is_default = DEFAULT_NAMES.contains(&name) || DEFAULT_ENDINGS.iter().any(|end| name.ends_with(end));
-            // One rule anywhere in the source switches the defaults off.
-            VERSION_CONTROL.contains(&name)
-                || is_default && !self.has_any_rule.get_or_init(|| self.has_rule(&self.root))
+        self.excludes(path, kind) && (kind != Kind::Folder || self.is_emptied(path))
+    }
+
+    fn is_emptied(&self, folder: &Path) -> bool {
+        self.emptied.get(&folder.into()).unwrap_or_else(|| {
+            let entries = self.source.list(folder).unwrap_or_default();
+            self.emptied.insert(folder.into(), entries.iter().all(|(name, kind)| self.hides(&folder.join(name), *kind)))
         })
     }
 
+    /// The last pattern that fits decides, however deep in the path the others fit.
+    fn excludes(&self, path: &Path, kind: Kind) -> bool {
+        let Ok(inside) = path.strip_prefix(&self.root) else { return false };
+        let names: Vec<_> = inside.iter().map(|name| name.to_string_lossy()).collect();
+        let (Some(parent), false) = (path.parent(), names.is_empty()) else { return false };
+        let chain = self.chain(parent);
+        for scope in chain.iter().map(Arc::as_ref).chain([&self.of_spec]).rev() {
+            if let Some(pattern) = scope.patterns.iter().rfind(|pattern| pattern.fits(&names[scope.depth..], kind)) {
+                return !pattern.brings_back;
+            }
+        }
+        names.iter().map(AsRef::as_ref).any(|name: &str| {
+            let is_default = DEFAULT_NAMES.contains(&name) || DEFAULT_ENDINGS.iter().any(|end| name.ends_with(end));
+            name == ".git" || VERSION_CONTROL.contains(&name) || is_default && self.keeps_defaults()
+        })
+    }
+
+    /// One pattern of the user's, anywhere, switches the defaults off.
+    fn keeps_defaults(&self) -> bool {
+        !self.reads_files
+            || self.of_spec.patterns.is_empty() && !self.has_any_rule.get_or_init(|| self.has_rule(&self.root))
+    }
+
     fn chain(&self, folder: &Path) -> Chain {
-        if let Some(known) = self.chains.read().unwrap_or_else(PoisonError::into_inner).get(folder.as_os_str()) {
-            return known.clone();
+        if let Some(known) = self.chains.get(&folder.into()) {
+            return known;
         }
         let outer = match folder.parent() {
             Some(parent) if folder != self.root => self.chain(parent),
             _ => Chain::default(),
         };
-        let chain: Chain = outer.iter().cloned().chain(self.rules_in(folder).map(Arc::new)).collect();
-        self.chains.write().unwrap_or_else(PoisonError::into_inner).insert(folder.into(), chain.clone());
-        chain
+        self.chains.insert(folder.into(), outer.iter().cloned().chain(self.scope_in(folder).map(Arc::new)).collect())
     }
 
-    fn rules_in(&self, folder: &Path) -> Option<Gitignore> {
+    fn scope_in(&self, folder: &Path) -> Option<Scope> {
         let path = folder.join(FILE_NAME);
-        self.source.kind(&path).ok().filter(|kind| *kind == Kind::File)?;
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in String::from_utf8_lossy(&self.source.read(&path).ok()?).lines() {
-            // In Flux too, a malformed pattern matches nothing.
-            builder.add_line(None, line).ok();
+        if !self.reads_files || self.source.kind(&path).ok()? != Kind::File {
+            return None;
         }
-        builder.build().ok().filter(|rules| !rules.is_empty())
+        let patterns = Pattern::all_in(&String::from_utf8_lossy(&self.source.read(&path).ok()?));
+        let depth = folder.strip_prefix(&self.root).ok()?.iter().count();
+        (!patterns.is_empty()).then_some(Scope { depth, patterns })
     }
 
     fn has_rule(&self, folder: &Path) -> bool {
         self.source.list(folder).unwrap_or_default().iter().any(|(name, kind)| match kind {
             Kind::Folder => name != ".git" && self.has_rule(&folder.join(name)),
-            _ => name == FILE_NAME && self.rules_in(folder).is_some(),
+            _ => name == FILE_NAME && self.scope_in(folder).is_some(),
         })
     }
 }

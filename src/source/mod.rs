@@ -1,12 +1,19 @@
-//! Reading files: from a folder or a git revision, confined to a root.
+//! Reading files: from a folder, a git revision or a composition of others, confined to a root.
 
+mod archive;
+mod composed;
 mod disk;
 mod git;
 mod git_objects;
 pub mod git_program;
+mod git_remotes;
 mod graft;
+mod ignore_pattern;
 mod ignore_rules;
+mod labelled;
 pub mod paths;
+mod sparse;
+mod symlinks;
 mod text;
 mod tree;
 mod watched;
@@ -15,12 +22,17 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use composed::{Composed, Content, Unfetched};
 pub use disk::{Disk, read_limited};
 pub use git::Commit;
 pub use git_objects::{Repository, is_ignored_by_git};
+pub use git_remotes::{remote_urls, repository_key};
 pub use graft::Graft;
+pub use ignore_rules::Ignore;
+pub use labelled::Labelled;
+pub use sparse::Sparse;
 pub use text::{SourceText, describe};
-pub use tree::{PathError, Resolved, Tree};
+pub use tree::{NOT_RENDERED, PathError, Resolved, Tree};
 pub use watched::Watched;
 
 /// What a path names.
@@ -48,6 +60,11 @@ pub trait Source: Send + Sync {
     fn read_link(&self, path: &Path) -> io::Result<PathBuf>;
     /// A folder's entries, in any order.
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>>;
+
+    /// What messages call a path: its place in the repository, or else a label, which is relative.
+    fn shown(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
 }
 
 /// The top folder of the git work tree that `path` is in.

@@ -34,6 +34,11 @@ pub fn relative(from: &Path, to: &Path) -> String {
     if way.is_empty() { ".".into() } else { way }
 }
 
+/// `path`, with `label` in place of `root`.
+pub fn labelled(label: &str, root: &Path, path: &Path) -> PathBuf {
+    if path == root { label.into() } else { format!("{label}/{}", relative(root, path)).into() }
+}
+
 pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -44,6 +44,7 @@ impl SourceText {
 /// An I/O error without its number.
 pub fn describe(error: &io::Error) -> String {
     match error.kind() {
+        io::ErrorKind::NotFound if error.get_ref().is_some() => error.to_string(),
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => "it does not exist".into(),
         io::ErrorKind::PermissionDenied => "permission denied".into(),
         _ => error.to_string(),

@@ -7,10 +7,14 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use super::ignore_rules::IgnoreRules;
-use super::{Kind, Source, SourceText, describe, paths};
+use super::ignore_rules::{Ignore, IgnoreRules};
+use super::symlinks::Symlinks;
+use super::{Composed, Kind, Source, SourceText, Unfetched, describe, paths};
 use crate::diag::{self, Diagnostic, Files, Span};
 use crate::limits;
+
+/// The rule of an error that means only that the run lacks some files. A unit that it stops has not failed.
+pub const NOT_RENDERED: &str = "not-rendered";
 
 /// An existing file or folder inside the root, with no symlink or `..` left in its path.
 #[derive(Clone, Debug)]
@@ -35,15 +39,23 @@ impl PathError {
             || matches!(self, Self::Io(error) if matches!(error.kind(), NotFound | NotADirectory))
     }
 
+    pub fn unfetched(&self) -> Option<&Unfetched> {
+        if let Self::Io(error) = self { error.get_ref()?.downcast_ref() } else { None }
+    }
+
     /// `span` is where `path` is named.
     pub fn at(&self, span: Span, path: &Path, files: &Files) -> Diagnostic {
         let error = |reason: &str| Diagnostic::error(span, format!("cannot read `{}`: {reason}", files.display(path)));
+        if let Some(Unfetched { reason, help }) = self.unfetched() {
+            return error(reason).with_optional_help(help.clone()).under_rule(NOT_RENDERED);
+        }
         match self {
             Self::Io(cause) => error(&describe(cause)),
+            Self::OutsideRoot(label) if label.is_relative() => error("it leads outside its source"),
             Self::OutsideRoot(root) => error(&format!("it leads outside the root `{}`", files.display(root)))
                 .with_help("move it below the root, or name a wider one with --root"),
             Self::Ignored => error("Flux leaves it out of the source")
-                .with_help("see `.sourceignore`; without that file Flux drops images, archives and CI settings"),
+                .with_help("see `.sourceignore` and the source's `ignore`; without either, Flux drops images, archives and CI settings"),
             Self::Special => error("it is a FIFO, socket or device"),
         }
     }
@@ -60,13 +72,15 @@ pub struct Tree {
     source: Arc<dyn Source>,
     root: Option<PathBuf>,
     ignore_rules: Option<IgnoreRules>,
+    /// Kept only for a Flux source.
+    symlinks: Option<Symlinks>,
     /// Folders as they were asked for, and what they resolved to.
     folders: RwLock<HashMap<OsString, PathBuf>>,
 }
 
 impl Tree {
     pub fn unconfined(source: Arc<dyn Source>) -> Self {
-        Self { source, root: None, ignore_rules: None, folders: RwLock::default() }
+        Self { source, root: None, ignore_rules: None, symlinks: None, folders: RwLock::default() }
     }
 
     /// `root` is a resolved path.
@@ -74,21 +88,53 @@ impl Tree {
         Self { root: Some(root), ..Self::unconfined(source) }
     }
 
-    /// Hides what Flux's source-controller leaves out of an artifact.
+    /// Hides what `.sourceignore` or Flux's defaults leave out.
     pub fn with_source_ignore(self) -> Self {
-        let ignore_rules = self.root.clone().map(|root| IgnoreRules::new(self.source.clone(), root));
-        Self { ignore_rules, ..self }
+        let rules = |root| IgnoreRules::new(self.source.clone(), root, Ignore::UserPatterns(""));
+        Self { ignore_rules: self.root.clone().map(rules), ..self }
+    }
+
+    /// The files of a Flux source, without what source-controller leaves out of an artifact.
+    pub fn of_artifact(source: Arc<dyn Source>, root: PathBuf, ignore: Ignore) -> Self {
+        let ignore_rules = Some(IgnoreRules::new(source.clone(), root.clone(), ignore));
+        Self { ignore_rules, symlinks: Some(Symlinks::default()), ..Self::confined(source, root) }
+    }
+
+    pub fn of_composed(mut composed: Composed, ignore: Ignore) -> Self {
+        let (root, links) = (composed.root.clone(), std::mem::take(&mut composed.symlinks));
+        let symlinks = Symlinks::default();
+        links.into_iter().for_each(|(link, shown)| symlinks.meet(link, shown));
+        Self { symlinks: Some(symlinks), ..Self::of_artifact(Arc::new(composed), root, ignore) }
+    }
+
+    pub fn is_artifact(&self) -> bool {
+        self.symlinks.is_some()
+    }
+
+    pub fn symlinks(&self) -> Option<&Symlinks> {
+        self.symlinks.as_ref()
+    }
+
+    /// What messages call `path`. A file of a composed artifact is shown where it was copied from.
+    pub fn shown(&self, path: &Path) -> PathBuf {
+        self.source.shown(path)
+    }
+
+    fn meet_symlink(&self, link: &Path) {
+        if let Some(symlinks) = &self.symlinks {
+            symlinks.meet(link.to_owned(), self.shown(link));
+        }
     }
 
     /// `path` is absolute.
     pub fn resolve(&self, path: &Path) -> Result<Resolved, PathError> {
         let is_outside = |path: &Path| self.root.as_ref().filter(|root| !path.starts_with(root));
         let (resolved, kind) = self.follow(path, &mut 0).map_err(|error| match is_outside(path) {
-            Some(root) => PathError::OutsideRoot(root.clone()),
+            Some(root) => PathError::OutsideRoot(self.shown(root)),
             None => PathError::Io(error),
         })?;
         if let Some(root) = is_outside(&resolved) {
-            return Err(PathError::OutsideRoot(root.clone()));
+            return Err(PathError::OutsideRoot(self.shown(root)));
         }
         if kind == Kind::Special {
             return Err(PathError::Special);
@@ -114,6 +160,7 @@ impl Tree {
         if kind != Kind::Symlink {
             return Ok((resolved, kind));
         }
+        self.meet_symlink(&resolved);
         *links += 1;
         if *links > limits::SYMLINKS {
             return Err(io::Error::other("its symlinks form a loop"));
@@ -142,14 +189,18 @@ impl Tree {
         if file.is_folder {
             return Err(io::Error::other("it is a folder").into());
         }
-        Ok(self.source.read(&file.path)?)
+        Ok(self.read_file(&file.path)?)
+    }
+
+    /// `path` is that of a resolved file.
+    pub(super) fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.source.read(path)
     }
 
     /// Resolves, reads and decodes a file that is named at `span`.
     pub fn read_text(&self, path: &Path, span: Span, files: &Files) -> diag::Result<SourceText> {
-        let bytes =
-            self.resolve(path).and_then(|file| self.read(&file)).map_err(|error| error.at(span, path, files))?;
-        SourceText::decode(files, path, bytes)
+        let (bytes, shown) = (self.resolve(path).and_then(|file| self.read(&file)), self.shown(path));
+        SourceText::decode(files, &shown, bytes.map_err(|error| error.at(span, &shown, files))?)
     }
 
     /// All YAML files below a resolved folder, depth first.
@@ -171,10 +222,9 @@ impl Tree {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         let is_hidden =
             |(path, kind): &(PathBuf, Kind)| self.ignore_rules.as_ref().is_some_and(|rules| rules.hides(path, *kind));
-        Ok(entries
-            .into_iter()
-            .map(|(name, kind)| (folder.join(name), kind))
-            .filter(|entry| !is_hidden(entry))
-            .collect())
+        let entries = entries.into_iter().map(|(name, kind)| (folder.join(name), kind));
+        let visible: Vec<_> = entries.filter(|entry| !is_hidden(entry)).collect();
+        visible.iter().filter(|(_, kind)| *kind == Kind::Symlink).for_each(|(link, _)| self.meet_symlink(link));
+        Ok(visible)
     }
 }

@@ -7,7 +7,7 @@ use super::variable_sources::VariableSources;
 use super::{Context, Stop, Try};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::flux::{self, Kustomization, Pipeline, Secrecy, sops, unknown};
-use crate::render::sources::Artifact;
+use crate::render::sources::{Artifact, Sources};
 use crate::render::unit::{Ancestry, Spec};
 use crate::render::{Project, Rendered, Unit};
 use crate::source::paths;
@@ -62,7 +62,10 @@ pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization
             error.related.push((spec.source.span, doubt.clone()));
         }
     }
-    Try { result: result.map_err(Stop::Failed), folder: Some(folder) }
+    if let Ok(rendered) = &mut result {
+        rendered.findings.extend(artifact.symlink_warnings(&folder, spec));
+    }
+    Try { result: result.map_err(|errors| Sources::stop_for(unit, errors)), folder: artifact.real_folder(&folder) }
 }
 
 fn build(

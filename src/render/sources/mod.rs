@@ -1,31 +1,53 @@
 //! From a unit's `sourceRef` to the tree that holds its files.
+//!
+//! `resolver` follows the reference. A source is a folder that `--source` names, this repository (`own`), fetched
+//! (`fetch`), or made by one of the `generators`. `recipe` then filters and composes its files, once for all units.
+
+mod artifact;
+mod copy;
+mod fetch;
+mod generators;
+mod own;
+mod recipe;
+mod resolver;
+mod spec;
+mod staging;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashSet;
 
 use super::inputs::resolve_folder;
 use super::kinds::{Context, Stop};
-use super::{History, Request, Unit};
+use super::{History, Request, SourceMapping, Unit};
+use crate::cache::Cache;
 use crate::diag::{Diagnostic, Result};
 use crate::environment::Environment;
 use crate::flux::SourceRef;
 use crate::kustomize::{self, Builder};
-use crate::source::{Source, Tree};
-
-/// The files of one source, with the caches of all that is built from them.
-pub struct Artifact {
-    pub root: PathBuf,
-    pub builder: Builder,
-}
+use crate::remote::Mirrors;
+use crate::source::{NOT_RENDERED, Source, Tree, Unfetched};
+pub use artifact::Artifact;
+use generators::Generators;
+use recipe::{Checkout, Recipe};
+use resolver::{Fault, Resolver, Wanted};
 
 /// The sources of a run.
 pub struct Sources {
-    /// The root as a Flux source, without what `.sourceignore` hides.
-    repository: Arc<Artifact>,
     /// The root as it is, which is what a units file sees.
     pub plain: Arc<Artifact>,
+    disk: Arc<dyn Source>,
     /// From `--source`, weakest first.
-    mapped: Vec<(SourceRef, Arc<Artifact>)>,
+    mapped: Vec<SourceMapping>,
+    artifacts: Cache<Recipe, Arc<Artifact>>,
+    /// The layers of OCI artifacts, by their labels.
+    unpacked: Cache<String, Checkout>,
+    generators: Generators,
+    /// The URLs of the work tree's remotes, each as its `repository_key`.
+    remote_keys: OnceLock<Vec<String>>,
+    /// What `--verbose` has said.
+    noted: Mutex<HashSet<(SourceRef, usize)>>,
 }
 
 impl Sources {
@@ -40,44 +62,70 @@ impl Sources {
             records: request.history == History::Kept,
             ..Default::default()
         };
-        let artifact = |root: &PathBuf, filter: fn(Tree) -> Tree| {
-            let tree = filter(Tree::confined(disk.clone(), root.clone()));
-            Arc::new(Artifact { root: root.clone(), builder: Builder::new(environment.clone(), tree, options.clone()) })
-        };
         let (anywhere, mut mapped) = (Tree::unconfined(disk.clone()), Vec::new());
         for mapping in &request.input.sources {
             let folder = resolve_folder(&anywhere, request, &mapping.folder, &environment.files)?;
-            mapped.push((mapping.source.clone(), artifact(&folder, Tree::with_source_ignore)));
+            mapped.push(SourceMapping { folder, ..mapping.clone() });
         }
         // One that names a namespace is the more exact.
-        mapped.sort_by_key(|(source, _)| !source.namespace.is_empty());
-        Ok(Self { repository: artifact(&root, Tree::with_source_ignore), plain: artifact(&root, |tree| tree), mapped })
+        mapped.sort_by_key(|mapping| !mapping.source.namespace.is_empty());
+        let builder = Builder::new(environment.clone(), Tree::confined(disk.clone(), root.clone()), options);
+        let plain = Arc::new(Artifact { root, builder });
+        let prefixes = request.input.mirrors.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
+        environment.set_mirrors(Mirrors { prefixes, files: disk.clone() });
+        let (artifacts, unpacked, generators, remote_keys, noted) = Default::default();
+        Ok(Self { plain, disk: disk.clone(), mapped, artifacts, unpacked, generators, remote_keys, noted })
     }
 
-    pub fn resolve(&self, _context: &Context, unit: &Unit, source: &SourceRef) -> Result<Arc<Artifact>, Stop> {
+    pub fn resolve(&self, context: &Context, unit: &Unit, source: &SourceRef) -> Result<Arc<Artifact>, Stop> {
+        if unit.entry().is_some() && self.mapped_folder(unit, source).is_none() {
+            return Ok(self.plain.clone());
+        }
+        let resolver = Resolver { sources: self, context, unit, open: Default::default() };
+        let path = unit.flux_spec().map_or("", |spec| spec.path.as_str());
+        resolver.artifact(source, Wanted::Built(path)).map_err(|fault| match fault {
+            Fault::Error(error) => error.with_related(unit.span, "the unit that needs it").into(),
+            Fault::Lacks(Unfetched { reason, help }) => {
+                let (name, namespace) = (&unit.label, &source.namespace);
+                let message = format!("`{name}` is not rendered: its source {source} in `{namespace}` {reason}");
+                Stop::Lacks(Diagnostic::warning(unit.span, message).with_optional_help(help))
+            }
+        })
+    }
+
+    /// A build that stopped at files which the run does not have, such as an uncached remote base, has not failed.
+    pub fn stop_for(unit: &Unit, errors: Vec<Diagnostic>) -> Stop {
+        match &errors[..] {
+            [lack] if lack.rule == Some(NOT_RENDERED) => {
+                let message = format!("`{}` is not rendered: {}", unit.label, lack.message);
+                Stop::Lacks(Diagnostic::warning(lack.span.or(unit.span), message).with_optional_help(lack.help.clone()))
+            }
+            _ => Stop::Failed(errors),
+        }
+    }
+
+    pub fn is_repository(&self, artifact: &Artifact) -> bool {
+        artifact.root == self.plain.root
+    }
+
+    fn mapped_folder(&self, unit: &Unit, source: &SourceRef) -> Option<&PathBuf> {
         let is_named = |mapped: &SourceRef| {
             mapped.kind.eq_ignore_ascii_case(&source.kind)
                 && mapped.name == source.name
                 && (mapped.namespace.is_empty() || mapped.namespace == source.namespace)
         };
-        if let Some((_, artifact)) = self.mapped.iter().rfind(|(mapped, _)| is_named(mapped)) {
-            return Ok(artifact.clone());
-        }
-        if unit.entry().is_some() {
-            return Ok(self.plain.clone());
-        }
-        if unit.repository().is_some_and(|repository| repository.source == *source) {
-            return Ok(self.repository.clone());
-        }
-        let (name, namespace) = (&unit.label, &source.namespace);
-        let message = format!("`{name}` is not rendered: its source {source} in `{namespace}` is not this repository");
-        Err(Stop::Lacks(
-            Diagnostic::warning(unit.span, message)
-                .with_help(format!("say where that is on disk: --source {source}=DIR")),
-        ))
+        let is_here =
+            |mapping: &&SourceMapping| mapping.cluster.as_ref().is_none_or(|name| *name == unit.key.cluster.name);
+        self.mapped.iter().filter(is_here).rfind(|mapping| is_named(&mapping.source)).map(|mapping| &mapping.folder)
     }
 
-    pub fn is_repository(&self, artifact: &Artifact) -> bool {
-        artifact.root == self.plain.root
+    fn artifact(&self, root: PathBuf, tree: Tree) -> Arc<Artifact> {
+        let Builder { environment, options, .. } = &self.plain.builder;
+        Arc::new(Artifact { root, builder: Builder::new(environment.clone(), tree, options.clone()) })
+    }
+
+    /// Whether `--verbose` has yet to say that `source` has this artifact. Many units have one source.
+    fn is_news(&self, source: &SourceRef, artifact: &Arc<Artifact>) -> bool {
+        self.noted.lock().unwrap_or_else(PoisonError::into_inner).insert((source.clone(), artifact.id()))
     }
 }

@@ -1,0 +1,50 @@
+//! `--mirror`: other places to read URLs from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::source::{Disk, PathError, Resolved, Source, Tree, paths};
+
+/// The mirrors of one version of the repository.
+pub struct Mirrors {
+    /// Each prefix, and the URL prefix or absolute folder that takes its place.
+    pub prefixes: Vec<(String, String)>,
+    /// What a folder is read through, since it may be part of the repository.
+    pub files: Arc<dyn Source>,
+}
+
+/// Where a URL is read from.
+pub enum Route {
+    Url(String),
+    Local(Local),
+}
+
+/// A file or folder that stands for a URL, whatever revision is asked for.
+pub struct Local {
+    files: Arc<dyn Source>,
+    pub path: PathBuf,
+}
+
+impl Mirrors {
+    /// `None` if no mirror is for `url`. The longest prefix wins, and of equal ones the last.
+    pub fn route(&self, url: &str) -> Option<Route> {
+        let fitting = self.prefixes.iter().filter(|(prefix, _)| url.starts_with(prefix));
+        let (prefix, to) = fitting.max_by_key(|(prefix, _)| prefix.len())?;
+        let rest = &url[prefix.len()..];
+        if to.contains("://") {
+            return Some(Route::Url(format!("{to}{rest}")));
+        }
+        let rest = rest.split(['?', '#']).next().unwrap_or_default();
+        // A clone's folder lacks the `.git` of its URL.
+        let path = paths::join_clamped(to.as_ref(), rest.strip_suffix(".git").unwrap_or(rest));
+        Some(Route::Local(Local { files: self.files.clone(), path }))
+    }
+}
+
+impl Local {
+    /// What a revision lacks, such as a folder that git ignores, is read from the disk.
+    pub fn open(&self) -> Result<(Arc<dyn Source>, Resolved), PathError> {
+        let open = |files: Arc<dyn Source>| Ok((files.clone(), Tree::unconfined(files).resolve(&self.path)?));
+        open(self.files.clone()).or_else(|_: PathError| open(Arc::new(Disk)))
+    }
+}

@@ -1,0 +1,184 @@
+//! The files of a GitRepository or OCIRepository that is not this repository.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::recipe::Checkout;
+use super::resolver::{Fault, Resolver};
+use super::spec::{GIT, OCI, Reference, SourceSpec};
+use crate::diag::{Diagnostic, Result, Span, bail};
+use crate::flux::{SourceRef, unknown};
+use crate::go::regex;
+use crate::go::semver::{Range, Version};
+use crate::remote::{self, Local, OciRepository, RemoteError, Remotes, RepoUrl, Route, Security};
+use crate::render::ForeignSources;
+use crate::source::{Composed, Labelled, Unfetched};
+
+const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+
+impl Resolver<'_> {
+    fn remotes(&self) -> &Remotes {
+        &self.context.project.environment.remotes
+    }
+
+    fn mirror(&self, spec: &SourceSpec) -> Option<Route> {
+        self.context.project.environment.mirror(&spec.url)
+    }
+
+    pub(super) fn is_mirrored(&self, spec: &SourceSpec) -> bool {
+        self.mirror(spec).is_some()
+    }
+
+    /// A folder that stands for the URL needs no `--fetch`.
+    pub(super) fn can_fetch(&self, source: &SourceRef, spec: &SourceSpec) -> bool {
+        matches!(source.kind.as_str(), GIT | OCI)
+            && (self.context.project.request.input.foreign_sources == ForeignSources::Fetched
+                || matches!(self.mirror(spec), Some(Route::Local(_))))
+    }
+
+    /// Whether the unit is defined in a file that was fetched for `spec`.
+    pub(super) fn unit_is_from(&self, spec: &SourceSpec) -> bool {
+        let Some(file) = self.context.project.files().path(self.unit.span) else { return false };
+        match self.mirror(spec) {
+            Some(Route::Local(local)) => {
+                file.starts_with(&local.path) && !self.sources.plain.root.starts_with(&local.path)
+            }
+            _ => file.is_relative() && file.to_string_lossy().starts_with(&self.label_start(spec)),
+        }
+    }
+
+    pub(super) fn fetch(&self, source: &SourceRef, spec: &SourceSpec) -> Result<Checkout, Fault> {
+        let url = match self.mirror(spec) {
+            Some(Route::Local(local)) => return Ok(self.open_mirror(&local, spec.url.span)?),
+            Some(Route::Url(url)) => url,
+            None => spec.url.to_string(),
+        };
+        let Reference { branch, tag, semver, name, commit, digest, .. } = &spec.reference.value;
+        if [&spec.url.value, branch, tag, semver, name, commit, digest].into_iter().any(|text| unknown::is_in(text)) {
+            let (reason, help) =
+                ("depends on a value that only the cluster has".into(), "give the value with --set".into());
+            return Err(Fault::Lacks(Unfetched { reason, help: Some(help) }));
+        }
+        let substituted = self.substituted_words(spec);
+        self.remotes().conceal(&substituted);
+        let mut fetched = if source.kind == GIT { self.fetch_git(&url, spec) } else { self.fetch_oci(&url, spec) };
+        if let Err(Fault::Error(error)) = &mut fetched {
+            error.message = remote::mask_words(&error.message, &substituted);
+            error.help = error.help.as_ref().map(|help| remote::mask_words(help, &substituted));
+        }
+        fetched
+    }
+
+    /// The parts of the URL that variables have put there. Any of them may be from a Secret.
+    fn substituted_words(&self, spec: &SourceSpec) -> Vec<String> {
+        let Some(excerpt) = self.context.project.files().excerpt(spec.url.span) else { return Vec::new() };
+        let written = excerpt.text[excerpt.offset..].lines().next().unwrap_or_default();
+        if !written.contains('$') {
+            return Vec::new();
+        }
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).map(str::to_owned).collect::<Vec<_>>()
+        };
+        let plain = words(written);
+        words(&spec.url).into_iter().filter(|word| !word.is_empty() && !plain.contains(word)).collect()
+    }
+
+    fn label_start(&self, spec: &SourceSpec) -> String {
+        format!("<{} at ", remote::mask_words(&remote::redact(&spec.url), &self.substituted_words(spec)))
+    }
+
+    /// What the root of a fetched source is called. `id`, a commit or the digest of a layer, keeps two contents apart.
+    fn label(&self, spec: &SourceSpec, reference: &str, id: &str) -> String {
+        format!("{}{reference} ({id:.12})>", self.label_start(spec))
+    }
+
+    fn open_mirror(&self, local: &Local, span: Span) -> Result<Checkout> {
+        let names = self.context.project.files();
+        match local.open().map_err(|error| error.at(span, &local.path, names).with_help("--mirror leads there"))? {
+            (files, found) if found.is_folder => Ok(Checkout { files, root: found.path }),
+            _ => bail!(span, "its mirror `{}` is not a folder", names.display(&local.path)),
+        }
+    }
+
+    fn fetch_git(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
+        let fault = |error| fault(error, spec);
+        let repository = RepoUrl::of_source(url, &spec.timeout).map_err(fault)?;
+        let repository = if spec.wants_submodules { repository.with_submodules() } else { repository };
+        let Reference { commit, name, tag, semver, branch, .. } = &spec.reference.value;
+        let reference = if !commit.is_empty() {
+            commit.to_string()
+        } else if !name.is_empty() {
+            name.to_string()
+        } else if !tag.is_empty() {
+            format!("refs/tags/{tag}")
+        } else if !semver.is_empty() {
+            let tags = self.remotes().git_tags(&repository).map_err(fault)?;
+            format!("refs/tags/{}", highest_tag(tags, spec, str::to_owned)?)
+        } else {
+            format!("refs/heads/{}", if branch.is_empty() { "master" } else { branch })
+        };
+        let root = self.remotes().checkout(&repository.at(&reference)).map_err(fault)?;
+        let commit = root.file_name().unwrap_or_default().to_string_lossy();
+        let label = self.label(spec, reference.splitn(3, '/').last().unwrap_or_default(), &commit);
+        Ok(Checkout { files: Arc::new(Labelled { root: root.clone(), label }), root })
+    }
+
+    fn fetch_oci(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
+        let fault = |error| fault(error, spec);
+        let security = if spec.is_insecure { Security::Insecure } else { Security::Tls };
+        let repository = OciRepository::parse(url, security).map_err(fault)?;
+        let (Reference { digest, semver, tag, .. }, media_type) =
+            (&spec.reference.value, spec.layer.media_type.as_str());
+        let reference = if !digest.is_empty() {
+            digest.to_string()
+        } else if !semver.is_empty() {
+            // A tag cannot hold `+`, so Helm writes `_`.
+            let as_version = |tag: &str| if media_type == CHART_LAYER { tag.replace('_', "+") } else { tag.to_owned() };
+            highest_tag(self.remotes().oci_tags(&repository).map_err(fault)?, spec, as_version)?
+        } else if tag.is_empty() {
+            "latest".to_owned()
+        } else {
+            tag.to_string()
+        };
+        let media_types = if media_type.is_empty() { &[][..] } else { &[media_type] };
+        let layer = self.remotes().layer(&repository, &reference, media_types).map_err(fault)?;
+        let label = self.label(spec, &reference, layer.digest.rsplit(':').next().unwrap_or_default());
+        self.sources.unpacked.get_or_try(label.clone(), || {
+            let mut composed = Composed::empty(label.clone());
+            let root = composed.root.clone();
+            if let Err(error) = composed.add_archive(&root, &layer.bytes, Path::new(&label)) {
+                bail!(spec.url.span, "cannot unpack the layer of {label} as a gzipped tar archive: {error}");
+            }
+            Ok(Checkout { files: Arc::new(composed), root })
+        })
+    }
+}
+
+fn fault(error: RemoteError, spec: &SourceSpec) -> Fault {
+    if error.is_uncached() {
+        return Fault::Lacks(Unfetched {
+            reason: "is not in the cache, and --offline is set".into(),
+            help: error.help,
+        });
+    }
+    Fault::Error(error.at(spec.url.span))
+}
+
+/// The tag that `ref.semver` and `ref.semverFilter` choose. To Flux, a version has all three numbers.
+fn highest_tag(tags: Vec<String>, spec: &SourceSpec, as_version: impl Fn(&str) -> String) -> Result<String> {
+    let (Reference { semver, semver_filter, .. }, span) = (&spec.reference.value, spec.reference.span);
+    let Some(range) = Range::parse(semver) else { bail!(span, "`{semver}` is not a range of versions") };
+    let filter = regex::compile(semver_filter)
+        .map_err(|reason| Diagnostic::error(span, format!("`semverFilter` is not a regular expression: {reason}")))?;
+    let with_version = |tag: String| {
+        let text = as_version(&tag);
+        let has_three_numbers = text.split(['-', '+']).next()?.split('.').count() == 3;
+        let version = Version::parse(&text)?;
+        (has_three_numbers && range.matches(&version) && filter.is_match(tag.as_bytes())).then_some((version, tag))
+    };
+    let fitting = tags.into_iter().filter_map(with_version);
+    match fitting.max_by(|one, other| one.0.compare(&other.0).then_with(|| one.1.cmp(&other.1))) {
+        Some((_, tag)) => Ok(tag),
+        None => bail!(span, "no tag of {} is in the range `{semver}`", remote::redact(&spec.url)),
+    }
+}

@@ -1,0 +1,104 @@
+//! What an artifact is made of, and the making of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::spec::{CopyOperation, Include, OutputArtifact, SourceSpec};
+use super::staging::Staging;
+use super::{Artifact, Sources, copy};
+use crate::diag::{Diagnostic, Result, Spanned, Str, bail};
+use crate::source::{Composed, Ignore, Kind, Source, Sparse, Tree, Unfetched, paths};
+
+/// Equal for two artifacts with the same files, which then share their caches, also between clusters.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Recipe {
+    Checkout {
+        /// The root, as it is shown.
+        place: PathBuf,
+        root: PathBuf,
+        ignore: Str,
+        sparse_checkout: Vec<Str>,
+        includes: Vec<(Result<usize, Unfetched>, Str, Str)>,
+    },
+    Generated(Str, Vec<(usize, CopyOperation)>),
+}
+
+/// The files of a source before its spec has a say.
+#[derive(Clone)]
+pub struct Checkout {
+    pub files: Arc<dyn Source>,
+    pub root: PathBuf,
+}
+
+/// The artifact that an entry of `include` names, or why the run does not have it.
+pub type Included = Result<Arc<Artifact>, Unfetched>;
+
+impl Sources {
+    /// `included` goes with `spec.includes`.
+    pub(super) fn filter(&self, checkout: Checkout, spec: &SourceSpec, included: &[Included]) -> Result<Arc<Artifact>> {
+        let Checkout { mut files, root } = checkout;
+        let includes = || included.iter().zip(&spec.includes);
+        let describe = |(included, include): (&Included, &Spanned<Include>)| {
+            (included.as_ref().map(Artifact::id).map_err(Clone::clone), include.from.clone(), include.target().clone())
+        };
+        let recipe = Recipe::Checkout {
+            place: files.shown(&root),
+            root: root.clone(),
+            ignore: spec.ignore_patterns().into(),
+            sparse_checkout: spec.sparse_checkout.clone(),
+            includes: includes().map(describe).collect(),
+        };
+        self.artifacts.get_or_try(recipe, || {
+            let ignore = Ignore::UserPatterns(spec.ignore_patterns());
+            if !spec.sparse_checkout.is_empty() {
+                let folders = spec.sparse_checkout.iter().map(|folder| paths::join_clamped(&root, folder)).collect();
+                files = Arc::new(Sparse { whole: files, folders });
+            }
+            if included.is_empty() {
+                return Ok(self.artifact(root.clone(), Tree::of_artifact(files, root, ignore)));
+            }
+            let mut composed = Composed::over(files, root.clone());
+            includes().try_for_each(|(included, include)| add_include(&mut composed, included, include))?;
+            Ok(self.artifact(root, Tree::of_composed(composed, ignore)))
+        })
+    }
+
+    /// `inputs` goes with `output.copies`.
+    pub(super) fn generate(&self, output: &OutputArtifact, inputs: &[Arc<Artifact>]) -> Result<Arc<Artifact>> {
+        let copies = || inputs.iter().zip(&output.copies);
+        let steps = copies().map(|(input, copy)| (input.id(), copy.value.clone())).collect();
+        self.artifacts.get_or_try(Recipe::Generated(output.name.clone(), steps), || {
+            let mut composed = Composed::empty(format!("<ExternalArtifact {}>", output.name));
+            copies().try_for_each(|(input, operation)| copy::apply(operation, input, &mut composed))?;
+            Ok(self.artifact(composed.root.clone(), Tree::of_composed(composed, Ignore::Defaults)))
+        })
+    }
+}
+
+impl Include {
+    fn target(&self) -> &Str {
+        if self.to.is_empty() { &self.repository.name } else { &self.to }
+    }
+}
+
+/// source-controller renames the included folder into place, so it never merges.
+fn add_include(composed: &mut Composed, included: &Included, include: &Spanned<Include>) -> Result<()> {
+    let (span, to) = (include.span, paths::join_clamped(&composed.root, include.target()));
+    let is_taken = match composed.kind(&to) {
+        Ok(Kind::Folder) => true,
+        Ok(_) => included.as_ref().is_ok_and(|from| {
+            from.tree().resolve(&paths::join_clamped(&from.root, &include.from)).is_ok_and(|found| found.is_folder)
+        }),
+        Err(_) => false,
+    };
+    if is_taken {
+        bail!(span, "`{}` exists already, and `include` does not merge into it", include.target());
+    }
+    match included {
+        Ok(from) => Staging { from, into: composed, span, is_excluded: &|_| false }
+            .copy(&paths::join_clamped(&from.root, &include.from), &to),
+        Err(unfetched) => {
+            composed.add_unfetched(&to, unfetched.clone()).map_err(|error| Diagnostic::error(span, error.to_string()))
+        }
+    }
+}
