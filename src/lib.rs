@@ -32,6 +32,7 @@ mod flux;
 pub mod fuzzing;
 mod go;
 mod helm;
+mod helm_release;
 mod kube;
 mod kustomize;
 mod limits;

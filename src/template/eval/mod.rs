@@ -84,6 +84,11 @@ impl<'a> Run<'a> {
         &self.context.budget
     }
 
+    /// Hands a value to the caller's own functions, such as a ResourceSet's `inputs`.
+    pub fn provide(&mut self, value: Value) {
+        self.context.provided = value;
+    }
+
     /// Turns the recorder on. Errors then also name the values that the failing action read.
     pub fn record(&mut self, files: &'a Files, values: &Map) {
         self.context.recorder = Some(Recorder::new(files, values).into());

@@ -24,13 +24,14 @@ pub struct Context<'a> {
     /// The patterns that this run has paid for.
     pub(super) patterns: RefCell<HashMap<Text, Arc<Pattern>>>,
     cycles: Cycles,
+    pub(in crate::template) provided: Value,
 }
 
 impl<'a> Context<'a> {
     pub(in crate::template) fn new(engine: &'a Engine, entropy: Entropy) -> Self {
         let (recorder, patterns, cycles) = Default::default();
         let (budget, generator) = (Budget::new(engine.options.work), entropy.generator().into());
-        Self { engine, budget, recorder, entropy, generator, patterns, cycles }
+        Self { engine, budget, recorder, entropy, generator, patterns, cycles, provided: Value::NULL }
     }
 
     pub(in crate::template) fn options(&self) -> &'a Options {
@@ -65,6 +66,11 @@ pub struct Call<'a, 'run> {
 impl<'a> Call<'a, '_> {
     pub fn budget(&self) -> &Budget {
         &self.context.budget
+    }
+
+    /// See `Run::provide`.
+    pub fn provided(&self) -> &Value {
+        &self.context.provided
     }
 
     #[inline]

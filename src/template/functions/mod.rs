@@ -21,6 +21,7 @@ mod toml;
 mod versions;
 
 pub use call::{Call, Context};
+pub use encoding::yaml_text;
 use foldhash::HashMap;
 pub use regex::Pattern;
 
@@ -61,6 +62,14 @@ impl Table {
             table.extend(function.names.split(' ').map(|name| (name.as_bytes(), (name, function))));
         }
         Self(table)
+    }
+
+    /// Leaves out the functions of these names, which are separated by spaces.
+    pub fn without(mut self, names: &str) -> Self {
+        for name in names.split_whitespace() {
+            self.0.remove(name.as_bytes());
+        }
+        self
     }
 
     pub(super) fn get(&self, name: &[u8]) -> Option<(&'static str, &'static Function)> {

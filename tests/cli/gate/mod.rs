@@ -1,1 +1,1 @@
-//! `check` and `diff` against Flux's and the API server's own rules.
+//! `check` against Flux's and the API server's own rules.

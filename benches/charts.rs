@@ -1,0 +1,3 @@
+//! `unitize template` beside helm.
+
+fn main() {}

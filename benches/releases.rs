@@ -1,0 +1,3 @@
+//! A repository of HelmReleases, beside helm.
+
+fn main() {}

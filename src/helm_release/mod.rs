@@ -1,0 +1,1 @@
+//! What helm-controller makes of a HelmRelease.

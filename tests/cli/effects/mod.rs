@@ -1,0 +1,1 @@
+//! What `diff` says that Flux, Helm and the API server will do.

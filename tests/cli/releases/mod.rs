@@ -1,0 +1,1 @@
+//! HelmReleases as units.

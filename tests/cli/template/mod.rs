@@ -1,0 +1,1 @@
+//! `unitize template`.
