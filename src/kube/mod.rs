@@ -6,6 +6,8 @@ pub mod field_path;
 pub mod field_spec;
 mod id;
 mod identity;
+#[allow(dead_code)]
+pub mod images;
 mod kind_order;
 mod label_selector;
 mod links;

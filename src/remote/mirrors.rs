@@ -20,6 +20,7 @@ pub enum Route {
 }
 
 /// A file or folder that stands for a URL, whatever revision is asked for.
+#[derive(Clone)]
 pub struct Local {
     files: Arc<dyn Source>,
     pub path: PathBuf,
@@ -42,6 +43,11 @@ impl Mirrors {
 }
 
 impl Local {
+    /// The file `name` in the same folder. An empty name gives the folder.
+    pub(super) fn beside(&self, name: &str) -> Self {
+        Self { files: self.files.clone(), path: paths::join_clamped(self.path.parent().unwrap_or(&self.path), name) }
+    }
+
     /// What a revision lacks, such as a folder that git ignores, is read from the disk.
     pub fn open(&self) -> Result<(Arc<dyn Source>, Resolved), PathError> {
         let open = |files: Arc<dyn Source>| Ok((files.clone(), Tree::unconfined(files).resolve(&self.path)?));

@@ -2,10 +2,13 @@
 
 mod address;
 mod cache;
+#[allow(dead_code)]
+mod charts;
 mod checkout;
 mod credentials;
 mod git;
 mod http;
+mod index;
 mod logins;
 mod mirrors;
 mod oci;
@@ -23,6 +26,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use crate::diag::{Diagnostic, Log, Span};
 use crate::source::{NOT_RENDERED, Network};
 use cache::Cache;
+#[allow(unused_imports)]
+pub use charts::{CHART_LAYERS, ChartRequest, FetchedChart, fetch_chart, whole_version};
 pub use credentials::{mask_words, redact};
 use http::Client;
 pub use mirrors::{Local, Mirrors, Route};
@@ -110,6 +115,7 @@ pub struct Remotes {
     /// Parts of URLs that progress and the log must not show.
     concealed: Mutex<Vec<String>>,
     registries: Registries,
+    indexes: charts::Indexes,
     cache: OnceLock<Result<Cache, RemoteError>>,
     client: OnceLock<Client>,
     /// By clone URL, ref, and whether submodules are wanted.
@@ -126,6 +132,7 @@ impl Remotes {
             log: Log::default(),
             concealed: Mutex::default(),
             registries: Registries::default(),
+            indexes: charts::Indexes::default(),
             cache: OnceLock::new(),
             client: OnceLock::new(),
             checkouts: Memo::default(),
@@ -160,6 +167,11 @@ impl Remotes {
     /// The body of an HTTP or HTTPS URL.
     pub fn download(&self, url: &str) -> Result<Arc<[u8]>, RemoteError> {
         self.moving(url, &redact(url), || self.client().get(url))
+    }
+
+    /// The body of a URL that stays the same for as long as `mark` does.
+    fn download_once(&self, url: &str, mark: &str) -> Result<Arc<[u8]>, RemoteError> {
+        self.cached(&format!("{url} {mark}"), &redact(url), Freshness::Lasting, || self.client().get(url))
     }
 
     pub fn git_tags(&self, url: &RepoUrl) -> Result<Vec<String>, RemoteError> {
@@ -197,9 +209,19 @@ impl Remotes {
         what: &str,
         fetch: impl FnOnce() -> Result<Vec<u8>, RemoteError>,
     ) -> Result<Arc<[u8]>, RemoteError> {
+        self.cached(key, what, Freshness::Moving, fetch)
+    }
+
+    fn cached(
+        &self,
+        key: &str,
+        what: &str,
+        freshness: Freshness,
+        fetch: impl FnOnce() -> Result<Vec<u8>, RemoteError>,
+    ) -> Result<Arc<[u8]>, RemoteError> {
         let find = || {
             let slot = self.cache()?.file(key);
-            if self.is_offline()
+            if (self.is_offline() || freshness == Freshness::Lasting)
                 && let Some(bytes) = slot.read()?
             {
                 self.note_cached(what);
@@ -248,6 +270,13 @@ impl Remotes {
         }
         Ok(())
     }
+}
+
+/// Whether what is in the cache may have changed since.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Freshness {
+    Moving,
+    Lasting,
 }
 
 type SharedResult<T> = Arc<OnceLock<Result<T, RemoteError>>>;

@@ -17,10 +17,14 @@ const MOST_PAGES: usize = 2000;
 pub struct Layer {
     pub digest: String,
     pub bytes: Arc<[u8]>,
+    /// The SHA-256 of the manifest that the reference led to, in hexadecimal.
+    pub revision: String,
 }
 
 #[derive(Deserialize)]
 struct Manifest {
+    #[serde(skip)]
+    sha256: String,
     layers: Option<Vec<Descriptor>>,
     /// Of an index.
     manifests: Option<Vec<Descriptor>>,
@@ -72,6 +76,7 @@ impl Remotes {
         let what = format!("{} at {}", repository.label(), reference.escape_debug());
         let failure = |reason: String| RemoteError::new(reason).while_fetching(&what);
         let mut manifest = self.manifest(repository, reference, &what)?;
+        let revision = std::mem::take(&mut manifest.sha256);
         if let Some(listed) = &manifest.manifests {
             // Flux reads an index as go-containerregistry does by default.
             let is_usual = |platform: &Platform| platform.os == "linux" && platform.architecture == "amd64";
@@ -88,7 +93,7 @@ impl Remotes {
         };
         let fetch = || Ok(self.connect(repository).get(&format!("blobs/{digest}"), "*/*")?.body);
         let bytes = self.by_digest(&digest, &format!("the layer of {what}"), fetch)?;
-        Ok(Layer { digest, bytes })
+        Ok(Layer { digest, bytes, revision })
     }
 
     fn manifest(&self, repository: &OciRepository, reference: &str, what: &str) -> Result<Manifest, RemoteError> {
@@ -108,7 +113,9 @@ impl Remotes {
         } else {
             return Err(RemoteError::new("that is not a valid tag").while_fetching(what));
         };
-        serde_json::from_slice(&bytes).map_err(|_| RemoteError::new("its manifest is malformed").while_fetching(what))
+        let malformed = |_| RemoteError::new("its manifest is malformed").while_fetching(what);
+        let sha256 = format!("{:x}", Sha256::digest(&bytes));
+        Ok(Manifest { sha256, ..serde_json::from_slice(&bytes).map_err(malformed)? })
     }
 
     /// What has a digest is fetched once, ever.
