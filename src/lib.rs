@@ -41,6 +41,7 @@ mod patch;
 mod remote;
 mod render;
 mod report;
+mod resource_set;
 mod secrecy;
 mod sops;
 mod source;

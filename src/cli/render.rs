@@ -8,6 +8,7 @@ use super::check::Verdict;
 use super::console::{Console, Failed, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit, output_dir};
+use crate::diag::Diagnostic;
 use crate::flux::{sops, unknown};
 use crate::kube::{Id, Manifest};
 use crate::render::{self, ForeignSources, Order, Rendered};
@@ -35,6 +36,9 @@ pub struct Flags {
     /// Write nothing: list the stale files of --output-dir, and exit with 1 if there are any
     #[arg(long, requires = "output_dir", conflicts_with_all = ["output", "order"])]
     check: bool,
+    /// Let --output-dir write what --sops decrypt has decrypted
+    #[arg(long, requires = "output_dir")]
+    write_plaintext: bool,
     /// Print the units that render although others fail; the status is still 2
     #[arg(long, conflicts_with = "output_dir")]
     keep_going: bool,
@@ -58,6 +62,12 @@ enum Format {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let mut request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
+    if request.sops == sops::Policy::Decrypt && flags.output_dir.is_some() && !flags.write_plaintext && !flags.check {
+        let error = Diagnostic::general("--sops decrypt would write secrets into --output-dir as plain text");
+        return Err(
+            console.fail_with(error.with_help("use --sops keep, or say that you mean it with --write-plaintext"))
+        );
+    }
     request.others = flags.checks.others();
     // What is printed gets applied, so nothing is fetched or made up unless that is asked for.
     if !flags.input.fetch {

@@ -35,6 +35,7 @@ value_names! {
         Source "source" "As Flux builds: units as given, objects as gathered, nothing merged",
     }
     Policy {
+        Decrypt "decrypt" "Decrypt it as Flux does, with your own keys",
         Mask "mask" "Replace each encrypted value with `**SOPS**`, as `flux build` does",
         Keep "keep" "Print it encrypted",
         Skip "skip" "Leave it out",

@@ -1,6 +1,7 @@
 //! One Flux Kustomization: edit the top file in memory, build, substitute.
 
 mod build;
+pub mod decryption;
 mod pipeline;
 mod placeholders;
 mod post_build;
@@ -13,8 +14,8 @@ mod variables;
 
 pub use pipeline::{Kustomization, Output, Pipeline};
 pub use placeholders::Placeholders;
-pub use post_build::{DISABLING_KEY, Substitution, Unset, is_disabled, post_build};
-pub use spec::{API_GROUP, Dependency, Patch, SourceRef, Spec, VariableSource};
+pub use post_build::{DISABLING_KEY, Substitution, Unset, add_common_metadata, is_disabled, post_build};
+pub use spec::{API_GROUP, CommonMetadata, Dependency, Patch, SourceRef, Spec, VariableSource};
 pub use substituted::{PostBuildRun, Substituted};
 pub use trace::{Change, Trace};
 pub use variables::{Layer, Secrecy, Setting, Variable, Variables};

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::post_build::{Substitution, Unset, add_common_metadata, post_build};
-use super::{Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, is_disabled, sops, unknown};
+use super::{
+    Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, decryption, is_disabled, sops, unknown,
+};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::kube::{Manifest, Object, OutputBudget};
 use crate::kustomize::{Builder, Built, Event};
@@ -66,10 +68,13 @@ impl Pipeline<'_> {
 
     /// `more_patches` come after those of the spec.
     pub fn build(&self, more_patches: &[Spanned<Patch>]) -> Result<Built> {
-        let built = build::build(self.builder, self.folder, self.path_span, &self.kustomization.spec, more_patches)
+        let mut built = build::build(self.builder, self.folder, self.path_span, &self.kustomization.spec, more_patches)
             .map_err(|error| error.with_related(self.path_span, "the unit's path"))?;
         if let Some(object) = built.objects.iter().find(|object| object.id().api_version.is_empty()) {
             bail!(object.span(), "`{}` has no `apiVersion`, which Flux requires", object.id());
+        }
+        if let Some(keyring) = &self.builder.keyring {
+            decryption::decrypt_all(keyring, &mut built)?;
         }
         Ok(built)
     }

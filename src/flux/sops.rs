@@ -1,8 +1,9 @@
-//! Objects that SOPS encrypted, in a run that does not decrypt them.
+//! Objects that SOPS encrypted, and that are not decrypted.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::decryption;
 use super::unknown::Unknown;
 use crate::diag::{Diagnostic, Result, Str};
 use crate::kube::Manifest;
@@ -15,6 +16,8 @@ pub const MASK: &str = Unknown::Encrypted.mask();
 pub enum Policy {
     #[default]
     Refuse,
+    /// What is still encrypted after that is refused.
+    Decrypt,
     /// Replace each encrypted value with [`MASK`], as `flux build` does.
     Mask,
     Keep,
@@ -117,16 +120,21 @@ pub fn mask_generated(manifests: &mut [Manifest]) -> Result<()> {
 }
 
 pub fn apply(policy: Policy, manifests: &mut Vec<Manifest>) -> Result<(), Vec<Diagnostic>> {
+    let help = match policy {
+        Policy::Decrypt => "Flux decrypts only in a Kustomization with `decryption: {provider: sops}`",
+        _ => "say what to do with it: --sops decrypt, --sops mask, --sops keep or --sops skip",
+    };
+    let is_refused = |object: &&Manifest| {
+        is_encrypted(object) && !(policy == Policy::Decrypt && decryption::is_disabled(&object.node))
+    };
     let refusal = |object: &Manifest| {
         let error =
             Diagnostic::error(object.span(), format!("the {} is encrypted with SOPS", object.written_id().kind));
-        error
-            .in_object(object.written_id())
-            .with_help("say what to do with it: --sops decrypt, --sops mask, --sops keep or --sops skip")
+        error.in_object(object.written_id()).with_help(help)
     };
     match policy {
-        Policy::Refuse => {
-            let errors: Vec<_> = manifests.iter().filter(|manifest| is_encrypted(manifest)).map(refusal).collect();
+        Policy::Refuse | Policy::Decrypt => {
+            let errors: Vec<_> = manifests.iter().filter(is_refused).map(refusal).collect();
             if errors.is_empty() { Ok(()) } else { Err(errors) }
         }
         Policy::Keep | Policy::Compare => Ok(()),

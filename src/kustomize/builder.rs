@@ -16,6 +16,7 @@ use crate::environment::Environment;
 use crate::kube::field_path::FieldPath;
 use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
 use crate::patch::AddedKey;
+use crate::sops::Keyring;
 use crate::source::{PathError, Resolved, SourceText, Tree};
 use crate::yaml::Node;
 use crate::yaml::decode::{Rules, Text};
@@ -85,6 +86,8 @@ pub struct Builder {
     pub environment: Arc<Environment>,
     pub tree: Arc<Tree>,
     pub options: Options,
+    /// `Some` if the build decrypts what Flux decrypts.
+    pub keyring: Option<Arc<Keyring>>,
     paths: Cache<OsString, Arc<Resolved>>,
     pub(super) texts: Cache<OsString, SourceText>,
     pub(super) manifests: Cache<OsString, Arc<[Object]>>,
@@ -95,9 +98,15 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(environment: Arc<Environment>, tree: Tree, options: Options) -> Self {
+    pub fn new(environment: Arc<Environment>, tree: impl Into<Arc<Tree>>, options: Options) -> Self {
         let (paths, texts, manifests, kustomizations, tops, bases) = Default::default();
-        Self { environment, tree: Arc::new(tree), options, paths, texts, manifests, kustomizations, tops, bases }
+        let (tree, keyring) = (tree.into(), None);
+        Self { environment, tree, options, keyring, paths, texts, manifests, kustomizations, tops, bases }
+    }
+
+    /// A builder on the same files that decrypts. It has caches of its own, since its bases differ.
+    pub fn decrypting(&self, keyring: Arc<Keyring>) -> Self {
+        Self { keyring: Some(keyring), ..Self::new(self.environment.clone(), self.tree.clone(), self.options.clone()) }
     }
 
     /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.

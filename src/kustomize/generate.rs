@@ -10,6 +10,7 @@ use super::origin::{self, Origin};
 use super::place::Place;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::{Object, ObjectSet, Step, string_field};
+use crate::sops::Format;
 use crate::source::SourceText;
 use crate::yaml::decode::{Pairs, Text, record};
 use crate::yaml::{Entry, Node, Quote, Scalar, Tag};
@@ -159,7 +160,8 @@ impl Generator<'_> {
                 .with_related(first.key_span, "first here")),
         };
         for entry in self.args.env_files.iter().chain(Some(&self.args.env_file).filter(|entry| !entry.is_empty())) {
-            let (bytes, start) = self.read_file(entry)?;
+            let format = Some(Format::of(entry)).filter(|format| *format != Format::Binary).unwrap_or(Format::Dotenv);
+            let (bytes, start) = self.read_file(entry, format)?;
             let text = str::from_utf8(&bytes).map_err(|error| {
                 Diagnostic::error(start.plus(error.valid_up_to()), "an env file must be UTF-8")
                     .with_help("save it as UTF-8")
@@ -180,14 +182,18 @@ impl Generator<'_> {
             if key.is_empty() || path.is_empty() || path.contains('=') {
                 bail!(entry.span, "a file must be given as `path` or `key=path`, with no other `=`");
             }
-            let (bytes, start) = self.read_file(&Text::new(path, entry.span))?;
+            let (bytes, start) = self.read_file(&Text::new(path, entry.span), Format::of(key))?;
             add(key, entry.span, &bytes, start)?;
         }
         Ok(data)
     }
 
-    fn read_file(&self, entry: &Text) -> Result<(Vec<u8>, Span)> {
-        let (bytes, path) = self.place.read_bytes(entry)?;
+    /// `format` is what the file is taken for if it is encrypted. Flux decrypts none for a ConfigMap.
+    fn read_file(&self, entry: &Text, format: Format) -> Result<(Vec<u8>, Span)> {
+        let (mut bytes, path) = self.place.read_bytes(entry)?;
+        if self.secret_type.is_some() {
+            bytes = self.place.decrypted(&bytes, format, entry.span)?.unwrap_or(bytes);
+        }
         let start = SourceText::new(self.place.files(), &path, String::from_utf8_lossy(&bytes).into_owned()).start;
         if self.secret_type.is_some() {
             self.place.files().mark_secret(start);

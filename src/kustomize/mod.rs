@@ -5,6 +5,7 @@ mod budget;
 mod builder;
 mod crds;
 mod default_tables;
+mod encrypted;
 mod file;
 mod generate;
 mod hash;

@@ -2,24 +2,29 @@
 
 use std::path::Path;
 
-use super::{Input, VariableSettings};
+use super::{Input, Request};
 use crate::diag::{Diagnostic, Files, Result, Span, bail};
-use crate::flux::{Layer, Setting};
+use crate::flux::{Layer, Secrecy, Setting};
+use crate::sops::{Format, Keyring};
 use crate::source::{SourceText, Tree, paths};
 use crate::subst;
 use crate::yaml::{self, Node};
 
 /// Weakest first.
-pub fn read(overrides: &VariableSettings, current_folder: &Path, tree: &Tree, files: &Files) -> Result<Vec<Setting>> {
-    let mut settings = Vec::new();
+pub fn read(request: &Request, tree: &Tree, files: &Files) -> Result<Vec<Setting>> {
+    let (overrides, mut settings) = (&request.variables, Vec::new());
     for input in &overrides.files {
         let source = match input {
-            Input::Path(path) => tree.read_text(&paths::join(current_folder, path), Span::NONE, files)?,
+            Input::Path(path) => tree.read_text(&paths::join(&request.current_folder, path), Span::NONE, files)?,
             Input::Bytes(label, bytes) => SourceText::decode(files, Path::new(label), bytes.to_vec())?,
         };
         // Such files often hold passwords.
         files.mark_secret(source.start);
-        settings.extend(if is_dotenv(&source.text) { read_dotenv(&source)? } else { read_map(&source)? });
+        settings.extend(match Format::detect(source.text.as_bytes()).zip(request.keyring()) {
+            Some((format, keyring)) => read_encrypted(&source, format, &keyring, files)?,
+            None if is_dotenv(&source.text) => read_dotenv(&source)?,
+            None => read_map(&source)?,
+        });
     }
     for (pairs, layer) in [(&overrides.from_environment, Layer::Environment), (&overrides.set, Layer::Set)] {
         settings.extend(
@@ -27,6 +32,14 @@ pub fn read(overrides: &VariableSettings, current_folder: &Path, tree: &Tree, fi
         );
     }
     Ok(settings)
+}
+
+fn read_encrypted(source: &SourceText, format: Format, keyring: &Keyring, files: &Files) -> Result<Vec<Setting>> {
+    let plain = keyring.decrypt_file(source.text.as_bytes(), format, Format::Json, source.start)?;
+    let plain = SourceText::decode(files, &files.path(source.start).unwrap_or_default(), plain)?;
+    files.mark_secret(plain.start);
+    let secret = |setting| Setting { secrecy: Secrecy::Secret, span: source.start, ..setting };
+    Ok(read_map(&plain)?.into_iter().map(secret).collect())
 }
 
 /// By the first line that says anything, since `<(...)` has no file name.

@@ -81,8 +81,7 @@ impl Project {
         let release = &request.input.release;
         let file = if units_documents.is_empty() { None } else { Some(UnitsFile::new(&units_documents, release)?) };
         let namespace = file.as_ref().map(|file| &file.release.namespace).or(release.namespace.as_ref());
-        let flags =
-            overrides::read(&request.variables, &request.current_folder, &Tree::unconfined(disk.clone()), files)?;
+        let flags = overrides::read(&request, &Tree::unconfined(disk.clone()), files)?;
         let mut project = Self {
             release_namespace: namespace.map_or("default", String::as_str).into(),
             sources: Sources::new(root.clone(), &request, &disk, &environment)?,

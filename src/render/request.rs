@@ -10,6 +10,7 @@ use crate::environment::Environment;
 use crate::flux::{SourceRef, Unset, sops, unknown};
 use crate::kube::External;
 use crate::remote::{Progress, Remotes};
+use crate::sops::{Keyring, Settings};
 use crate::source::{Network, describe, paths};
 use crate::subst::Syntax;
 use crate::units::ReleaseOverrides;
@@ -43,6 +44,11 @@ impl Request {
 
     pub fn new_remotes(&self) -> Arc<Remotes> {
         Arc::new(Remotes::new(self.network, self.progress).with_log(self.log))
+    }
+
+    /// `None` unless the run decrypts.
+    pub(super) fn keyring(&self) -> Option<Arc<Keyring>> {
+        (self.sops == sops::Policy::Decrypt).then(|| Arc::new(Keyring::new(Settings::from_environment(self.network))))
     }
 
     /// For two renderings that must see the same state of each branch and tag.

@@ -26,9 +26,7 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
     let (common, files) = (&request.common, &environment.files);
     let builder = Builder::new(environment.clone(), Tree::unconfined(Arc::new(Disk)), request.options.clone());
     let mut variables = Variables::default();
-    overrides::read(&common.variables, &common.current_folder, &builder.tree, files)?
-        .into_iter()
-        .for_each(|setting| variables.set(setting));
+    overrides::read(common, &builder.tree, files)?.into_iter().for_each(|setting| variables.set(setting));
     variables.check_names()?;
     let mut built = builder.build_target(&common.current_folder, &request.target)?;
     if request.is_for_folder {

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Depth, Rendered};
-use crate::diag::Str;
-use crate::flux::Secrecy;
+use crate::diag::{Result, Str};
+use crate::flux::{Secrecy, decryption};
 use crate::kube::{Id, Identity, promises};
+use crate::resource_set;
+use crate::sops::Keyring;
 use crate::yaml::decode::Text;
 use crate::yaml::{Node, json};
 
@@ -24,6 +26,7 @@ pub struct Stored {
 }
 
 /// How much of a stored object is known.
+#[derive(Clone)]
 pub enum Content {
     /// With the keys of a ConfigMap whose values came from a Secret, or are unknown.
     Known { hidden_keys: Vec<(Str, Secrecy)> },
@@ -55,11 +58,26 @@ impl Stored {
     /// The object itself if units read its kind, or what it promises.
     pub fn all_for(identity: Identity, node: &Node) -> Vec<Self> {
         let stored = |identity, content| Self { identity, node: node.clone(), content, is_given: true };
+        if Self::holds_data(&identity) && resource_set::awaits_copy(node) {
+            return vec![stored(identity, Content::Promised { keys: None })];
+        }
         if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) {
             return vec![stored(identity, Content::Known { hidden_keys: Vec::new() })];
         }
         let promises = promises::of(&identity, node).into_iter();
         promises.map(|promise| stored(promise.identity, Content::Promised { keys: promise.keys })).collect()
+    }
+
+    /// Its node and content, decrypted if there is a `keyring`. A given object is stored as its file has it.
+    pub fn readable(&self, keyring: Option<&Keyring>) -> Result<(Node, Content)> {
+        let (mut node, mut content) = (self.node.clone(), self.content.clone());
+        if let (Some(keyring), Content::Known { hidden_keys }) = (keyring, &mut content)
+            && decryption::decrypt(keyring, &mut node)?.is_some()
+        {
+            let keys = node.get("data").map_or(&[][..], Node::entries).iter();
+            hidden_keys.extend(keys.map(|entry| (entry.key.clone(), Secrecy::Secret)));
+        }
+        Ok((node, content))
     }
 
     /// What a unit adds to the store. `default_namespace` is that of an object that names none.

@@ -6,6 +6,7 @@ use super::store::is_same_data;
 use crate::diag::{Result, Span, Str, UnitLabel};
 use crate::flux::{self, Dependency, Setting, SourceRef};
 use crate::kube::{Cluster, Id};
+use crate::resource_set;
 use crate::secrecy::Inherited;
 use crate::units::{self, UnitEntry};
 use crate::yaml::Node;
@@ -15,27 +16,33 @@ use crate::yaml::decode::Text;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     Kustomization,
+    ResourceSet,
 }
 
 impl Kind {
-    pub const ALL: [Self; 1] = [Self::Kustomization];
+    pub const ALL: [Self; 2] = [Self::Kustomization, Self::ResourceSet];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Kustomization => "Kustomization",
+            Self::ResourceSet => "ResourceSet",
         }
     }
 
     pub fn group(self) -> &'static str {
         match self {
             Self::Kustomization => flux::API_GROUP,
+            Self::ResourceSet => resource_set::API_GROUP,
         }
     }
 
     /// The kind of unit that `object` defines, if any.
     pub fn of(object: &Node) -> Option<Self> {
-        let kind = Self::ALL.into_iter().find(|kind| kind.name() == object.text_at(&["kind"]))?;
-        (object.text_at(&["apiVersion"]).split('/').next() == Some(kind.group())).then_some(kind)
+        Self::of_type(object.text_at(&["apiVersion"]), object.text_at(&["kind"]))
+    }
+
+    fn of_type(api_version: &str, name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name && api_version.split('/').next() == Some(kind.group()))
     }
 }
 
@@ -67,6 +74,7 @@ impl UnitKey {
 pub enum Spec {
     Kustomization(Box<flux::Kustomization>),
     UnitsFile(Box<UnitEntry>),
+    ResourceSet(Box<resource_set::Spec>),
 }
 
 /// A Flux source whose files are those of the repository at hand.
@@ -141,6 +149,7 @@ impl Unit {
         match self.spec.as_ref().ok()? {
             Spec::Kustomization(kustomization) => Some(kustomization),
             Spec::UnitsFile(entry) => Some(&entry.kustomization),
+            Spec::ResourceSet(_) => None,
         }
     }
 
@@ -164,10 +173,27 @@ impl Unit {
 
     /// Each unit that this one waits for, and where that is written.
     pub fn dependencies(&self) -> impl Iterator<Item = (UnitKey, Span)> {
-        self.flux_spec().into_iter().flat_map(|spec| &spec.depends_on).map(|Dependency { name, namespace }| {
-            let namespace = if namespace.is_empty() { &self.key.namespace } else { namespace };
-            (UnitKey { namespace: namespace.clone(), name: name.value.clone(), ..self.key.clone() }, name.span)
-        })
+        let key_of = |kind, namespace: &Str, name: &Text| {
+            let namespace = if namespace.is_empty() { &self.key.namespace } else { namespace }.clone();
+            (UnitKey { cluster: self.key.cluster.clone(), kind, namespace, name: name.value.clone() }, name.span)
+        };
+        let all: Vec<_> = match &self.spec {
+            // A ResourceSet can wait for any object. These two kinds are units in every run.
+            Ok(Spec::ResourceSet(spec)) => {
+                let on_unit = |on: &resource_set::Dependency| match Kind::of_type(&on.api_version, &on.kind) {
+                    Some(kind) if matches!(kind, Kind::Kustomization | Kind::ResourceSet) => {
+                        Some(key_of(kind, &on.namespace, &on.name))
+                    }
+                    _ => None,
+                };
+                spec.depends_on.iter().filter_map(on_unit).collect()
+            }
+            _ => {
+                let written = self.flux_spec().into_iter().flat_map(|spec| &spec.depends_on);
+                written.map(|Dependency { name, namespace }| key_of(self.key.kind, namespace, name)).collect()
+            }
+        };
+        all.into_iter()
     }
 
     /// What `-l` selects by. An entry of a units file has those of its `commonMetadata`.

@@ -10,8 +10,9 @@ use super::format::Format;
 use super::identities::{Identities, PLACES};
 use super::metadata::{KeyKind, MasterKey, Metadata};
 use super::program::{self, Failure};
-use super::settings::{Network, Settings};
+use super::settings::Settings;
 use crate::diag::{Diagnostic, Result, Span, listed};
+use crate::source::Network;
 
 /// The keys of one run. Nothing is read or started until something is decrypted, and nothing is done twice.
 pub struct Keyring {

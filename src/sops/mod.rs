@@ -19,4 +19,4 @@ mod tree;
 
 pub use format::Format;
 pub use keyring::Keyring;
-pub use settings::{Network, Settings};
+pub use settings::Settings;

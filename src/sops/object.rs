@@ -10,11 +10,12 @@ use super::program::Job;
 use super::tree::{Item, Value};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::go;
+use crate::yaml::decode::Text;
 use crate::yaml::{self, Data, Node, json};
 
 impl Keyring {
-    /// Decrypts the values, removes `sops`, and returns the values' spans. After an error, `object` is unchanged.
-    pub fn decrypt_object(&self, object: &mut Node) -> Result<Vec<Span>> {
+    /// Decrypts the values, removes `sops`, and returns the plain values. After an error, `object` is unchanged.
+    pub fn decrypt_object(&self, object: &mut Node) -> Result<Vec<Text>> {
         let mut plain = object.clone();
         let Some(sops) = plain.as_map_mut().and_then(|map| map.remove("sops")) else {
             bail!(object.span, "cannot decrypt: the object has no `sops` field");
@@ -105,7 +106,7 @@ impl Source<'_> {
 struct Walk<'a> {
     rule: &'a Rule,
     path: Vec<String>,
-    decrypted: Vec<Span>,
+    decrypted: Vec<Text>,
 }
 
 impl Walk<'_> {
@@ -145,7 +146,7 @@ impl Walk<'_> {
             }
             _ => json::from_json(&plain, span),
         };
-        self.decrypted.push(span);
+        self.decrypted.push(Text::new(node.value_text(), span));
         Ok(())
     }
 }

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::process::{Output, Stdio};
 
 use super::format::Format;
-use super::settings::{Network, Settings};
+use super::settings::Settings;
+use crate::source::Network;
 
 /// The exit status that sops calls `CouldNotRetrieveKey`.
 const NO_KEY: i32 = 128;

@@ -5,18 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
-/// Whether a key service, such as a KMS or Vault, may be asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Network {
-    Online,
-    Offline,
-}
+use crate::source::Network;
 
 /// Not `Debug`, since a variable may hold a key.
 #[derive(Clone)]
 pub struct Settings {
     /// The whole environment: keys are looked for by it, and it is all that `sops` and key commands get.
     pub variables: BTreeMap<OsString, OsString>,
+    /// Whether a key service, such as a KMS or Vault, may be asked.
     pub network: Network,
 }
 

@@ -27,10 +27,10 @@ fn inline(place: &Place, text: &str, span: Span) -> SourceText {
     SourceText { start: place.files().add_embedded(span, text.clone()), text }
 }
 
-fn read(place: &Place, entry: &Spanned<PatchEntry>, text: &str) -> Result<SourceText> {
+fn read(place: &Place, entry: &Spanned<PatchEntry>, text: &str, events: &mut Vec<Event>) -> Result<SourceText> {
     let source = match (text.is_empty(), entry.path.is_empty()) {
         (false, true) => inline(place, text, entry.patch.span),
-        (true, false) => place.read_text(&entry.path)?,
+        (true, false) => place.read_patch(&entry.path, events)?,
         _ => bail!(entry.span, "a patch needs either `patch` or `path`"),
     };
     if entry.target.as_ref().is_some_and(|target| target.kind.value == "Secret") {
@@ -52,7 +52,7 @@ pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Ac
         return Ok(());
     }
     // kustomize's `PatchTransformer` trims the text, so a block scalar that ends it loses its final newline.
-    let source = read(place, entry, entry.patch.trim())?;
+    let source = read(place, entry, entry.patch.trim(), &mut gathered.events)?;
     let first_line = source
         .text
         .lines()
@@ -80,7 +80,7 @@ pub fn apply_json_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &m
     if entry.target.as_ref().is_none_or(|target| target.name.is_empty()) {
         bail!(entry.span, "this kind of patch needs a `target` with a `name`");
     }
-    let patch = parse_operations(place, &read(place, entry, &entry.patch)?)?;
+    let patch = parse_operations(place, &read(place, entry, &entry.patch, &mut gathered.events)?)?;
     if patch.is_empty() {
         bail!(entry.span, "the patch is empty");
     }

@@ -77,9 +77,13 @@ fn build(
 ) -> Result<Rendered, Vec<Diagnostic>> {
     let (project, spec) = (context.project, &kustomization.spec);
     let sources = VariableSources::look_up(context, unit, spec);
+    // A unit that stands in for a bootstrap has no place, and says nothing of how the real one decrypts.
+    let decrypts = spec.decryption.is_some() || unit.span.is_none();
+    // A units file is also applied without Flux.
+    let keyring = project.sources.keyring.as_ref().filter(|_| decrypts || unit.entry().is_some());
     let pipeline = Pipeline {
         kustomization,
-        builder: &artifact.builder,
+        builder: keyring.map_or(&artifact.builder, |keyring| artifact.builder_with(keyring)),
         folder,
         path_span: spec.path.span.or(unit.span),
         read_sources: &|objects| sources.read(objects),
@@ -99,8 +103,7 @@ fn build(
         None => Rendered::new(unit, path, pipeline.run()?),
     };
     rendered.findings.extend(sources.into_findings());
-    // A unit that stands in for a bootstrap has no place, and says nothing of how the real one decrypts.
-    if spec.decryption.is_none() && !unit.span.is_none() {
+    if !decrypts {
         rendered.findings.extend(sops::undecrypted(&rendered.manifests));
     }
     if let Some(span) = rendered.substituted.angle_use

@@ -1,6 +1,7 @@
 //! What each kind of unit does: how an object defines one, and how it renders.
 
 mod kustomization;
+mod resource_set;
 mod variable_sources;
 
 use std::path::PathBuf;
@@ -47,6 +48,7 @@ pub fn define(project: &Project, kind: Kind, object: &Node, cluster: &Cluster, a
         UnitKey { cluster: cluster.clone(), kind, namespace: project.namespace_of(object), name: name.value_text() };
     let spec = match kind {
         Kind::Kustomization => kustomization::read(project, object, &ancestry),
+        Kind::ResourceSet => resource_set::read(object),
     };
     Unit { ancestry, ..Unit::new(key, name.span, Some(object.clone()), spec) }
 }
@@ -56,5 +58,6 @@ pub fn render(context: &Context, unit: &Arc<Unit>) -> Try {
         Err(error) => Try { result: Err(error.clone().into()), folder: None },
         Ok(Spec::Kustomization(spec)) => kustomization::render(context, unit, spec),
         Ok(Spec::UnitsFile(entry)) => kustomization::render(context, unit, &entry.kustomization),
+        Ok(Spec::ResourceSet(spec)) => Try { result: resource_set::render(context, unit, spec), folder: None },
     }
 }

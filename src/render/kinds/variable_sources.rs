@@ -42,8 +42,9 @@ impl<'a> VariableSources<'a> {
             let made_here =
                 if stored.is_none() && !wanted.is_optional { self.made_by_unit(identity, objects) } else { None };
             let layer = Layer::Source { kind: wanted.kind.value.clone(), name: wanted.name.clone() };
-            match stored.or(made_here.as_ref()).map(|stored| (&stored.node, &stored.content)) {
-                Some((node, Content::Known { hidden_keys })) => variables.set_from(node, hidden_keys)?,
+            let keyring = self.context.project.sources.keyring.as_deref();
+            match stored.or(made_here.as_ref()).map(|stored| stored.readable(keyring)).transpose()? {
+                Some((node, Content::Known { hidden_keys })) => variables.set_from(&node, &hidden_keys)?,
                 Some((_, Content::Promised { keys: Some(keys) })) => {
                     keys.iter()
                         .for_each(|key| variables.set(Setting::unknown(key.value.clone(), key.span, layer.clone())));

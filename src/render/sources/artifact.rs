@@ -1,11 +1,12 @@
 //! The files of one source.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::diag::{Diagnostic, Span};
 use crate::flux;
 use crate::kustomize::Builder;
+use crate::sops::Keyring;
 use crate::source::{Kind, Tree};
 
 /// The files of one source, with the caches of all that is built from them.
@@ -13,9 +14,19 @@ pub struct Artifact {
     /// Not a place on disk if the artifact is composed: see [`Self::real_folder`].
     pub root: PathBuf,
     pub builder: Builder,
+    decrypting: OnceLock<Builder>,
 }
 
 impl Artifact {
+    pub(super) fn new(root: PathBuf, builder: Builder) -> Arc<Self> {
+        Arc::new(Self { root, builder, decrypting: OnceLock::new() })
+    }
+
+    /// The builder for the units that decrypt.
+    pub fn builder_with(&self, keyring: &Arc<Keyring>) -> &Builder {
+        self.decrypting.get_or_init(|| self.builder.decrypting(keyring.clone()))
+    }
+
     pub(super) fn tree(&self) -> &Arc<Tree> {
         &self.builder.tree
     }

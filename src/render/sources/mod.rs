@@ -27,6 +27,7 @@ use crate::environment::Environment;
 use crate::flux::SourceRef;
 use crate::kustomize::{self, Builder};
 use crate::remote::Mirrors;
+use crate::sops::Keyring;
 use crate::source::{NOT_RENDERED, Source, Tree, Unfetched};
 pub use artifact::Artifact;
 use generators::Generators;
@@ -37,6 +38,8 @@ use resolver::{Fault, Resolver, Wanted};
 pub struct Sources {
     /// The root as it is, which is what a units file sees.
     pub plain: Arc<Artifact>,
+    /// `Some` if the run decrypts.
+    pub keyring: Option<Arc<Keyring>>,
     disk: Arc<dyn Source>,
     /// From `--source`, weakest first.
     mapped: Vec<SourceMapping>,
@@ -70,11 +73,21 @@ impl Sources {
         // One that names a namespace is the more exact.
         mapped.sort_by_key(|mapping| !mapping.source.namespace.is_empty());
         let builder = Builder::new(environment.clone(), Tree::confined(disk.clone(), root.clone()), options);
-        let plain = Arc::new(Artifact { root, builder });
+        let plain = Artifact::new(root, builder);
         let prefixes = request.input.mirrors.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
         environment.set_mirrors(Mirrors { prefixes, files: disk.clone() });
         let (artifacts, unpacked, generators, remote_keys, noted) = Default::default();
-        Ok(Self { plain, disk: disk.clone(), mapped, artifacts, unpacked, generators, remote_keys, noted })
+        Ok(Self {
+            plain,
+            keyring: request.keyring(),
+            disk: disk.clone(),
+            mapped,
+            artifacts,
+            unpacked,
+            generators,
+            remote_keys,
+            noted,
+        })
     }
 
     pub fn resolve(&self, context: &Context, unit: &Unit, source: &SourceRef) -> Result<Arc<Artifact>, Stop> {
@@ -121,7 +134,7 @@ impl Sources {
 
     fn artifact(&self, root: PathBuf, tree: Tree) -> Arc<Artifact> {
         let Builder { environment, options, .. } = &self.plain.builder;
-        Arc::new(Artifact { root, builder: Builder::new(environment.clone(), tree, options.clone()) })
+        Artifact::new(root, Builder::new(environment.clone(), tree, options.clone()))
     }
 
     /// Whether `--verbose` has yet to say that `source` has this artifact. Many units have one source.

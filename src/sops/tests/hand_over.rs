@@ -81,8 +81,8 @@ fn an_object_takes_its_values_from_the_answer() {
     let encrypted = built(&text("encrypted-object.yaml").replace("sops:\n", "sops:\n    pgp: [{fp: example}]\n"));
     let folder = folder_with_script("sops", &format!("echo '{}'", to_json(&node(PLAIN))));
     let (mut object, mut native) = (encrypted.clone(), encrypted.clone());
-    let spans = with_sops(&folder, Network::Online).decrypt_object(&mut object).unwrap();
-    assert_eq!(spans, keyring().decrypt_object(&mut native).unwrap());
+    let values = with_sops(&folder, Network::Online).decrypt_object(&mut object).unwrap();
+    assert_eq!(format!("{values:?}"), format!("{:?}", keyring().decrypt_object(&mut native).unwrap()));
     assert_eq!(printed(object), PLAIN);
     let folder = folder_with_script("sops", "echo {}");
     assert_refused(with_sops(&folder, Network::Online).decrypt_object(&mut encrypted.clone()), "something other");

@@ -11,8 +11,9 @@ mod objects;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{Format, Keyring, Network, Settings};
+use super::{Format, Keyring, Settings};
 use crate::diag::{Diagnostic, Result, Span};
+use crate::source::Network;
 
 const FILES: [&str; 5] = ["values.yaml", "config.json", "app.env", "app.ini", "blob.bin"];
 /// Every file holds it.

@@ -20,9 +20,9 @@ fn values_get_their_types_and_keep_their_places() {
     let text = text("encrypted-object.yaml");
     let mut object = built(&text);
     let password = object.at(&["spec", "password"]).unwrap().span;
-    let spans = keyring().decrypt_object(&mut object).unwrap();
+    let values = keyring().decrypt_object(&mut object).unwrap();
     assert_eq!(object.at(&["spec", "password"]).unwrap().span, password);
-    assert!(spans.len() == 8 && spans.contains(&password), "{spans:?}");
+    assert!(values.len() == 8 && values.iter().any(|value| value.span == password), "{values:?}");
     assert_eq!(printed(object), PLAIN);
 }
 
