@@ -21,8 +21,10 @@ pub struct Capabilities {
     pub kube_version: KubeVersion,
     /// Such as `apps/v1`. A real cluster also has `apps/v1/Deployment`.
     pub api_versions: Vec<String>,
+    pub helm_version: &'static str,
 }
 
+#[derive(Clone)]
 pub struct KubeVersion {
     /// With a `v`, and any suffix that was given.
     full: String,
@@ -60,6 +62,7 @@ impl Capabilities {
         Ok(Self {
             kube_version: KubeVersion::parse(kube_version.unwrap_or(KUBE_VERSION))?,
             api_versions: std::iter::once("v1".into()).chain(known).chain(more_api_versions).collect(),
+            helm_version: HELM_VERSION,
         })
     }
 
@@ -75,7 +78,7 @@ impl Capabilities {
         ];
         // Charts tell Helm 3 and later from Helm 2 by the shape of this.
         let helm = vec![
-            ("Version", "version", HELM_VERSION.into()),
+            ("Version", "version", self.helm_version.into()),
             ("GitCommit", "git_commit", "".into()),
             ("GitTreeState", "git_tree_state", "clean".into()),
             ("GoVersion", "go_version", "go1.26.3".into()),

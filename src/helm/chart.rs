@@ -26,12 +26,14 @@ const DEEPEST_SUBCHART: usize = 32;
 
 /// A chart with its subcharts. It never changes, so threads and releases can share it.
 pub struct Chart {
-    pub(super) engine: Engine,
-    pub(super) root: Package,
+    pub engine: Engine,
+    pub root: Package,
 }
 
 /// The chart itself, or one of its subcharts.
 pub struct Package {
+    /// For messages.
+    pub path: PathBuf,
     pub metadata: Metadata,
     /// The documents of `values.yaml`.
     pub values: Vec<Node>,
@@ -70,21 +72,22 @@ pub struct Allowance {
 impl Chart {
     /// Loads a folder or an archive. Its symlinks must stay below `root`, a resolved folder, or else inside the chart.
     pub fn load(tree: &Tree, path: &Path, root: Option<&Path>, span: Span, files: &Files) -> Result<Self> {
-        let found = tree.resolve(path).map_err(|error| error.at(span, path, files))?;
+        let shown = tree.shown(path);
+        let found = tree.resolve(path).map_err(|error| error.at(span, &shown, files))?;
         if !found.is_folder {
-            return Self::from_archive(&tree.read(&found).map_err(|error| error.at(span, path, files))?, path, files);
+            return Self::from_archive(
+                &tree.read(&found).map_err(|error| error.at(span, &shown, files))?,
+                &shown,
+                files,
+            );
         }
         // Before the walk, which may be long in a folder that was named by mistake.
         if tree.resolve(&found.path.join("Chart.yaml")).is_err_and(|error| error.is_absent()) {
-            bail!(span, "`{}` is not a chart: it has no `Chart.yaml`", files.display(path));
+            bail!(span, "`{}` is not a chart: it has no `Chart.yaml`", files.display(&shown));
         }
         let mut allowance = Allowance::new();
-        Self::new(
-            folder::read(tree, &found.path, root.unwrap_or(&found.path), files, &mut allowance)?,
-            path,
-            files,
-            allowance,
-        )
+        let content = folder::read(tree, &found.path, root.unwrap_or(&found.path), files, &mut allowance)?;
+        Self::new(content, &shown, files, allowance)
     }
 
     /// `path` names the archive in messages.
@@ -117,7 +120,7 @@ impl Loader<'_> {
             bail!(about.start, "subcharts are nested more than {DEEPEST_SUBCHART} levels deep");
         }
         let (values, schema, templates, files, subcharts) = Default::default();
-        let mut package = Package { metadata, values, schema, templates, files, subcharts };
+        let mut package = Package { path: path.to_owned(), metadata, values, schema, templates, files, subcharts };
         let mut by_subchart = BTreeMap::<String, Vec<File>>::new();
         for file in content {
             match file.name.as_str() {

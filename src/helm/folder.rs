@@ -59,7 +59,7 @@ impl Walk<'_> {
         }
         let bytes = self.tree.read(&resolved).map_err(|error| error.at(Span::NONE, &resolved.path, self.files))?;
         self.allowance.take(bytes.len(), &name)?;
-        self.found.push(File::new(name, resolved.path, bytes));
+        self.found.push(File::new(name, self.tree.shown(&resolved.path), bytes));
         Ok(())
     }
 }
@@ -80,7 +80,7 @@ impl Rules {
         let path = folder.join(".helmignore");
         let mut rules = Vec::from_iter(Rule::parse("templates/.?*"));
         let source = match resolve_below(root, tree, &path).and_then(|file| tree.read(&file)) {
-            Ok(bytes) => SourceText::decode(files, &path, bytes)?,
+            Ok(bytes) => SourceText::decode(files, &tree.shown(&path), bytes)?,
             Err(error) if error.is_absent() => return Ok(Self(rules)),
             Err(error) => return Err(error.at(Span::NONE, &path, files)),
         };

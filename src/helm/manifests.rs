@@ -1,5 +1,6 @@
 //! Cuts the templates' output into documents, and orders and frames them as Helm does.
 
+use super::trace::Trace;
 use crate::diag::{Diagnostic, Result, Span, Str};
 use crate::go::path::Glob;
 use crate::yaml::decode::{Decode, Pairs, Rules, record};
@@ -15,12 +16,14 @@ const INSTALL_ORDER: &str = "\
 /// What a release consists of: CRDs, then resources, then hooks and tests, each in the order of installation.
 pub type Manifests = Vec<Document>;
 
+#[derive(Clone)]
 pub struct Document {
     /// Such as `web/charts/db/templates/service.yaml`.
     pub source: Str,
     /// As the template printed it. A file of `crds/` is not cut, so it may hold several objects.
     pub text: String,
     pub role: Role,
+    pub trace: Trace,
     kind: Str,
 }
 
@@ -49,8 +52,8 @@ record! {
 }
 
 impl Document {
-    pub(super) fn crd(source: Str, text: String) -> Self {
-        Self { source, text, role: Role::Crd, kind: Str::new() }
+    pub(super) fn crd(source: Str, text: String, trace: Trace) -> Self {
+        Self { source, text, role: Role::Crd, trace, kind: Str::new() }
     }
 
     pub fn is_hook(&self) -> bool {
@@ -64,7 +67,7 @@ impl Document {
 }
 
 /// The documents of one template's output. An error's offset counts from `output`.
-pub(super) fn read(source: &Str, output: &[u8]) -> Result<Vec<Document>> {
+pub(super) fn read(source: &Str, output: &[u8], trace: &Trace) -> Result<Vec<Document>> {
     let output = str::from_utf8(output)
         .map_err(|error| Diagnostic::error(Span::NONE.plus(error.valid_up_to()), "the output is not UTF-8"))?;
     let mut documents = Vec::new();
@@ -72,7 +75,15 @@ pub(super) fn read(source: &Str, output: &[u8]) -> Result<Vec<Document>> {
         let node = yaml::parse_first(text, Span::NONE.plus(offset), Dialect::Config)?;
         let Head { kind, metadata, .. } = Head::from_node(&node, Rules::LENIENT)?;
         let role = metadata.annotations.get("helm.sh/hook").map_or(Some(Role::Resource), |events| hook_role(events));
-        documents.extend(role.map(|role| Document { source: source.clone(), text: text.into(), role, kind }));
+        if let Some(role) = role {
+            documents.push(Document {
+                source: source.clone(),
+                text: text.into(),
+                role,
+                trace: trace.from(offset),
+                kind,
+            });
+        }
     }
     Ok(documents)
 }

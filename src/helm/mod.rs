@@ -14,11 +14,14 @@ mod metadata;
 mod render;
 mod schema;
 mod set;
+mod trace;
 mod values;
 
-pub use capabilities::Capabilities;
-pub use chart::Chart;
+pub use capabilities::{Capabilities, KubeVersion};
+pub use chart::{Chart, Package};
 pub use manifests::{Document, Role, show_only, stream};
+pub use metadata::{Dependency, Metadata};
 pub use render::{Operation, Request, SchemaValidation, release_name_from};
 pub use set::SetForm;
-pub use values::Values;
+pub use trace::Trace;
+pub use values::{Values, read_documents};

@@ -1,6 +1,9 @@
 //! Renders a release: selects the subcharts, settles the values, runs the templates and sorts their output.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
 
 use super::capabilities::Capabilities;
 use super::chart::{Chart, TemplateFile};
@@ -8,15 +11,16 @@ use super::coalesce::{Nulls, coalesced};
 use super::dependencies::Member;
 use super::manifests::{self, Document, Manifests};
 use super::schema;
+use super::trace::Trace;
 use super::values::Values;
-use crate::diag::{Diagnostic, Result, Span, Str, bail};
+use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
 use crate::environment::Environment;
 use crate::go::{path, semver};
 use crate::source::SourceText;
 use crate::template::functions::{self, Table};
 use crate::template::{
-    self, Budget, Engine, Entropy, Entry, Map, MapType, MissingKey, Options, RUNAWAY, Read, Recording, Release, Run,
-    Value, without_no_value,
+    self, Budget, Dependence, Engine, Entropy, Entry, Map, MapType, MissingKey, Options, RUNAWAY, Read, Release, Run,
+    Value, no_value,
 };
 
 const LONGEST_RELEASE_NAME: usize = 53;
@@ -45,12 +49,6 @@ pub enum SchemaValidation {
     Skipped,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Recorder {
-    Off,
-    On,
-}
-
 /// A template file as one member of the release has it.
 struct Job<'a> {
     /// `.Template.Name`
@@ -63,20 +61,38 @@ struct Job<'a> {
 
 impl Chart {
     pub fn render(&self, request: &Request, environment: &Environment) -> Result<Manifests, Vec<Diagnostic>> {
+        self.render_release(request, environment).map(|(manifests, _)| manifests)
+    }
+
+    /// Also says what else the result depends on.
+    pub fn render_release(
+        &self,
+        request: &Request,
+        environment: &Environment,
+    ) -> Result<(Manifests, Dependence), Vec<Diagnostic>> {
         self.check_installable(request)?;
         let mut run = Run::new(&self.engine, request.entropy);
         let (chart, values) = self.settle(request, run.budget())?;
         if request.schema_validation == SchemaValidation::Enforced {
             schema::validate(&chart, &values, &self.root, environment, run.budget())?;
         }
-        let documents = self.run_templates(&mut run, &chart, &values, request, Recorder::Off);
-        drop(run);
-        let mut documents = documents.map_err(|error| self.explained(error, request, environment))?;
-        manifests::sort(&mut documents);
-        let mut manifests = Vec::new();
-        collect_crds(&chart, &chart.name, &mut manifests);
-        manifests.append(&mut documents);
-        Ok(manifests)
+        match self.manifests(&mut run, &chart, &values, request, None) {
+            Ok(manifests) => Ok((manifests, run.dependence())),
+            Err(error) if error.message == RUNAWAY => Err(error.into()),
+            Err(error) => {
+                drop(run);
+                // The templates fail again in the same way, and the recorder can say which values they read.
+                Err(self.record(request, environment).err().unwrap_or(error).into())
+            }
+        }
+    }
+
+    /// The documents of `render`, each with its trace. This takes longer, and checks neither the request nor the schema.
+    pub fn record(&self, request: &Request, environment: &Environment) -> Result<Manifests> {
+        let mut run = Run::new(&self.engine, request.entropy);
+        let (chart, values) = self.settle(request, run.budget())?;
+        run.record(&environment.files, &values);
+        self.manifests(&mut run, &chart, &values, request, Some(&environment.files))
     }
 
     fn check_installable(&self, request: &Request) -> Result<()> {
@@ -101,27 +117,15 @@ impl Chart {
         coalesced(&chart, &request.values.0, Nulls::Remove, budget).map(|values| (chart, values))
     }
 
-    /// Runs the templates again with the recorder on. They fail in the same way, and it can say which values they read.
-    fn explained(&self, error: Diagnostic, request: &Request, environment: &Environment) -> Diagnostic {
-        if error.message == RUNAWAY {
-            return error;
-        }
-        let mut run = Run::new(&self.engine, request.entropy);
-        let again = self.settle(request, run.budget()).and_then(|(chart, values)| {
-            run.record(&environment.files, &values);
-            self.run_templates(&mut run, &chart, &values, request, Recorder::On)
-        });
-        again.err().unwrap_or(error)
-    }
-
-    fn run_templates(
+    /// `recorded` is given if the run records.
+    fn manifests(
         &self,
         run: &mut Run,
         chart: &Member,
         values: &Map,
         request: &Request,
-        recorder: Recorder,
-    ) -> Result<Vec<Document>> {
+        recorded: Option<&Files>,
+    ) -> Result<Manifests> {
         let mut scopes = Scopes::new(request, run.budget());
         scopes.add(chart, &chart.name, values.clone())?;
         let mut jobs = scopes.jobs;
@@ -136,14 +140,21 @@ impl Chart {
             let about = Map::of([("BasePath", job.base_path.as_str().into()), ("Name", job.name.as_str().into())]);
             job.root.put(Entry::new(b"Template", Value::Map(about, MapType::Values)));
             let output = run.render(job.file.parsed(&self.engine)?, &Value::Map(job.root.clone(), MapType::Values))?;
-            let recording = (recorder == Recorder::On).then(|| run.take_recording());
+            let trace = match recorded {
+                Some(_) => Trace::Output(Arc::new((run.take_recording(), output.clone())), 0),
+                None => Trace::None,
+            };
             if !job.name.ends_with("NOTES.txt") {
                 let work = run.budget().spend(output.len() * OUTPUT_BYTE_WORK);
                 work.map_err(|message| Diagnostic::error(job.file.start(), message))?;
-                documents.append(&mut job.documents(&output, recording)?);
+                documents.append(&mut job.documents(&no_value::removed(&output), &trace)?);
             }
         }
-        Ok(documents)
+        manifests::sort(&mut documents);
+        let mut manifests = Vec::new();
+        collect_crds(chart, &chart.name, recorded, &mut manifests);
+        manifests.append(&mut documents);
+        Ok(manifests)
     }
 }
 
@@ -153,18 +164,16 @@ fn is_partial(name: &str) -> bool {
 
 impl Job<'_> {
     /// An error in the output is placed at the template that printed it.
-    fn documents(&self, output: &[u8], recording: Option<Recording>) -> Result<Vec<Document>> {
-        let (text, original_offset) = without_no_value(output);
-        manifests::read(&self.name, &text).map_err(|mut error| {
-            let origin =
-                |span: Span| recording.as_ref().map(|all| all.origin(output, original_offset(span.offset as usize)));
+    fn documents(&self, text: &[u8], trace: &Trace) -> Result<Vec<Document>> {
+        manifests::read(&self.name, text, trace).map_err(|mut error| {
+            let origin = |span: Span| trace.origin(span.offset as usize);
             let offset = text.len().min(error.span.offset as usize);
             let line = memchr::memchr_iter(b'\n', &text[..offset]).count() + 1;
-            let found = origin(error.span).unwrap_or_default();
+            let found = origin(error.span);
             error.message = format!("{}, in line {line} of what `{}` prints", error.message, self.name);
             error.span = found.chain.first().copied().unwrap_or(self.file.start());
             for (span, _) in &mut error.related {
-                *span = origin(*span).and_then(|origin| origin.chain.first().copied()).unwrap_or(Span::NONE);
+                *span = origin(*span).chain.first().copied().unwrap_or(Span::NONE);
             }
             let includes = found.chain.iter().skip(1);
             Read::blame(&found.reads, includes.fold(error, |error, span| error.with_related(*span, "included here")))
@@ -225,12 +234,14 @@ fn is_crd(name: &str) -> bool {
         && [".yaml", ".yml", ".json"].iter().any(|known| path::ext(name).eq_ignore_ascii_case(known))
 }
 
-fn collect_crds(chart: &Member, path: &str, found: &mut Vec<Document>) {
+fn collect_crds(chart: &Member, path: &str, recorded: Option<&Files>, found: &mut Vec<Document>) {
     for (name, bytes) in chart.package.files.iter().filter(|(name, _)| is_crd(name)) {
-        found.push(Document::crd(ecow::eco_format!("{path}/{name}"), String::from_utf8_lossy(bytes).into_owned()));
+        let text = bytes.to_str_lossy().into_owned();
+        let start = recorded.map(|files| files.add(&chart.package.path.join(name.as_str()), text.clone().into()));
+        found.push(Document::crd(ecow::eco_format!("{path}/{name}"), text, start.map_or(Trace::None, Trace::File)));
     }
     for subchart in &chart.subcharts {
-        collect_crds(subchart, &format!("{path}/charts/{}", subchart.name), found);
+        collect_crds(subchart, &format!("{path}/charts/{}", subchart.name), recorded, found);
     }
 }
 

@@ -19,6 +19,12 @@ pub fn read_documents(source: &SourceText) -> Result<Vec<Node>> {
     }
 }
 
+impl From<Map> for Values {
+    fn from(map: Map) -> Self {
+        Self(map)
+    }
+}
+
 impl Values {
     /// `document` is a map that was read as configuration.
     pub fn add(&mut self, document: &Node) {

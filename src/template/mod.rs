@@ -5,18 +5,20 @@
 
 mod budget;
 mod decode;
+mod dependence;
 mod encode;
 mod entropy;
 mod eval;
 pub mod functions;
 mod map;
+pub mod no_value;
 mod object;
 mod parse;
 mod print;
 mod printf;
 mod recorder;
 mod release;
-mod syntax;
+pub mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -25,11 +27,12 @@ use std::sync::Arc;
 
 pub use budget::{Budget, RUNAWAY, Work};
 pub use decode::from_json;
+pub use dependence::Dependence;
 pub use entropy::Entropy;
-pub use eval::{Run, without_no_value};
+pub use eval::Run;
 pub use map::{Entry, Map, MapType};
 pub use object::{Object, Struct};
-pub use recorder::{Read, Recording};
+pub use recorder::{Origin, Read, Recording};
 pub use release::Release;
 pub use syntax::Template;
 pub use value::{ListType, Text, Value};
@@ -45,7 +48,6 @@ pub enum MissingKey {
     /// Nil, which prints as nothing.
     Blank,
     /// Nil, which can be tested and given a `default`. To print it is an error that offers the nearest key.
-    #[cfg_attr(not(test), allow(dead_code))]
     Unprintable,
     /// An error, as with Go's `missingkey=error`.
     Refused,

@@ -45,6 +45,8 @@ struct Piece {
 pub struct Origin {
     /// The place that printed it, then the includes that led there.
     pub chain: Vec<Span>,
+    /// Whether that place is a template's text, and not an action.
+    pub is_verbatim: bool,
     pub reads: Vec<Read>,
 }
 
@@ -62,6 +64,7 @@ impl Recording {
         let text = &output[piece.start..pieces.get(next).map_or(output.len(), |piece| piece.start)];
         let inside = (offset - piece.start).min(text.len());
         origin.chain.push(if piece.is_verbatim { piece.span.plus(inside) } else { piece.span });
+        origin.is_verbatim = piece.is_verbatim;
         origin.reads = self.reads[piece.reads.clone()].to_vec();
         // Indentation changes an include's lines, but not what they say.
         let line_start = text[..inside].rfind_byte(b'\n').map_or(0, |at| at + 1);

@@ -8,8 +8,8 @@ use crate::diag::Span;
 
 /// One file or string, and the templates that it defines.
 pub struct Template {
-    pub(super) body: Arc<Body>,
-    pub(super) definitions: Vec<(Text, Arc<Body>)>,
+    pub body: Arc<Body>,
+    pub definitions: Vec<(Text, Arc<Body>)>,
     /// Its operands and stretches of text, by which a run pays for holding it.
     pub(super) parts: usize,
 }

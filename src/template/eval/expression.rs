@@ -9,7 +9,7 @@ use crate::template::budget::{ITEM, STEP, fits};
 use crate::template::functions::{self, Body, Call, Function};
 use crate::template::map::{Map, MapType};
 use crate::template::syntax::{Arguments, Expression, Kind};
-use crate::template::value::{Nil, Text, Value};
+use crate::template::value::{ListType, Nil, Text, Value};
 use crate::template::{Dialect, MissingKey};
 
 const UNTYPED: Value = Value::Nil(Nil::Untyped);
@@ -171,6 +171,9 @@ impl Run<'_> {
             }
             let none = Arguments::default();
             value = self.member(span, &value, &names[..=index], if has_arguments { arguments } else { &none }, dot)?;
+            if index + 1 == names.len() && matches!(value, Value::List(_, ListType::VersionSet)) {
+                self.context.dependence.get_mut().reads_all_apis = true;
+            }
         }
         Ok(value)
     }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Run;
-use crate::diag::{Diagnostic, Span, did_you_mean};
+use crate::diag::{Diagnostic, Span, closest, did_you_mean};
 use crate::template::map::Map;
 use crate::template::value::{Text, Value};
 use crate::template::{Dialect, RUNAWAY, Read};
@@ -23,9 +23,15 @@ impl Missing {
     pub fn error(&self) -> Diagnostic {
         let entries = self.map.entries();
         let keys = entries.iter().filter_map(|entry| entry.key.to_str().ok());
-        let nearest = self.path.last().and_then(|key| did_you_mean(&key.to_str_lossy(), keys));
-        Diagnostic::error(self.span, format!("`{}` is not set", dotted(&self.path)))
-            .with_help(nearest.unwrap_or("set it, or give it a `default`".into()))
+        let error = Diagnostic::error(self.span, format!("`{}` is not set", dotted(&self.path)));
+        let Some(nearest) = self.path.last().and_then(|key| closest(&key.to_str_lossy(), keys)) else {
+            return error.with_help("set it, or give it a `default`");
+        };
+        let place = entries.iter().find(|entry| entry.key == nearest.as_bytes() && !entry.span.is_none());
+        place
+            .into_iter()
+            .fold(error, |error, entry| with_place(error, entry.span, format!("`{nearest}` is set here")))
+            .with_help(format!("did you mean `{nearest}`?"))
     }
 }
 

@@ -3,6 +3,7 @@
 mod expression;
 mod failure;
 
+use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,10 +16,9 @@ use super::map::Map;
 use super::recorder::{Recorder, Recording};
 use super::syntax::{Body, Branch, Expression, Invocation, Kind, Node, Template};
 use super::value::{IntType, Nil, Text, Value};
-use super::{Engine, Entropy, MissingKey, print};
+use super::{Dependence, Engine, Entropy, MissingKey, no_value, print};
 use crate::diag::{Diagnostic, Files, Result, Span};
 
-const NO_VALUE: &str = "<no value>";
 /// The work of parsing one byte of a `tpl` text.
 const PARSED_BYTE: usize = 128;
 
@@ -52,15 +52,6 @@ fn at(span: Span) -> impl Fn(String) -> Diagnostic {
     move |message| Diagnostic::error(span, message)
 }
 
-/// Takes out what Helm takes out of each file, and says which byte of `text` a byte of the result was.
-pub fn without_no_value(text: &[u8]) -> (Vec<u8>, impl Fn(usize) -> usize) {
-    let original = |offset| {
-        let places = memchr::memmem::find_iter(text, NO_VALUE);
-        places.fold(offset, |offset, at| if at <= offset { offset + NO_VALUE.len() } else { offset })
-    };
-    (text.replace(NO_VALUE, ""), original)
-}
-
 impl<'a> Run<'a> {
     pub fn new(engine: &'a Engine, entropy: Entropy) -> Self {
         let (definitions, local_definitions, parsed, stack, output, missing_keys) = Default::default();
@@ -82,6 +73,10 @@ impl<'a> Run<'a> {
 
     pub fn budget(&self) -> &Budget {
         &self.context.budget
+    }
+
+    pub fn dependence(&self) -> Dependence {
+        self.context.dependence.borrow().clone()
     }
 
     /// Hands a value to the caller's own functions, such as a ResourceSet's `inputs`.
@@ -190,7 +185,7 @@ impl<'a> Run<'a> {
         match value {
             Value::Nil(Nil::Unprintable(index)) => return Err(self.missing_keys[index as usize].error()),
             Value::Nil(_) if self.context.options().missing_key == MissingKey::NoValue => {
-                self.output.extend_from_slice(NO_VALUE.as_bytes());
+                self.output.extend_from_slice(no_value::TEXT);
             }
             Value::Nil(_) => {}
             _ => print::write(&value, &self.context.budget, &mut self.output).map_err(at(expression.span))?,
@@ -315,10 +310,10 @@ impl<'a> Run<'a> {
         let is_template = text.contains_str(options.delimiters[0]);
         let result = if is_template { self.run_text(span, text, dot) } else { Ok(text.clone()) };
         let result = result.map_err(|error| failure::inside_tpl(error, span))?;
-        if options.missing_key == MissingKey::NoValue && result.contains_str(NO_VALUE) {
-            return Ok(without_no_value(&result).0.into());
-        }
-        Ok(result.into())
+        Ok(match no_value::removed(&result) {
+            Cow::Owned(shorter) if options.missing_key == MissingKey::NoValue => shorter.into(),
+            _ => result.into(),
+        })
     }
 
     fn run_text(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Text> {

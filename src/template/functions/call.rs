@@ -5,6 +5,7 @@ use std::cell::{Ref, RefCell, RefMut};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use rand::rngs::StdRng;
 
 use super::{Pattern, wrong_count};
@@ -12,14 +13,15 @@ use crate::template::budget::{BYTE, Budget, ITEM};
 use crate::template::map::{Cycles, Entry, Map, MapType};
 use crate::template::recorder::Recorder;
 use crate::template::value::{IntType, ListType, Nil, Text, Value};
-use crate::template::{Dialect, Engine, Entropy, Options, print};
+use crate::template::{Dependence, Dialect, Engine, Entropy, Options, print};
 
 /// The part of a run that functions can reach.
 pub struct Context<'a> {
     pub(in crate::template) engine: &'a Engine,
     pub(in crate::template) budget: Budget,
     pub(in crate::template) recorder: Option<RefCell<Recorder<'a>>>,
-    pub(super) entropy: Entropy,
+    pub(in crate::template) dependence: RefCell<Dependence>,
+    entropy: Entropy,
     generator: RefCell<Option<StdRng>>,
     /// The patterns that this run has paid for.
     pub(super) patterns: RefCell<HashMap<Text, Arc<Pattern>>>,
@@ -29,9 +31,9 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(in crate::template) fn new(engine: &'a Engine, entropy: Entropy) -> Self {
-        let (recorder, patterns, cycles) = Default::default();
+        let (recorder, dependence, patterns, cycles) = Default::default();
         let (budget, generator) = (Budget::new(engine.options.work), entropy.generator().into());
-        Self { engine, budget, recorder, entropy, generator, patterns, cycles, provided: Value::NULL }
+        Self { engine, budget, recorder, dependence, entropy, generator, patterns, cycles, provided: Value::NULL }
     }
 
     pub(in crate::template) fn options(&self) -> &'a Options {
@@ -166,7 +168,13 @@ impl<'a> Call<'a, '_> {
         Value::list_of(if items.is_empty() && self.is_helm() { nil } else { kind }, items)
     }
 
+    pub(super) fn now(&self) -> Timestamp {
+        self.context.dependence.borrow_mut().uses_entropy = true;
+        self.context.entropy.now
+    }
+
     pub(super) fn generator(&self) -> Result<RefMut<'a, StdRng>, String> {
+        self.context.dependence.borrow_mut().uses_entropy = true;
         let generator = RefMut::filter_map(self.context.generator.borrow_mut(), Option::as_mut);
         generator.map_err(|_| "the system has no source of randomness".into())
     }

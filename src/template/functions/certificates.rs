@@ -134,7 +134,7 @@ impl Request {
         call.spend(self.hosts.iter().map(|host| host.len() * 16).sum())?;
         let (serial, public_key, name) = (random::bytes(call, 16)?, key.public_der()?, self.name());
         let signer = issuer.as_ref().map_or(key, |issuer| &issuer.key);
-        let start = call.context.entropy.now;
+        let start = call.now();
         let end = start.checked_add(SignedDuration::from_hours(self.days.clamp(-1 << 30, 1 << 30) * 24));
         let end = end.map_err(|_| "the number of days is out of range")?;
         let issuer_key_id =

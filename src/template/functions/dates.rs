@@ -15,7 +15,7 @@ const HTML_DATE: &str = "2006-01-02";
 const ZERO: Timestamp = Timestamp::constant(-62_135_596_800, 0);
 
 pub const FUNCTIONS: &[Function] = &[
-    exactly(0, "now", |call| Ok(Value::object(Time(call.context.entropy.now.to_zoned_datetime(zone(call, "Local")?))))),
+    exactly(0, "now", |call| Ok(Value::object(Time(call.now().to_zoned_datetime(zone(call, "Local")?))))),
     exactly(2, "date", |call| format(call, &call.string(0)?, 1, "Local")),
     exactly(3, "dateInZone date_in_zone", |call| format(call, &call.string(0)?, 1, &call.string(2)?)),
     exactly(1, "htmlDate", |call| format(call, HTML_DATE, 0, "Local")),
@@ -127,11 +127,11 @@ fn moment(call: &Call, index: usize) -> Timestamp {
         Value::Int(seconds, _) => Timestamp::from_second(*seconds).ok(),
         other => other.as_object().map(|Time(time)| time.timestamp()),
     };
-    given.unwrap_or(call.context.entropy.now)
+    given.unwrap_or_else(|| call.now())
 }
 
 fn since(call: &Call, moment: Timestamp) -> i64 {
-    call.context.entropy.now.duration_since(moment).as_nanos().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    call.now().duration_since(moment).as_nanos().clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
 fn formatted(call: &Call, time: &ZonedDateTime, layout: &str) -> Outcome {

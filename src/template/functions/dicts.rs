@@ -64,7 +64,10 @@ pub const FUNCTIONS: &[Function] = &[
     at_least(1, "mergeOverwrite mustMergeOverwrite", |call| merge_all(call, Winner::Source)),
     // There is no cluster to ask.
     exactly(4, "lookup", |call| {
-        (0..4).try_for_each(|index| call.text(index).map(drop)).map(|()| Map::default().into())
+        (0..4).try_for_each(|index| call.text(index).map(drop))?;
+        call.spend(4 * ITEM)?;
+        call.context.dependence.borrow_mut().lookups.insert(call.string(1)?.into());
+        Ok(Map::default().into())
     }),
 ];
 

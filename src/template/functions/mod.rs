@@ -131,6 +131,7 @@ pub(super) fn method(receiver: &Value, name: &str, call: &Call) -> Option<Outcom
         Value::List(versions, ListType::VersionSet) if name == "Has" => Some(call.takes(1).and_then(|()| {
             call.spend(versions.len() * super::budget::STEP)?;
             let wanted = call.text(0)?;
+            call.context.dependence.borrow_mut().asked_apis.insert(call.string(0)?.into());
             Ok(versions.iter().any(|version| matches!(version, Value::Text(own) if own == wanted)).into())
         })),
         _ => None,
