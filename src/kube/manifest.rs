@@ -70,6 +70,14 @@ impl Manifest {
         }
     }
 
+    /// Counts a change of `node` as part of the last step of the history.
+    #[allow(dead_code)]
+    pub fn amend_history(&mut self) {
+        if let Some(last) = self.history.make_mut().last_mut() {
+            last.node = self.node.clone();
+        }
+    }
+
     /// The entries of a ConfigMap or Secret.
     pub fn data(&self) -> impl Iterator<Item = &Entry> {
         DATA_FIELDS.into_iter().filter_map(|field| self.node.get(field)).flat_map(Node::entries)

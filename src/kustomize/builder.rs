@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::accumulate::{Accumulation, BaseKey};
 use super::budget::BuildBudget;
-use super::file::{Kustomization, SortOptions};
+use super::file::{FILE_NAMES, Kustomization, SortOptions};
 use super::helm::HelmOptions;
 use super::place::Place;
 use super::{hash, name_references, origin, transform, vars};
@@ -115,12 +115,18 @@ impl Builder {
         let outside = Place::top(self, &budget, base.to_owned(), "");
         let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
         let kustomization = place.read_kustomization(Span::NONE)?;
-        self.run(place, &kustomization)
+        self.run(place, Vec::new(), &kustomization)
     }
 
     /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
     pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
-        self.run(Place::top(self, &BuildBudget::default(), folder, file_name), kustomization)
+        self.run(Place::top(self, &BuildBudget::default(), folder, file_name), Vec::new(), kustomization)
+    }
+
+    /// Builds `kustomization`, which names no file, over objects that are in memory.
+    #[allow(dead_code)]
+    pub fn build_over(&self, objects: Vec<Object>, folder: PathBuf, kustomization: &Kustomization) -> Result<Built> {
+        self.run(Place::top(self, &BuildBudget::default(), folder, FILE_NAMES[0]), objects, kustomization)
     }
 
     /// Resolves a path of the tree, once.
@@ -145,10 +151,11 @@ impl Builder {
         Ok((parsed.kustomization, parsed.is_empty))
     }
 
-    fn run(&self, mut place: Place, kustomization: &Kustomization) -> Result<Built> {
+    fn run(&self, mut place: Place, given: Vec<Object>, kustomization: &Kustomization) -> Result<Built> {
         place.origin = (!kustomization.build_metadata.is_empty()).then(Default::default);
         let schemas = Schemas { keeps_builtin: self.options.keeps_builtin_schema, ..Schemas::default() };
         let mut gathered = Accumulation::new(schemas);
+        given.into_iter().try_for_each(|object| gathered.objects.push(object))?;
         gathered.apply(&place, kustomization)?;
         let (tables, Accumulation { mut objects, vars, mut events, .. }) = (gathered.tables(), gathered);
 
