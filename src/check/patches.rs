@@ -62,7 +62,7 @@ pub fn check(
     let (mut findings, mut searches) = (Vec::new(), 0..MOST_SEARCHES);
     for event in &unit.events {
         match event {
-            Event::PatchMatched(_) | Event::SecretCopied(_) => {}
+            Event::PatchMatched(_) | Event::SecretCopied(_) | Event::Listed(_) => {}
             Event::PatchMatchedNothing { target, is_in_component }
                 if (*is_in_component || inherited.contains(&target.span)) && matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } => {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Object;
-use crate::diag::{Diagnostic, Result, Span, bail};
+use crate::diag::{Diagnostic, Result, Span};
 use crate::yaml::{self, CollectionStyle, Node, Quote, Trip};
 
 pub fn read_objects(text: &str, start: Span) -> Result<Vec<Object>> {
@@ -58,7 +58,9 @@ pub fn check_identity(node: &Node) -> Result<()> {
             .with_help("only Kubernetes objects can be loaded here"));
     }
     if node.text_at(&["metadata", "name"]).is_empty() && !kind.ends_with("List") {
-        bail!(node.get("metadata").unwrap_or(node).span, "the {kind} has no `metadata.name`");
+        let place = node.at(&["metadata", "name"]).or(node.get("metadata")).unwrap_or(node).span;
+        let error = Diagnostic::error(place, format!("the {kind} has no `metadata.name`"));
+        return Err(if place.file == node.span.file { error } else { error.with_related(node.span, "the object") });
     }
     Ok(())
 }

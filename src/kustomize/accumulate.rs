@@ -71,12 +71,17 @@ impl Accumulation {
         let namespace = Some(&kustomization.namespace.value).filter(|namespace| !namespace.is_empty());
         let helm_namespace = namespace.unwrap_or(&place.helm_namespace);
         self.read_schema(place, kustomization)?;
-        self.add_resources(place, &kustomization.resources, helm_namespace)?;
-        self.add_resources(place, &kustomization.bases, helm_namespace)?;
+        let Kustomization { resources, bases, components, .. } = kustomization;
+        let listed: Arc<[Text]> = resources.iter().chain(bases).chain(components).cloned().collect();
+        if !listed.is_empty() {
+            self.events.push(Event::Listed(listed));
+        }
+        self.add_resources(place, resources, helm_namespace)?;
+        self.add_resources(place, bases, helm_namespace)?;
         self.add_tables(place, kustomization)?;
         generate::run_builtin(place, kustomization, helm_namespace, &mut self.objects)?;
         plugins::run_generators(place, &kustomization.generators, self)?;
-        for entry in &kustomization.components {
+        for entry in components {
             self.add_component(place, entry, helm_namespace)
                 .map_err(|error| error.with_related(entry.span, "in the component listed here"))?;
         }

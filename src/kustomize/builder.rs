@@ -51,6 +51,8 @@ pub enum Event {
     ReplaceAddedKey(AddedKey, kube::Id),
     /// A replacement or a var took this value from a Secret.
     SecretCopied(Text),
+    /// The entries of one kustomization's `resources`, `bases` and `components`. Never empty.
+    Listed(Arc<[Text]>),
 }
 
 impl Event {
@@ -71,6 +73,7 @@ impl Event {
             Self::PatchMatchedNothing { target, .. } => target.span,
             Self::ReplaceAddedKey(added, _) => added.span,
             Self::SecretCopied(text) => text.span,
+            Self::Listed(entries) => entries[0].span,
         }
     }
 }

@@ -77,8 +77,11 @@ impl<'a> Place<'a> {
                 .with_help("a repository is https://HOST/OWNER/NAME//FOLDER?ref=REF, or the same with ssh or file"));
         }
         let path = paths::join(&self.folder, entry.as_str());
-        let resolved =
-            self.resolve(&path).map_err(|error| error.at(entry.span, &self.tree.shown(&path), self.files()))?;
+        let resolved = self.resolve(&path).map_err(|error| {
+            let error = error.at(entry.span, &self.tree.shown(&path), self.files());
+            let help = "two entries are joined, since the second is indented deeper; line them up";
+            if entry.contains(" - ") { error.with_help(help) } else { error }
+        })?;
         self.note_symlink(entry.span, &path);
         Ok(resolved)
     }

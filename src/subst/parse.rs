@@ -149,7 +149,13 @@ impl<'a> Parser<'a> {
         };
         let arguments = self.arguments(operator, closer, depth)?;
         if !self.eat(closer) {
-            return Err(if self.rest().is_empty() { "it is never closed" } else { "Flux has no such form" });
+            return Err(match self.rest().chars().next() {
+                None => "it is never closed",
+                Some('-' | '.') if self.at == name.end => {
+                    "a variable's name has only letters, digits and `_`; for a default, write `:-`"
+                }
+                Some(_) => "Flux has no such form",
+            });
         }
         Ok(Expression { range: start..self.at, name, spelling, operator, arguments })
     }

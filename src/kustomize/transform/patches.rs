@@ -147,6 +147,9 @@ fn run_json_patch(
             }
             let added = object.edit(|node| patch.apply(node))?;
             gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
+            if object.id().name.is_empty() && !id.name.is_empty() {
+                blame_for_missing_name(object, patch.start().or(entry.span))?;
+            }
             let annotations = object.node().at(&["metadata", "annotations"]);
             if annotations
                 .is_some_and(|map| map.entries().is_empty() || map.children().any(|value| value.as_str().is_none()))
@@ -161,6 +164,14 @@ fn run_json_patch(
         })?;
     }
     Ok(())
+}
+
+/// A later patch may give the object a name again, so the error waits for the end of the build.
+fn blame_for_missing_name(object: &mut Object, patch: Span) -> Result<()> {
+    object.edit(|node| {
+        node.get_mut("metadata").into_iter().for_each(|metadata| metadata.span = patch);
+        Ok(())
+    })
 }
 
 fn merge_patches(patches: &[Object], entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
