@@ -20,6 +20,7 @@
 mod api;
 mod apply;
 mod cache;
+mod cel;
 mod check;
 mod cli;
 mod diag;

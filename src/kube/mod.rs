@@ -1,9 +1,11 @@
 //! Kubernetes objects: identity, ordered sets, selectors, field addresses and merge keys.
 
+pub mod crd;
 pub mod dotted_path;
 mod external;
 pub mod field_path;
 pub mod field_spec;
+pub mod formats;
 mod id;
 mod identity;
 #[allow(dead_code)]
@@ -21,6 +23,7 @@ pub mod promises;
 pub mod quantity;
 mod schema;
 mod selector;
+mod served;
 mod set;
 
 pub use external::External;
@@ -34,4 +37,5 @@ pub use object::{Lineage, Object, Revision, Step, string_field};
 pub use pattern::Pattern;
 pub use schema::{CustomSchema, Schema, Schemas};
 pub use selector::{Matcher, Selector};
+pub use served::{KubeVersion, ServedKind};
 pub use set::{ObjectSet, duplicate, map_in_order};

@@ -1,0 +1,60 @@
+use super::*;
+use crate::yaml::Node;
+use crate::yaml::testing::node;
+
+fn is_unknown(text: &str) -> bool {
+    text == "?"
+}
+
+fn version(spec: &str) -> Node {
+    node(&format!("{{name: v1, served: true, schema: {{openAPIV3Schema: {{properties: {{spec: {spec}}}}}}}}}"))
+}
+
+fn verdicts(rule: &str) -> Vec<Verdict> {
+    let version = version(&format!("{{x-kubernetes-validations: [rule: {}]}}", serde_json::Value::from(rule)));
+    let object = node("spec: {n: 2, list: [1, 2], secret: '?', a-b: c, namespace: d}");
+    Validator::default().check(&version, &object, is_unknown).into_iter().map(|own| own.verdict).collect()
+}
+
+#[test]
+fn evaluates_the_libraries() {
+    for rule in include_str!("../../tests/data/apiserver/true-rules.txt").lines() {
+        assert_eq!(verdicts(rule), [], "{rule}");
+        assert_eq!(verdicts(&format!("!({rule})")), [Verdict::Broken(None)], "{rule}");
+    }
+}
+
+#[test]
+fn tells_a_failure_from_what_it_cannot_know() {
+    assert_eq!(verdicts("self.absent == 1"), [Verdict::Failed("no such key: absent".into())]);
+    assert_eq!(verdicts("self.absent == 1 || self.a__dash__b + self.__namespace__ == 'cd'"), []);
+    assert_eq!(verdicts("self.absent == 1 || self.secret == 'a'"), []);
+    assert_eq!(verdicts("self.secret == 'a' && self.n == 1"), [Verdict::Broken(None)]);
+    assert_eq!(verdicts("shout(self.n)"), [Verdict::NotChecked("the function `shout(int)`".into())]);
+    assert_eq!(verdicts("self == oldSelf && false"), []);
+}
+
+#[test]
+fn a_runaway_stops_at_the_cost_limit() {
+    let doubled = (0..40).fold("['ab']".to_owned(), |list, _| format!("{list}.map(s, s + s)")) + ".size() == 1";
+    for rule in ["lists.range(9000).all(a, lists.range(9000).all(b, true))", "lists.range(9000000000) == []", &doubled]
+    {
+        assert_eq!(verdicts(rule), [Verdict::Failed("it exceeds the server's cost limit".into())], "{rule}");
+    }
+}
+
+#[test]
+fn transitions_follow_list_keys_and_defaults() {
+    let fixed = "x-kubernetes-validations: [rule: self == oldSelf]";
+    let version = version(&format!(
+        "{{properties: {{mode: {{default: a, {fixed}}}, tags: {{x-kubernetes-list-type: set, {fixed}}}, \
+         disks: {{x-kubernetes-list-map-keys: [name], items: {{properties: {{size: {{{fixed}}}}}}}}}}}}}"
+    ));
+    let span = version.span;
+    let crd = Node::record([("spec", Node::record([("versions", Node::list([version], span))], span))], span);
+    let object = |spec: &str| node(&format!("{{apiVersion: a.b/v1, spec: {spec}}}"));
+    let old = object("{tags: [a, b], disks: [{name: x, size: 1}, {name: z, size: 2}]}");
+    let broken = |spec| broken_transitions(&crd, &old, &object(spec), is_unknown);
+    assert!(broken("{mode: a, tags: [b, a], disks: [{name: z, size: 2}, {name: new, size: 3}]}").is_empty());
+    assert_eq!(broken("{mode: b, disks: [{name: z, size: 1}]}"), ["spec.mode", "spec.disks[0].size"]);
+}
