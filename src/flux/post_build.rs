@@ -187,7 +187,11 @@ fn unset_refusal(name: &str, span: Span, variables: &Variables) -> Diagnostic {
     let help = help.unwrap_or_else(|| {
         "set it, give it a default with `:-`, double the `$` to keep the text, or use --lenient".into()
     });
-    Diagnostic::error(span, format!("the variable `{name}` is not set")).with_help(help)
+    let error = Diagnostic::error(span, format!("the variable `{name}` is not set")).with_help(help);
+    variables
+        .absent_sources
+        .iter()
+        .fold(error, |error, entry| error.with_related(*entry, "this optional source is not there"))
 }
 
 /// Names the variable whose value broke the YAML: the first without which the parser gets further.

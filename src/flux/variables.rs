@@ -106,6 +106,8 @@ pub struct Variables {
     by_name: BTreeMap<Str, Variable>,
     /// A source of which not even the keys are known, and where it is named. It may have any variable that is not set.
     pub open_source: Option<(Layer, Span)>,
+    /// Where the optional sources that are not there are named.
+    pub absent_sources: Vec<Span>,
 }
 
 impl Variables {

@@ -51,7 +51,7 @@ impl<'a> VariableSources<'a> {
                 }
                 Some((node, Content::Promised { keys: None })) => variables.open_source = Some((layer, node.span)),
                 None if self.is_made_elsewhere(wanted, identity)? => variables.open_source = Some((layer, wanted.span)),
-                None => {}
+                None => variables.absent_sources.extend(wanted.is_optional.then_some(wanted.span)),
             }
         }
         Ok(variables)

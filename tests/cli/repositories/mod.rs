@@ -1,6 +1,8 @@
 //! A Flux repository with no flags: its clusters, its settings file, and what only the cluster knows.
 
+mod decryption;
 mod discovery;
+mod resource_sets;
 mod settings;
 mod unknown;
 

@@ -2,7 +2,7 @@
 
 use super::{fleet, listed, site};
 use crate::fixtures::{rows, secret};
-use crate::support::{Scratch, assert_mentions};
+use crate::support::{Scratch, assert_mentions, objects, project};
 
 fn with_settings(scratch: Scratch, settings: &str) -> Scratch {
     scratch.write(".unitize.yaml", format!("version: 1\n{settings}\n"));
@@ -85,4 +85,42 @@ fn a_slip_is_an_error_at_its_place() {
         scratch.write(".unitize.yaml", text);
         assert_mentions(&scratch.line("render --output-dir out").refusal(), expected);
     }
+}
+
+#[test]
+fn the_json_schema_agrees_with_the_command() {
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let schema =
+        compiler.compile(project().join("schemas/unitize.schema.json").to_str().unwrap(), &mut schemas).unwrap();
+    let scratch = fleet("");
+    scratch.write("stand-in.txt", secret("login", "A: a"));
+    scratch.copy_from_project("tests/data/apiserver");
+    let settings = [
+        "sources: {GitRepository/vendor: apps}",
+        "vars: {A: 1}",
+        "stand_ins: [stand-in.txt]",
+        "external: [Secret/login]",
+        "skip: [apps]",
+        "allow: [schema]",
+        "deny: [warnings]",
+        "crds: [tests/data/apiserver/crd.yaml]",
+        "kube_version: '1.34'",
+    ];
+    let only_overall = ["mirrors: {'https://git.example/': apps}", "clusters: {prod: {}}"];
+    let only_in_cluster = ["path: clusters/prod", "path: clusters/prod, source_root: ."];
+    let mut accepted = 0;
+    for entry in settings.into_iter().chain(only_overall).chain(only_in_cluster) {
+        let key = entry.split(':').next().unwrap();
+        for entry in [entry.to_owned(), format!("{key}: [[]]"), format!("x{entry}")] {
+            for text in [format!("{{version: 1, {entry}}}"), format!("{{version: 1, clusters: {{prod: {{{entry}}}}}}}")]
+            {
+                scratch.write(".unitize.yaml", &text);
+                let outcome = scratch.line("check --cluster prod");
+                let is_valid = schemas.validate(&objects(&text)[0], schema).is_ok();
+                assert_eq!(is_valid, outcome.status < 2, "{text}: {}", outcome.stderr);
+                accepted += usize::from(is_valid);
+            }
+        }
+    }
+    assert_eq!(accepted, 2 * settings.len() + only_overall.len() + only_in_cluster.len());
 }
