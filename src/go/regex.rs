@@ -30,6 +30,7 @@ fn translate(pattern: &str) -> Result<String, String> {
     let mut out = String::with_capacity(pattern.len() + 8);
     let mut rest = pattern;
     let mut follows_repetition = false;
+    let mut copies = Copies::default();
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         let is_repetition = matches!(c, '*' | '+') || c == '{' && starts_with_count(rest)?;
@@ -38,11 +39,18 @@ fn translate(pattern: &str) -> Result<String, String> {
         }
         follows_repetition = is_repetition || c == '?';
         match c {
+            '(' => copies.open(),
+            ')' => copies.close(),
+            _ if !follows_repetition => copies.of_last = 1,
+            _ => {}
+        }
+        match c {
             '\\' => rest = escape(rest, &mut out)?,
             '[' => rest = class(rest, &mut out)?,
             '{' if !is_repetition => out.push_str(r"\{"),
             '{' => {
                 let (count, after) = rest.split_once('}').unwrap_or_default();
+                copies.repeat(count)?;
                 out.extend(["{", count, "}"]);
                 rest = after;
             }
@@ -50,6 +58,33 @@ fn translate(pattern: &str) -> Result<String, String> {
         }
     }
     Ok(out)
+}
+
+/// How often nested counts copy what is inside them, which Go bounds (`repeatIsValid` in regexp/syntax).
+#[derive(Default)]
+struct Copies {
+    of_last: usize,
+    /// The most in the open group, and in those around it.
+    most: usize,
+    outer: Vec<usize>,
+}
+
+impl Copies {
+    fn open(&mut self) {
+        self.outer.push(std::mem::take(&mut self.most));
+    }
+
+    fn close(&mut self) {
+        self.of_last = self.most.max(1);
+        self.most = self.of_last.max(self.outer.pop().unwrap_or(0));
+    }
+
+    /// `count` is what stands between the braces.
+    fn repeat(&mut self, count: &str) -> Result<(), String> {
+        self.of_last *= count.rsplit(',').find_map(|bound| bound.parse().ok()).unwrap_or(1).max(1);
+        self.most = self.most.max(self.of_last);
+        if self.most > LARGEST_COUNT { Err(format!("nested counts multiply to over {LARGEST_COUNT}")) } else { Ok(()) }
+    }
 }
 
 /// `text` follows a backslash. Returns what follows the escape.
@@ -154,6 +189,7 @@ mod tests {
             (r"(?i)^É$", "é", true),
             (r"^[]a[:digit:]+--]+$", "]a1,", true),
             (r"^[^\S\n]$", "\n", false),
+            (r"^(a{1,10}b{100}|c){1,10}$", "c", true),
             (r"^a{,2}\<$", "a{,2}<", true),
         ] {
             assert_eq!(compile(pattern).unwrap().is_match(text.as_bytes()), expected, "{pattern}");
@@ -162,7 +198,7 @@ mod tests {
 
     #[test]
     fn refuses_what_go_refuses() {
-        for pattern in ["(", "[a", "a**", "a{1001}", r"(a)\1", "(?=a)", r"\u0041", "\\"] {
+        for pattern in ["(", "[a", "a**", "a{1001}", "((a{1,100})b){11,}", r"(a)\1", "(?=a)", r"\u0041", "\\"] {
             assert!(compile(pattern).is_err(), "{pattern}");
         }
     }

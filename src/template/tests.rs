@@ -32,6 +32,14 @@ fn assert_fails_at(error: Diagnostic, text: &str, place: &str, message: &str) {
 }
 
 #[test]
+fn every_function_has_a_recorded_case() {
+    let cases = include_str!("../../tests/data/chart-cases.jsonl");
+    let words: foldhash::HashSet<_> = cases.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let lacking: Vec<_> = engine(Options::HELM).functions.names().filter(|name| !words.contains(name)).collect();
+    assert!(lacking.is_empty(), "{lacking:?}");
+}
+
+#[test]
 fn errors_point_at_what_failed() {
     for (text, place, message) in [
         ("é\n{{ 1 }} {{ .Values.token | indent }}", "indent", "takes 2 arguments, not 1"),

@@ -1,6 +1,10 @@
 //! `unitize template`.
 
+mod as_helm;
 mod differential;
+mod errors;
+mod functions;
+mod untrusted;
 
 use crate::support::{Outcome, Scratch, run};
 
@@ -21,4 +25,18 @@ impl Program {
         command.env("KUBECONFIG", scratch.path("none")).env("TZ", "UTC");
         run(command.arg("template").args(arguments.iter().map(AsRef::as_ref)), "")
     }
+}
+
+/// A gzipped tar archive. The names are not checked, so they can lead anywhere.
+fn archive(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    for (name, content) in files {
+        let mut header = tar::Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_size(content.as_ref().len() as u64);
+        header.set_mode(0o644);
+        header.set_cksum();
+        builder.append(&header, content.as_ref()).unwrap();
+    }
+    builder.into_inner().unwrap().finish().unwrap()
 }
