@@ -9,7 +9,9 @@ use super::schema::Schema;
 use super::values::read_documents;
 use super::{archive, folder};
 use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::environment::Environment;
 use crate::limits::in_mib;
+use crate::remote::{self, ChartRequest, FetchedChart};
 use crate::source::{SourceText, Tree};
 use crate::template::functions::{self, Table};
 use crate::template::{Engine, Options, Template, Text};
@@ -37,6 +39,7 @@ pub struct Package {
     pub metadata: Metadata,
     /// The documents of `values.yaml`.
     pub values: Vec<Node>,
+    values_file: Option<SourceText>,
     pub schema: Option<Schema>,
     pub templates: Vec<TemplateFile>,
     /// `.Files`, in the order read.
@@ -96,8 +99,28 @@ impl Chart {
         Self::new(archive::read(bytes, path, files, &mut allowance)?, path, files, allowance)
     }
 
+    pub fn from_fetched(fetched: &FetchedChart, span: Span, files: &Files) -> Result<Self> {
+        match fetched {
+            FetchedChart::Archive { label, bytes } => Self::from_archive(bytes, Path::new(label), files),
+            FetchedChart::Folder(mirror) => {
+                let (source, found) = mirror.open().map_err(|error| error.at(span, &mirror.path, files))?;
+                Self::load(&Tree::unconfined(source), &found.path, None, span, files)
+            }
+        }
+    }
+
+    /// `span` is where the repository is named.
+    pub fn fetch(request: &ChartRequest, span: Span, environment: &Environment) -> Result<Self> {
+        let fetched = remote::fetch_chart(request, &environment.remotes, &|url| environment.mirror(url));
+        Self::from_fetched(&fetched.map_err(|error| error.at(span))?, span, &environment.files)
+    }
+
     fn new(content: Vec<File>, path: &Path, files: &Files, allowance: Allowance) -> Result<Self> {
         let root = Loader { files, allowance }.package(content, path, 0)?;
+        let api_version = &root.metadata.api_version;
+        if !matches!(api_version.as_str(), "v1" | "v2") {
+            bail!(api_version.span, "a chart's `apiVersion` must be v1 or v2");
+        }
         Ok(Self { engine: Engine::new(Table::new(functions::HELM.iter().copied()), Options::HELM), root })
     }
 }
@@ -119,14 +142,15 @@ impl Loader<'_> {
         if depth > DEEPEST_SUBCHART {
             bail!(about.start, "subcharts are nested more than {DEEPEST_SUBCHART} levels deep");
         }
-        let (values, schema, templates, files, subcharts) = Default::default();
-        let mut package = Package { path: path.to_owned(), metadata, values, schema, templates, files, subcharts };
+        let (values, values_file, schema, templates, files, subcharts) = Default::default();
+        let mut package =
+            Package { path: path.to_owned(), metadata, values, values_file, schema, templates, files, subcharts };
         let mut by_subchart = BTreeMap::<String, Vec<File>>::new();
         for file in content {
             match file.name.as_str() {
                 "Chart.yaml" | "Chart.lock" => {}
-                "requirements.yaml" | "requirements.lock" if package.metadata.api_version != "v1" => {}
-                "values.yaml" => package.values = read_documents(&self.yaml(file)?)?,
+                "requirements.yaml" | "requirements.lock" if package.metadata.api_version.value != "v1" => {}
+                "values.yaml" => package.values = read_documents(package.values_file.insert(self.yaml(file)?))?,
                 "values.schema.json" => package.schema = Some(Schema::new(self.yaml(file)?)),
                 name if name.starts_with("templates/") => package.templates.push(TemplateFile::new(file, self.files)),
                 name if name.starts_with("charts/") && !name.ends_with(".prov") => {
@@ -153,6 +177,17 @@ impl Loader<'_> {
         };
         self.allowance.yaml_bytes = left;
         SourceText::decode(self.files, &file.path, file.bytes)
+    }
+}
+
+impl Package {
+    /// `values.yaml`, or one of `.Files`.
+    pub fn text_of(&self, name: &str, files: &Files) -> Option<Result<SourceText>> {
+        if name == "values.yaml" {
+            return self.values_file.clone().map(Ok);
+        }
+        let (_, bytes) = self.files.iter().find(|(own, _)| own == name)?;
+        Some(SourceText::decode(files, &self.path.join(name), bytes.to_vec()))
     }
 }
 

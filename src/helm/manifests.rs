@@ -51,6 +51,25 @@ record! {
     }
 }
 
+/// Which documents beside the resources are wanted.
+pub struct Extras {
+    pub has_crds: bool,
+    pub has_hooks: bool,
+    /// Of the hooks.
+    pub has_tests: bool,
+}
+
+impl Extras {
+    pub fn keep(&self, documents: &mut Manifests) {
+        documents.retain(|document| match document.role {
+            Role::Crd => self.has_crds,
+            Role::Resource => true,
+            Role::Hook => self.has_hooks,
+            Role::Test => self.has_hooks && self.has_tests,
+        });
+    }
+}
+
 impl Document {
     pub(super) fn crd(source: Str, text: String, trace: Trace) -> Self {
         Self { source, text, role: Role::Crd, trace, kind: Str::new() }

@@ -18,7 +18,7 @@ record! {
         "keywords" keywords: Vec<Str>,
         "maintainers" maintainers: Vec<Maintainer>,
         "icon" icon: Str,
-        "apiVersion" api_version: Str,
+        "apiVersion" api_version: Text,
         "condition" condition: Str,
         "tags" tags: Str,
         "appVersion" app_version: Str,
@@ -65,7 +65,7 @@ impl Metadata {
         }
         let mut metadata = Self::from_node(&node, Rules::LENIENT)?;
         if metadata.api_version.is_empty() {
-            metadata.api_version = "v1".into();
+            metadata.api_version.value = "v1".into();
         }
         metadata.validate(about.start).map(|()| metadata)
     }

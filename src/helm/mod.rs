@@ -19,9 +19,12 @@ mod values;
 
 pub use capabilities::{Capabilities, KubeVersion};
 pub use chart::{Chart, Package};
-pub use manifests::{Document, Role, show_only, stream};
+pub use manifests::{Document, Extras, Role, show_only, stream};
 pub use metadata::{Dependency, Metadata};
 pub use render::{Operation, Request, SchemaValidation, release_name_from};
 pub use set::SetForm;
 pub use trace::Trace;
 pub use values::{Values, read_documents};
+
+/// The range of versions that `--devel` stands for.
+pub const ANY_PRERELEASE: &str = ">0.0.0-0";

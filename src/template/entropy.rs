@@ -6,7 +6,7 @@ use rand::{SeedableRng, TryRng};
 use sha2::{Digest, Sha256};
 
 /// Two runs with the same entropy give the same passwords, keys and times.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entropy {
     /// `None` if the system has no randomness to give, which matters only to a template that asks for some.
     seed: Option<[u8; 32]>,
@@ -16,6 +16,8 @@ pub struct Entropy {
 impl Entropy {
     /// For output that is compared or checked, and never applied: anyone can work out its passwords.
     pub const FIXED: Self = Self { seed: Some([0; 32]), now: Timestamp::constant(1_767_225_600, 0) };
+    /// Differs from `FIXED` in its chance and in every part of its date. What differs between the two is generated.
+    pub const OTHER: Self = Self { seed: Some([1; 32]), now: Timestamp::constant(2_143_028_879, 0) };
 
     /// For output that gets applied.
     pub fn real() -> Self {

@@ -173,6 +173,16 @@ impl Inflation<'_> {
         self.place.resolve(&home.join(self.chart.name.as_str())).is_ok_and(|found| found.is_folder)
     }
 
+    /// For a chart that is not in `home`.
+    fn check_repository(&self, home: &Path) -> Result<()> {
+        let HelmChart { name, repository, .. } = &self.chart.value;
+        if repository.is_empty() {
+            let home = self.place.files().display(home);
+            bail!(name.span, "there is no chart `{name}` in `{home}`, and no `repo` to pull it from");
+        }
+        Ok(())
+    }
+
     /// The chart's own, or else the command line's.
     fn kube_version(&self) -> Option<&str> {
         let own = self.chart.kube_version.as_str();

@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use super::{HelmChart, Inflation};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::remote;
-use crate::source::describe;
+use crate::source::{Disk, Tree, describe};
 
 /// What `helm template` prints.
 pub fn run(inflation: Inflation, program: &OsStr) -> Result<Vec<u8>> {
@@ -31,7 +32,10 @@ impl Helm<'_> {
         let home = self.inflation.chart_home();
         let actual_home = if self.inflation.has_chart_in(&home) { home.clone() } else { self.pull(&home)? };
         let values = self.scratch.join("values.yaml");
-        let text = self.inflation.values(&home, &actual_home)?.text;
+        let read = |inside: &Path, span| {
+            Tree::unconfined(Arc::new(Disk)).read_text(&actual_home.join(inside), span, place.files())
+        };
+        let text = self.inflation.values(&home, if home == actual_home { None } else { Some(&read) })?.text;
         std::fs::write(&values, text.as_bytes()).map_err(|error| io_error(&error, chart.span))?;
         let mut command = self.command("template");
         command.arg(if chart.release_name.is_empty() { "--generate-name" } else { &chart.release_name });
@@ -61,13 +65,7 @@ impl Helm<'_> {
     /// Pulls into the scratch folder, where kustomize would write into the source tree.
     fn pull(&self, home: &Path) -> Result<PathBuf> {
         let HelmChart { name, version, repository, is_devel, .. } = &self.inflation.chart.value;
-        if repository.is_empty() {
-            bail!(
-                name.span,
-                "there is no chart `{name}` in `{}`, and no `repo` to pull it from",
-                self.inflation.place.files().display(home)
-            );
-        }
+        self.inflation.check_repository(home)?;
         if self.inflation.place.environment().remotes.is_offline() {
             bail!(
                 repository.span,

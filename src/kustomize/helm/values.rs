@@ -1,31 +1,32 @@
 //! The values file that a chart is inflated with.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{HelmChart, Inflation};
-use crate::diag::{Result, bail};
+use crate::diag::{Result, Span, bail};
 use crate::kube::Schemas;
 use crate::patch::strategic_merge;
-use crate::source::{Disk, SourceText, Tree, paths};
+use crate::source::{SourceText, paths};
 use crate::yaml::decode::Text;
 use crate::yaml::{self, Dialect, Node, Trip};
 
+/// If the chart had to be pulled, this reads what kustomize would find at a path below the charts' home.
+type Pulled<'a> = Option<&'a dyn Fn(&Path, Span) -> Result<SourceText>>;
+
 impl Inflation<'_> {
-    /// `actual_home` differs from `home` if the chart had to be pulled.
-    pub(super) fn values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {
+    pub(super) fn values(&self, home: &Path, pulled: Pulled) -> Result<SourceText> {
         let chart = self.chart;
         let inline = chart.inline_values.0.as_ref().filter(|values| !values.is_empty());
         match (inline, chart.values_merge.as_str()) {
             (_, other) if !matches!(other, "" | "override" | "merge" | "replace") => {
                 bail!(chart.values_merge.span, "`valuesMerge` must be override, merge or replace")
             }
-            (None, _) => self.read_values(home, actual_home),
+            (None, _) => self.read_values(home, pulled),
             (Some(inline), mode) => {
                 let mut values = inline.clone();
                 yaml::settle(&mut values, Trip::Json)?;
                 if mode != "replace" {
-                    let source = self.read_values(home, actual_home)?;
+                    let source = self.read_values(home, pulled)?;
                     let mut other = yaml::parse_first(&source.text, source.start, Dialect::Resource)?;
                     if other.is_null() {
                         bail!(
@@ -64,15 +65,12 @@ impl Inflation<'_> {
         map.items_mut().iter_mut().for_each(|entry| self.drop_aliases(&mut entry.value));
     }
 
-    fn read_values(&self, home: &Path, actual_home: &Path) -> Result<SourceText> {
+    fn read_values(&self, home: &Path, pulled: Pulled) -> Result<SourceText> {
         let HelmChart { name, values_file, .. } = &self.chart.value;
         let default = Text::new(home.join(name.as_str()).join("values.yaml").to_string_lossy().as_ref(), name.span);
         let entry = if values_file.is_empty() { &default } else { values_file };
-        match paths::join(&self.place.folder, entry.as_str()).strip_prefix(home) {
-            Ok(inside) if home != actual_home => {
-                let tree = Tree::unconfined(Arc::new(Disk));
-                tree.read_text(&actual_home.join(inside), entry.span, self.place.files())
-            }
+        match (paths::join(&self.place.folder, entry.as_str()).strip_prefix(home), pulled) {
+            (Ok(inside), Some(read)) => read(inside, entry.span),
             _ => self.place.read_text(entry),
         }
     }

@@ -2,13 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use bstr::ByteSlice;
 use data_encoding::{BASE32, BASE64, Encoding};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::{Call, Function, Outcome, exactly};
-use crate::diag::Span;
+use crate::diag::{Diagnostic, Span, char_start};
 use crate::go::json::Layout;
 use crate::template::budget::ITEM;
 use crate::template::decode::from_json;
@@ -84,11 +83,26 @@ fn read_yaml(call: &Call) -> Decoded {
         Err(error) => {
             // Aliases may have made much of a little text before it was refused.
             call.spend(text.matches('*').count().min(1000) * 1000 * ITEM)?;
-            let line = text.as_bytes()[..text.len().min(error.span.offset as usize)].find_iter("\n").count();
-            let place = if line == 0 { String::new() } else { format!("line {}: ", line + 1) };
-            let reason = error.message.trim_start_matches("invalid YAML: ");
-            Ok(Err(format!("error converting YAML to JSON: yaml: {place}{reason}")))
+            Ok(Err(format!("error converting YAML to JSON: yaml: {}", as_go_yaml_says(&error, text))))
         }
+    }
+}
+
+/// Charts print this without noticing. go-yaml counts lines from 0 in its parser's errors, and from 1 in its scanner's.
+fn as_go_yaml_says(error: &Diagnostic, text: &str) -> String {
+    const PARSER: [&str; 6] = ["expected key", "node content", "'-' indicator", "or ']'", "or '}'", "<document start>"];
+    let reason = error.message.trim_start_matches("invalid YAML: ");
+    let (before, after) = text.split_at(char_start(text, error.span.offset as usize));
+    if let Some(alias) = after.strip_prefix('*').filter(|_| reason.contains("anchor")) {
+        let name = alias.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').next();
+        return format!("unknown anchor '{}' referenced", name.unwrap_or_default());
+    }
+    let is_parsers = PARSER.iter().any(|end| reason.ends_with(end));
+    // The end of the text has a line of its own, once the scanner has got there.
+    let is_past_end = after.is_empty() && !before.ends_with('\n') && (is_parsers || reason.ends_with("expected ':'"));
+    match before.matches('\n').count() + usize::from(is_past_end) {
+        0 => reason.into(),
+        line => format!("line {}: {reason}", line + usize::from(!is_parsers)),
     }
 }
 
