@@ -1,5 +1,6 @@
 //! From the last attempts to outcomes. A fault is reported where it is, and the units that it stops only wait.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -7,7 +8,7 @@ use foldhash::HashMap;
 use super::kinds::Stop;
 use super::plan::Plan;
 use super::walk::{Attempt, Attempts};
-use super::{Depth, Outcome, Project, Reason, Rendering, Role, Unit, UnitOutcome, order};
+use super::{Depth, Outcome, Project, Reason, Rendering, Role, Unit, UnitOutcome, makers, order};
 use crate::diag::{Diagnostic, Severity, Span, UnitLabel};
 use crate::flux::Secrecy;
 
@@ -94,6 +95,16 @@ fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -
         let path = project.files().path(span).unwrap_or_default();
         path.ancestors().filter_map(|folder| by_folder.get(folder).copied()).collect()
     };
+    let makers = LazyCell::new(|| {
+        let mut by_object = HashMap::<_, Vec<usize>>::default();
+        for at in stopped.iter().filter(|at| has_failed(&attempts[**at])) {
+            let folder = attempts[*at].as_ref().and_then(|attempt| attempt.folder.as_deref());
+            for object in folder.map(|folder| makers::named_in(project, folder)).unwrap_or_default() {
+                by_object.entry(object).or_default().push(*at);
+            }
+        }
+        by_object
+    });
     for (at, unit) in plan.units.iter().enumerate() {
         let Some(attempt) = &attempts[at] else { continue };
         let mut candidates: Vec<_> = plan.lineage(at).skip(1).filter(lacks_output).collect();
@@ -105,6 +116,10 @@ fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -
         if has_failed(&attempts[at]) && attempt.missed_a_read() {
             // Flux would not have tried it yet, and what is missing is likely to come from there.
             candidates.extend(unit.dependencies().filter_map(|(key, _)| plan.place_of(&key)).filter(lacks_output));
+            for missed in attempt.reads.iter().filter(|read| read.missed_data()).map(|read| &read.question) {
+                let found = makers.get(&(missed.kind.clone(), missed.name.clone())).into_iter().flatten();
+                candidates.extend(found.filter(|maker| plan.units[**maker].target == missed.cluster));
+            }
         }
         blockers[at] = candidates.into_iter().find(|candidate| first_cause(&blockers, *candidate) != at);
     }

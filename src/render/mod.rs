@@ -9,6 +9,7 @@ mod defaults;
 mod discovery;
 mod inputs;
 mod kinds;
+mod makers;
 mod order;
 mod outcome;
 mod overrides;

@@ -145,7 +145,7 @@ impl<'a> Store<'a> {
 /// One question to the store, and its answer.
 pub struct Read {
     /// With no name, it asks for all objects of the kind in the namespace.
-    question: Identity,
+    pub question: Identity,
     pub answer: Vec<Arc<Stored>>,
 }
 

@@ -53,7 +53,7 @@ impl<'a> Build<'a> {
         self.step += 1;
         for resource in &templates.resources {
             let Some(written) = &resource.0 else { bail!(resource.span, "expected a Kubernetes object") };
-            let template = Template::of_resource(self.engine, written)?;
+            let template = Template::of_resource(self.engine, written, self.files)?;
             for input in self.each_input() {
                 let object = self.documents(&template, input)?.into_iter().next();
                 let object = object.unwrap_or_else(|| Node::null(written.span));

@@ -9,6 +9,7 @@ use crate::yaml::{self, Dialect, Node, Trip};
 
 pub struct Template {
     parsed: template::Template,
+    start: Span,
     places: Places,
 }
 
@@ -16,12 +17,12 @@ pub struct Template {
 enum Places {
     /// The spans lead there already.
     Own,
-    /// The text was printed from a tree. For each key and scalar, its offset in the text and its place.
-    Printed(Vec<(u32, Span)>),
+    /// The text, which has this start, was printed from a tree. For each key and scalar, its offset and its place.
+    Printed(Span, Vec<(u32, Span)>),
 }
 
 impl Places {
-    fn of_printed(text: &str, written: &Node) -> Result<Self> {
+    fn of_printed(text: &str, start: Span, written: &Node) -> Result<Self> {
         fn pair(printed: &Node, written: &Node, places: &mut Vec<(u32, Span)>) {
             if printed.as_scalar().is_some() {
                 places.push((printed.span.offset, written.span));
@@ -34,12 +35,12 @@ impl Places {
         }
         let mut places = vec![(0, written.span)];
         pair(&yaml::parse_first(text, Span::NONE, Dialect::Resource)?, written, &mut places);
-        Ok(Self::Printed(places))
+        Ok(Self::Printed(start, places))
     }
 
     fn of(&self, span: Span) -> Span {
         match self {
-            Self::Printed(places) if span.is_none() => {
+            Self::Printed(start, places) if span.file == start.file => {
                 places[places.partition_point(|(offset, _)| *offset <= span.offset) - 1].1
             }
             _ => span,
@@ -48,25 +49,27 @@ impl Places {
 
     fn locate(&self, mut error: Diagnostic) -> Diagnostic {
         error.span = self.of(error.span);
+        error.related.iter_mut().for_each(|(span, _)| *span = self.of(*span));
         error
     }
 }
 
 impl Template {
     /// An item of `resources`. The operator prints it as YAML first, so its own quotes are gone.
-    pub fn of_resource(engine: &Engine, resource: &Node) -> Result<Self> {
+    pub fn of_resource(engine: &Engine, resource: &Node, files: &Files) -> Result<Self> {
         let mut resource = resource.clone();
         yaml::settle(&mut resource, Trip::Output)?;
         let text = yaml::emit(&resource);
-        let places = Places::of_printed(&text, &resource)?;
-        let parsed = engine.parse(text.as_bytes(), Span::NONE).map_err(|error| places.locate(error))?;
-        Ok(Self { parsed, places })
+        let start = files.add_embedded(resource.span, Arc::new(text.clone()));
+        let places = Places::of_printed(&text, start, &resource)?;
+        let parsed = engine.parse(text.as_bytes(), start).map_err(|error| places.locate(error))?;
+        Ok(Self { parsed, start, places })
     }
 
     /// A `resourcesTemplate`.
     pub fn of_text(engine: &Engine, text: &Text, files: &Files) -> Result<Self> {
         let start = files.add_embedded(text.span, Arc::new(text.to_string()));
-        Ok(Self { parsed: engine.parse(text.as_bytes(), start)?, places: Places::Own })
+        Ok(Self { parsed: engine.parse(text.as_bytes(), start)?, start, places: Places::Own })
     }
 
     /// The documents that it prints. `run` must be recording.
@@ -75,7 +78,8 @@ impl Template {
         run.provide(input.map_or_else(|| template::Map::default().into(), Value::from));
         let bytes = run.render(&self.parsed, &Value::NULL).map_err(|error| self.places.locate(error))?;
         let output = Output { template: self, bytes: &bytes, recording: run.take_recording() };
-        let mut documents = yaml::parse_all(&String::from_utf8_lossy(&bytes), Span::NONE).map_err(|error| {
+        // Any start that is not `NONE` keeps an error's offset from being taken for no place at all.
+        let mut documents = yaml::parse_all(&String::from_utf8_lossy(&bytes), self.start).map_err(|error| {
             let message = format!("in what the template prints: {}", error.message);
             Diagnostic::error(output.place_of(error.span), message)
         })?;

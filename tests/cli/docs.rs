@@ -7,6 +7,7 @@
 //! | `yaml file=PATH` | Is written there |
 //! | `yaml rule=RULE` | As the entries of `units`, raises that rule |
 //! | `yaml recipe=NAME` | Its `unitize` lines exit with 0 |
+//! | `rust` | None: it is a piece of code that the reader is to add |
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use crate::support::{Outcome, Scratch, kubectl, objects, project, run};
 fn pages() -> Vec<PathBuf> {
     let inside = |folder| fs::read_dir(project().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let examples = inside("examples").map(|folder| folder.join("README.md")).filter(|page| page.exists());
-    inside("docs").chain(examples).chain([project().join("README.md")]).collect()
+    inside("docs").chain(examples).chain(["README.md", "CONTRIBUTING.md"].map(|page| project().join(page))).collect()
 }
 
 /// The info string and the body of each fenced block.
@@ -96,6 +97,7 @@ impl Reader {
                         body.lines().map(|line| line.trim_start_matches([' ', '-']).trim_start_matches("run: "));
                     self.run_lines(steps.filter(|step| step.starts_with("unitize ")));
                 }
+                ("rust", _) => {}
                 ("yaml", _) => assert_eq!(objects(body).len(), 1),
                 _ => panic!("{}: no test knows a block `{info}`", page.display()),
             }

@@ -8,6 +8,7 @@ use memchr::memmem;
 use super::bootstrap_source;
 use crate::diag::{Files, Result, Span, Str};
 use crate::flux::SourceRef;
+use crate::kustomize::FILE_NAMES;
 use crate::render::unit::Kind;
 use crate::source::{self, SourceText, Tree, paths};
 use crate::threads::prelude::*;
@@ -134,11 +135,24 @@ impl<'a> Scan<'a> {
                     parse(path, bytes.clone(), self.files)
                         .into_iter()
                         .filter(is_named)
-                        .map(|node| (path.as_path(), node)),
+                        .map(|node| (path.as_path(), self.in_namespace_of_folder(node, path))),
                 );
             }
         }
         found
+    }
+
+    /// The nearest kustomization above `file` that sets a namespace gives it to `object`, if that names none.
+    fn in_namespace_of_folder(&self, mut object: Node, file: &Path) -> Node {
+        let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
+        let namespace = folders.flat_map(|folder| FILE_NAMES.map(|name| folder.join(name))).find_map(|path| {
+            let bytes = self.tree.resolve(&path).and_then(|file| self.tree.read(&file)).ok()?;
+            parse(&path, bytes, self.files).first()?.get("namespace").cloned()
+        });
+        if let Some(namespace) = namespace {
+            object.ensure_map(&["metadata"]).get_or_insert("namespace", || namespace);
+        }
+        object
     }
 }
 

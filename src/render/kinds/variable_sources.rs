@@ -10,6 +10,9 @@ use crate::render::store::{Content, Stored};
 use crate::render::{MissingSource, Unit};
 use crate::yaml::Node;
 
+/// A name that takes more edits than this to become another is meant to be its own.
+const LONGEST_SLIP: usize = 2;
+
 /// The entries of one unit's `substituteFrom`, each with what the store has for it.
 pub struct VariableSources<'a> {
     context: &'a Context<'a>,
@@ -92,7 +95,8 @@ impl<'a> VariableSources<'a> {
             return Err(near.map_or_else(|| error.clone(), with_near));
         }
         let others = self.context.store.list(identity);
-        if let Some(near) = closest(name, others.iter().map(|stored| stored.identity.name.as_str())) {
+        let near = closest(name, others.iter().map(|stored| stored.identity.name.as_str()));
+        if let Some(near) = near.filter(|near| strsim::osa_distance(name, near) <= LONGEST_SLIP) {
             return Err(error.with_help(format!("did you mean `{near}`?")));
         }
         let help = format!(

@@ -35,7 +35,9 @@ impl Resolver<'_> {
             (_, Some(known)) if known.reference.value == spec.reference.value => true,
             _ if source.kind != GIT => false,
             (Some(branch), Some(known)) => branch.is_empty() || known.reference.followed_branch() == Some(branch),
-            (branch, _) => branch.is_some(),
+            // Nothing says which branch the cluster follows.
+            (Some(branch), None) => matches!(branch, "" | "main" | "master") || self.has_subfolder(wanted),
+            (None, _) => false,
         };
         Ok(match known_spec {
             _ if !is_same_revision => None,
@@ -52,17 +54,22 @@ impl Resolver<'_> {
     /// A given unit's source is taken to be the root, unless it is plainly something else.
     fn guess_folder(&self, source: &SourceRef, spec: Option<&SourceSpec>, wanted: Wanted) -> Option<PathBuf> {
         let (root, fetchable) = (&self.sources.plain.root, spec.filter(|spec| self.can_fetch(source, spec)));
-        let path = paths::join_clamped(root, wanted.path());
-        let exists = || self.sources.plain.builder.resolve(&path).is_ok();
+        let exists = || self.sources.plain.builder.resolve(&paths::join_clamped(root, wanted.path())).is_ok();
         let is_remote = || spec.is_some_and(|spec| self.work_tree_at(&spec.url).is_some());
         let is_own = match (wanted, fetchable) {
             (Wanted::Included, _) => is_remote() && spec.is_some_and(|spec| spec.reference.followed_branch().is_some()),
             _ if source.name == USUAL_NAME => true,
-            (_, Some(spec)) => path != *root && exists() && !self.is_mirrored(spec) || is_remote(),
+            (_, Some(spec)) => self.has_subfolder(wanted) && !self.is_mirrored(spec) || is_remote(),
             (Wanted::Built(_), None) => true,
             (Wanted::Copied(_), None) => exists() || is_remote(),
         };
         is_own.then(|| root.clone())
+    }
+
+    /// Whether the wanted path is here, and is not just the root, which every source has.
+    fn has_subfolder(&self, wanted: Wanted) -> bool {
+        let path = paths::join_clamped(&self.sources.plain.root, wanted.path());
+        path != self.sources.plain.root && self.sources.plain.builder.resolve(&path).is_ok()
     }
 
     /// The work tree around the root, if one of its remotes has this URL.

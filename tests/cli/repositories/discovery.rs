@@ -104,6 +104,16 @@ fn without_a_bootstrap_the_units_that_nothing_produces_are_the_start() {
 }
 
 #[test]
+fn another_branch_of_this_repository_is_another_source() {
+    let source = "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\n\
+                  metadata: {name: team, namespace: flux-system}\nspec: {url: 'https://git.example/fleet', ref: {branch: team}}\n";
+    let scratch = fleet("");
+    scratch.git(&["remote", "add", "origin", "https://git.example/fleet"]);
+    scratch.write("apps/prod/team.yaml", unit_from("team", "team", "elsewhere", "") + source);
+    assert_mentions(&scratch.line("list --offline").stderr, &["`team` is not rendered"]);
+}
+
+#[test]
 fn a_spoke_of_a_hub_is_no_cluster_of_its_own() {
     let scratch = repository(&[
         (

@@ -63,6 +63,29 @@ fn a_source_that_nothing_makes_is_a_warning_unless_it_is_a_slip_or_declared() {
 }
 
 #[test]
+fn a_source_that_is_applied_by_hand_has_the_namespace_of_its_kustomization() {
+    let scratch = reading(&site("x${A}"), &crate::fixtures::secret("login-id, namespace: flux-system", "A: a"));
+    assert_mentions(&scratch.line("check").success(), &["no Secret `login`"]);
+    scratch.edit("cluster/units.yaml", "app, namespace: flux-system", "app, namespace: web");
+    scratch.edit(
+        "cluster/units.yaml",
+        "name: flux-system}, postBuild",
+        "name: flux-system, namespace: flux-system}, postBuild",
+    );
+    scratch.write("bootstrap/kustomization.yaml", "namespace: web\nresources: [secrets/login.yaml]");
+    scratch.write("bootstrap/secrets/login.yaml", crate::fixtures::secret("login", "A: given"));
+    assert_eq!(scratch.line("render app").objects()[0]["data"]["k"], "xgiven");
+}
+
+#[test]
+fn a_unit_waits_for_the_failed_one_that_would_make_its_source() {
+    let scratch = reading(&site("x${A}"), &unit("secrets", "secrets", ""));
+    scratch.write("secrets/kustomization.yaml", "secretGenerator: [{name: login, envs: [lost.env]}]");
+    let error = scratch.line("render app -f cluster").refusal();
+    assert!(error.contains("lost.env") && !error.contains("no Secret"), "{error}");
+}
+
+#[test]
 fn an_unknown_value_is_handed_down_to_children() {
     let patch = r#"patches: [{target: {name: site}, patch: "- op: add\n  path: /data/p\n  value: ${A}"}]"#;
     let children = unit("child", "child", &format!("postBuild: {{substitute: {{B: '${{A}}.example'}}}}, {patch}"))

@@ -5,7 +5,7 @@ mod git;
 mod ignore;
 mod oci;
 mod own;
-mod servers;
+pub mod servers;
 #[cfg(unix)]
 mod symlinks;
 

@@ -14,6 +14,7 @@ pub const LOGIN: &str = "Basic bWU6aHVudGVyMg==";
 
 #[derive(Clone)]
 pub struct Request {
+    pub method: String,
     /// The path and query.
     pub target: String,
     headers: HashMap<String, String>,
@@ -33,7 +34,8 @@ impl Request {
         let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let fields = head.iter().filter_map(|line| line.split_once(": "));
         let headers = fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-        let mut request = Self { target: head.first()?.split(' ').nth(1)?.to_owned(), headers, body: Vec::new() };
+        let mut words = head.first()?.split(' ').map(String::from);
+        let mut request = Self { method: words.next()?, target: words.next()?, headers, body: Vec::new() };
         reader.take(request.header("content-length").parse().unwrap_or(0)).read_to_end(&mut request.body).ok()?;
         Some(request)
     }
