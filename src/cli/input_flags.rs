@@ -8,13 +8,14 @@ use clap::Args;
 use super::console::{Console, Failed};
 use crate::diag::{Diagnostic, Files, Result, Span, counted};
 use crate::flux::{SourceRef, Unset, sops, unknown};
-use crate::kube::{External, LabelSelector};
+use crate::kube::{External, KubeVersion, LabelSelector};
 use crate::render::{
-    Depth, ForeignSources, Input, InputSettings, Mirror, Project, Rendering, Request, Selection, SourceMapping,
-    VariableSettings,
+    Charts, Depth, ForeignSources, Input, InputSettings, Mirror, Project, Purpose, Rendering, Request, Selection,
+    SourceMapping, VariableSettings,
 };
 use crate::source::{self, Disk, Network, describe};
 use crate::subst::{self, Syntax};
+use crate::template::Entropy;
 use crate::units::ReleaseOverrides;
 use crate::yaml::decode::Text;
 
@@ -70,6 +71,15 @@ pub struct InputFlags {
     /// Also fetch the Git and OCI sources that are not this repository
     #[arg(long)]
     pub fetch: bool,
+    /// Also render HelmReleases, fetching their charts; implies --recursive
+    #[arg(long, overrides_with = "no_helm")]
+    helm: bool,
+    /// Leave HelmReleases as they are, where the clusters are found
+    #[arg(long)]
+    no_helm: bool,
+    /// The version of Kubernetes that objects are checked against and charts are rendered for
+    #[arg(long, value_name = "1.N")]
+    kube_version: Option<KubeVersion>,
     /// Read URLs that start with PREFIX from TO, another URL prefix or a folder; the longest wins; repeatable
     #[arg(long, value_name = "PREFIX=TO", value_parser = parse_mirror)]
     mirror: Vec<Mirror>,
@@ -118,7 +128,7 @@ fn parse_source(text: &str) -> Result<SourceMapping, &'static str> {
     Ok(SourceMapping { source: SourceRef::parse(source).ok_or(SHAPE)?, folder: folder.into(), cluster: None })
 }
 
-fn parse_mirror(text: &str) -> Result<Mirror, &'static str> {
+pub(super) fn parse_mirror(text: &str) -> Result<Mirror, &'static str> {
     const SHAPE: &str = "expected PREFIX=TO, such as oci://registry.example=oci://localhost:5000";
     let (prefix, to) = text.split_once('=').filter(|(prefix, to)| !prefix.is_empty() && !to.is_empty()).ok_or(SHAPE)?;
     Ok(Mirror::new(prefix, to, &std::env::current_dir().unwrap_or_default()))
@@ -197,7 +207,7 @@ impl InputFlags {
                 config: None,
                 foreign_sources: if self.fetch { ForeignSources::Fetched } else { ForeignSources::LeftOut },
             };
-            let depth = if self.recursive { Depth::Recursive } else { Depth::Given };
+            let depth = if self.recursive || self.helm { Depth::Recursive } else { Depth::Given };
             Ok(Request { input, selection, depth, sops: self.sops.unwrap_or(sops), ..self.common.request(console)? })
         };
         let request = request().map_err(|error| console.fail_with(error))?;
@@ -208,7 +218,14 @@ impl InputFlags {
         }
         if sops.masks_variables() {
             request.variables.unknown = unknown::Policy::Mask;
+        } else {
+            request.purpose = Purpose::Applied(Entropy::real());
         }
+        // Output that gets applied has a chart's objects only if that is asked for.
+        if self.helm || request.input.clusters.is_some() && request.purpose == Purpose::Inspected && !self.no_helm {
+            request.charts = Charts::Rendered;
+        }
+        request.kube_version = self.kube_version;
         Ok(request)
     }
 }

@@ -11,7 +11,7 @@ use super::{Outcome, Status, leave_to_exit, output_dir};
 use crate::diag::Diagnostic;
 use crate::flux::{sops, unknown};
 use crate::kube::{Id, Manifest};
-use crate::render::{self, ForeignSources, Order, Rendered};
+use crate::render::{self, ForeignSources, Order, Purpose, Rendered};
 use crate::yaml::json;
 
 #[derive(Args)]
@@ -72,6 +72,9 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     // What is printed gets applied, so nothing is fetched or made up unless that is asked for.
     if !flags.input.fetch {
         request.input.foreign_sources = ForeignSources::LeftOut;
+    }
+    if let (Purpose::Applied(entropy), Some(_)) = (request.purpose, &flags.output_dir) {
+        request.purpose = Purpose::Stored(entropy);
     }
     if flags.mask_unknown {
         request.variables.unknown = unknown::Policy::Mask;

@@ -63,7 +63,8 @@ impl Response {
         if self.status.is_success() {
             Ok(self)
         } else {
-            Err(RemoteError::new(format!("the server answered {}", self.status)))
+            let cause = if self.status == StatusCode::NOT_FOUND { Cause::Absent } else { Cause::Other };
+            Err(RemoteError { cause, ..RemoteError::new(format!("the server answered {}", self.status)) })
         }
     }
 

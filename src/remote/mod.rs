@@ -2,7 +2,6 @@
 
 mod address;
 mod cache;
-#[allow(dead_code)]
 mod charts;
 mod checkout;
 mod credentials;
@@ -26,11 +25,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use crate::diag::{Diagnostic, Log, Span};
 use crate::source::{NOT_RENDERED, Network};
 use cache::Cache;
-#[allow(unused_imports)]
 pub use charts::{CHART_LAYERS, ChartRequest, FetchedChart, fetch_chart, whole_version};
 pub use credentials::{mask_words, redact};
 use http::Client;
 pub use mirrors::{Local, Mirrors, Route};
+pub use oci::Layer;
 use registry::Registries;
 pub use registry::{OciRepository, Security};
 pub use repo_url::RepoUrl;
@@ -60,6 +59,8 @@ enum Cause {
     Uncached,
     /// The server broke off, or answered in another protocol. Another try may work.
     HangUp,
+    /// The server has no such file.
+    Absent,
     Other,
 }
 
@@ -84,6 +85,10 @@ impl RemoteError {
 
     pub fn is_uncached(&self) -> bool {
         self.cause == Cause::Uncached
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.cause == Cause::Absent
     }
 
     fn is_hang_up(&self) -> bool {
@@ -227,8 +232,19 @@ impl Remotes {
                 self.note_cached(what);
                 return Ok(bytes.into());
             }
+            let absence = || Ok(self.cache()?.file(&format!("{key} is absent")));
+            if self.is_offline() && absence()?.read()?.is_some() {
+                return Err(RemoteError {
+                    cause: Cause::Absent,
+                    ..RemoteError::new("the server did not have it when last asked")
+                });
+            }
             self.begin_fetch(what)?;
-            let bytes = fetch()?;
+            let bytes = fetch();
+            if bytes.as_ref().is_err_and(RemoteError::is_absent) {
+                absence()?.write(b"")?;
+            }
+            let bytes = bytes?;
             slot.write(&bytes)?;
             Ok(bytes.into())
         };

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diag::{Files, Result, bail};
+use crate::diag::{Diagnostic, Files, Result, bail};
 use crate::flux::{Layer, Setting};
-use crate::kube::External;
+use crate::kube::{External, KubeVersion};
 use crate::source::{SourceText, paths};
 use crate::yaml::decode::{Decode, Pairs, Raw, Rules, Text, record};
 use crate::yaml::{self, Dialect, Node};
@@ -122,6 +122,13 @@ impl Config {
             settings.extend(super::overrides::from_map(map, &Layer::Config)?);
         }
         Ok(settings)
+    }
+
+    /// By its text, since YAML reads `1.30` as 1.3.
+    pub fn kube_version(&self, cluster: &str) -> Result<KubeVersion> {
+        let written = self.settings_for(cluster).filter_map(|settings| settings.kube_version.0.as_ref()).last();
+        let parse = |node: &Node| node.text().parse().map_err(|message: String| Diagnostic::error(node.span, message));
+        written.map_or(Ok(KubeVersion::default()), parse)
     }
 
     pub fn externals(&self, cluster: &str) -> Result<Vec<External>> {

@@ -5,6 +5,7 @@
 
 mod blame;
 mod config;
+mod crds;
 mod defaults;
 mod discovery;
 mod inputs;
@@ -31,9 +32,9 @@ pub use outcome::{Outcome, Reason, Rendering, Role, Tally, UnitOutcome};
 pub use project::{NO_UNITS, Project};
 pub use rendered::Rendered;
 pub use request::{
-    Depth, ForeignSources, History, Input, InputSettings, Mirror, MissingSource, Others, Request, SourceMapping,
-    VariableSettings,
+    Charts, Depth, ForeignSources, History, Input, InputSettings, Mirror, MissingSource, Others, Purpose, Request,
+    SourceMapping, VariableSettings,
 };
 pub use selection::Selection;
 pub use standalone::{BuildRequest, build};
-pub use unit::{Unit, UnitKey};
+pub use unit::{Kind, Unit, UnitKey};

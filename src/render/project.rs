@@ -1,7 +1,7 @@
 //! The units of a run, read and ready to render. The library's front door.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,12 +12,13 @@ use super::store::Stored;
 use super::unit::{Ancestry, Kind, Spec};
 use super::walk::{self, Visit};
 use super::{
-    Depth, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, discovery, kinds, overrides,
+    Charts, Depth, Input, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, discovery,
+    kinds, overrides,
 };
 use crate::diag::{Diagnostic, Files, Result, Str, counted, listed};
 use crate::environment::Environment;
 use crate::flux::{self, Setting};
-use crate::kube::{Cluster, External, Id, Identity};
+use crate::kube::{Cluster, External, Id, Identity, KubeVersion, ServedKind};
 use crate::source::{Source, Tree, paths};
 use crate::threads::prelude::*;
 use crate::units::{self, UnitsFile};
@@ -50,6 +51,8 @@ pub struct Project {
 struct ClusterSettings {
     overrides: Vec<Setting>,
     externals: Vec<External>,
+    kube_version: KubeVersion,
+    built_in_kinds: OnceLock<Arc<[ServedKind]>>,
 }
 
 impl Project {
@@ -69,7 +72,7 @@ impl Project {
             let skipped = settings.skip.iter().map(|name| (cluster.map(String::from), name.to_string()));
             request.selection.usually_skipped.extend(skipped);
         }
-        let has_unit = !units_documents.is_empty() || objects.iter().any(|object| Kind::of(object).is_some());
+        let has_unit = !units_documents.is_empty() || objects.iter().any(|object| kind_in_folder(object).is_some());
         if let Some(folder) = overlay
             && !has_unit
             && request.depth == Depth::Recursive
@@ -117,8 +120,9 @@ impl Project {
             let cluster = Cluster { name, ..Cluster::default() };
             start.fill_namespaces();
             let ancestry = Ancestry { repository: Some(start.repository), ..Ancestry::default() };
-            let define =
-                |object| Some(Arc::new(kinds::define(self, Kind::of(object)?, object, &cluster, ancestry.clone())));
+            let define = |object| {
+                Some(Arc::new(kinds::define(self, kind_in_folder(object)?, object, &cluster, ancestry.clone())))
+            };
             let units = without_repeats(start.objects.iter().filter_map(define).collect())?;
             self.given.extend(units);
             self.add_cluster(&cluster, &start.objects, flags)?;
@@ -138,7 +142,9 @@ impl Project {
         externals.extend(
             stand_ins.iter().filter_map(|object| External::parse(&Id::of(object).to_string(), object.span).ok()),
         );
-        self.settings.insert(cluster.name.clone(), ClusterSettings { overrides, externals });
+        let kube_version = self.request.kube_version.unwrap_or(self.config.kube_version(&cluster.name)?);
+        let settings = ClusterSettings { overrides, externals, kube_version, built_in_kinds: OnceLock::new() };
+        self.settings.insert(cluster.name.clone(), settings);
         self.clusters.push(cluster.name.clone());
         Ok(())
     }
@@ -154,14 +160,47 @@ impl Project {
 
     fn store_given(&self, object: &Node, cluster: &Cluster) -> Vec<Arc<Stored>> {
         let identity = Identity::of(cluster, &Id::of(object)).in_namespace(&self.namespace_of(object));
-        Stored::all_for(identity, object).into_iter().map(Arc::new).collect()
+        let crd = if self.request.charts == Charts::Rendered { Stored::of_crd(cluster, object, None) } else { None };
+        Stored::all_for(identity, object).into_iter().chain(crd).map(Arc::new).collect()
+    }
+
+    /// The kind of unit that `object` defines in this run, if any.
+    pub(super) fn kind_of(&self, object: &Node) -> Option<Kind> {
+        Kind::of(object).filter(|kind| *kind != Kind::HelmRelease || self.request.charts == Charts::Rendered)
+    }
+
+    /// Whether `object` was found in a folder, and its file not named.
+    fn is_from_folder(&self, object: &Node) -> bool {
+        let Some(file) = self.files().path(object.span).filter(|file| file.is_absolute()) else { return false };
+        let is_named = |input: &Input| matches!(input, Input::Path(path) if paths::join(&self.request.current_folder, path) == file);
+        !self.request.input.files.iter().any(is_named)
+    }
+
+    pub fn kube_version(&self, cluster: &str) -> KubeVersion {
+        self.settings.get(cluster).map(|settings| settings.kube_version).unwrap_or_default()
+    }
+
+    pub(super) fn built_in_kinds(&self, cluster: &str) -> Arc<[ServedKind]> {
+        let kinds = || self.kube_version(cluster).kinds().collect();
+        self.settings.get(cluster).map_or_else(kinds, |settings| settings.built_in_kinds.get_or_init(kinds).clone())
     }
 
     fn given_units(&self, file: Option<UnitsFile>) -> Result<Vec<Arc<Unit>>> {
-        let objects: Vec<_> = self.objects.iter().filter_map(|object| Some((Kind::of(object)?, object))).collect();
+        let mut objects: Vec<_> =
+            self.objects.iter().filter_map(|object| Some((self.kind_of(object)?, object))).collect();
+        if objects.iter().any(|(kind, _)| *kind != Kind::HelmRelease) {
+            objects.retain(|(kind, object)| *kind != Kind::HelmRelease || !self.is_from_folder(object));
+        }
         if objects.is_empty() {
-            let no_units =
-                || Diagnostic::general(NO_UNITS).with_help("to build a plain kustomization, use `unitize build DIR`");
+            let no_units = || {
+                Diagnostic::general(NO_UNITS).with_help(
+                    if self.objects.iter().any(|object| Kind::of(object).is_some()) {
+                        "to render its HelmReleases, use --helm"
+                    } else {
+                        "to build a plain kustomization, use `unitize build DIR`"
+                    },
+                )
+            };
             if let Some(error) = file.as_ref().map_or_else(|| Some(no_units()), UnitsFile::missing_units) {
                 return Err(error);
             }
@@ -228,6 +267,11 @@ impl Project {
         }
         rendering
     }
+}
+
+/// A HelmRelease in a folder is a raw form or a patch. It becomes a unit when another unit produces it.
+fn kind_in_folder(object: &Node) -> Option<Kind> {
+    Kind::of(object).filter(|kind| *kind != Kind::HelmRelease)
 }
 
 /// What `--verbose` says of a unit.

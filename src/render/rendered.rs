@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::unit::{Kind, Unit};
 use crate::diag::{Diagnostic, Files};
+use crate::environment::Environment;
 use crate::flux::{Output, Secrecy, Substituted, Variable};
+use crate::helm_release::{Author, Release};
 use crate::kube::{Identity, Manifest};
 use crate::kustomize::Event;
 use crate::secrecy::{Secrets, View};
@@ -14,7 +16,7 @@ use crate::yaml::Node;
 /// A unit's objects, and all that is known of how they came about.
 pub struct Rendered {
     pub unit: Arc<Unit>,
-    /// The unit's folder, relative to the root of its source.
+    /// The unit's folder, relative to the root of its source. For a release, where its chart is from.
     pub path: String,
     /// In the order they were gathered.
     pub manifests: Vec<Manifest>,
@@ -23,6 +25,8 @@ pub struct Rendered {
     /// Empty unless the unit is from a units file.
     pub additions: Additions,
     pub secrets: Secrets,
+    /// `Some` for a HelmRelease.
+    pub release: Option<Release>,
     pub warnings: Vec<Diagnostic>,
     /// What only rendering can see, each under the id of a rule of `check`.
     pub findings: Vec<Diagnostic>,
@@ -31,13 +35,32 @@ pub struct Rendered {
 impl Rendered {
     pub(super) fn new(unit: &Arc<Unit>, path: String, Output { manifests, substituted, events }: Output) -> Self {
         let secrets = Secrets::new(&substituted, &events, &unit.ancestry.secrets);
-        let (additions, warnings, findings) = Default::default();
-        Self { unit: unit.clone(), path, manifests, substituted, events, additions, secrets, warnings, findings }
+        let (additions, release, warnings, findings) = Default::default();
+        Self {
+            unit: unit.clone(),
+            path,
+            manifests,
+            substituted,
+            events,
+            additions,
+            secrets,
+            release,
+            warnings,
+            findings,
+        }
     }
 
     /// The way to print anything of `manifest`, which is one of this unit's, other than as output.
     pub fn view<'a>(&'a self, manifest: &'a Manifest) -> View<'a> {
         View::new(&self.secrets, &self.substituted, manifest)
+    }
+
+    /// Moves a diagnostic about one of the unit's objects to the file that a user would edit.
+    pub fn attribute(&self, diagnostic: Diagnostic, environment: &Environment) -> (Diagnostic, Author) {
+        match &self.release {
+            Some(release) => release.attribute(diagnostic, environment),
+            None => (diagnostic, Author::User),
+        }
     }
 
     pub fn secrecy_of(&self, variable: &Variable) -> Secrecy {
@@ -63,7 +86,7 @@ impl Rendered {
     pub fn forget_trees(&mut self) {
         // They tell a secret name from a plain one, and which variables a unit below puts into Secrets.
         let hands_down = |manifest: &Manifest| manifest.unsubstituted.is_some() && Kind::of(&manifest.node).is_some();
-        if self.secrets.can_spread() || self.manifests.iter().any(hands_down) {
+        if self.secrets.can_spread() || !self.secrets.generated.is_empty() || self.manifests.iter().any(hands_down) {
             return;
         }
         for manifest in &mut self.manifests {
@@ -71,8 +94,11 @@ impl Rendered {
         }
     }
 
-    /// The folder as `spec.path` spells it.
+    /// The folder as `spec.path` spells it, or the chart of a release.
     pub fn flux_path(&self) -> String {
+        if self.release.is_some() {
+            return self.path.clone();
+        }
         format!("./{}", if self.path == "." { "" } else { &self.path })
     }
 }

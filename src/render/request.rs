@@ -8,11 +8,13 @@ use super::config::ConfigFiles;
 use crate::diag::{Diagnostic, Files, Log, Result};
 use crate::environment::Environment;
 use crate::flux::{SourceRef, Unset, sops, unknown};
-use crate::kube::External;
+use crate::helm_release::Renders;
+use crate::kube::{External, KubeVersion};
 use crate::remote::{Progress, Remotes};
 use crate::sops::{Keyring, Settings};
 use crate::source::{Network, describe, paths};
 use crate::subst::Syntax;
+use crate::template::Entropy;
 use crate::units::ReleaseOverrides;
 
 /// All settings of one run. The default is what `unitize render` does with no flag.
@@ -25,6 +27,12 @@ pub struct Request {
     pub selection: Selection,
     pub depth: Depth,
     pub others: Others,
+    pub charts: Charts,
+    /// Wins over the settings file.
+    pub kube_version: Option<KubeVersion>,
+    pub purpose: Purpose,
+    /// Shared with the clones of this request.
+    pub renders: Renders,
     pub sops: sops::Policy,
     pub history: History,
     pub network: Network,
@@ -151,6 +159,26 @@ pub enum Depth {
     #[default]
     Given,
     Recursive,
+}
+
+/// Whether a HelmRelease is a unit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Charts {
+    #[default]
+    LeftOut,
+    /// This needs [`Depth::Recursive`].
+    Rendered,
+}
+
+/// What the output is for, which decides what a chart's random functions and its clock give.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// They give the same in every run, and what they gave is marked as generated.
+    #[default]
+    Inspected,
+    Applied(Entropy),
+    /// It is applied later, and what was generated is marked so that it does not make stored output stale.
+    Stored(Entropy),
 }
 
 /// When the units that are not selected are rendered.

@@ -72,7 +72,13 @@ impl Selection {
     pub(super) fn ambiguous(&self, plan: &Plan) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for name in self.names.iter().chain(&self.skipped) {
-            let mut named: Vec<_> = plan.units.iter().filter(|unit| unit.key.is_named(name)).collect();
+            // A release often has the name of the unit that produces it, which stands for both.
+            let is_named = |at: &usize| plan.units[*at].key.is_named(name);
+            let is_below_namesake = |at: usize| {
+                plan.lineage(at).filter(is_named).any(|above| plan.units[above].key.kind != plan.units[at].key.kind)
+            };
+            let topmost = (0..plan.units.len()).filter(|at| is_named(at) && !is_below_namesake(*at));
+            let mut named: Vec<_> = topmost.map(|at| &plan.units[at]).collect();
             named.sort_by_key(|unit| (&unit.key.cluster, unit.key.kind, &unit.key.namespace));
             let Some(namesakes) =
                 named.chunk_by(|one, next| one.key.cluster == next.key.cluster).find(|all| all.len() > 1)

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Depth, Rendered};
+use super::crds::{self, Crd};
+use super::{Charts, Depth, Rendered, Request};
 use crate::diag::{Result, Str};
 use crate::flux::{Secrecy, decryption};
+use crate::helm::Role;
 use crate::kube::{Id, Identity, promises};
 use crate::resource_set;
 use crate::sops::Keyring;
@@ -28,17 +30,25 @@ pub struct Stored {
 /// How much of a stored object is known.
 #[derive(Clone)]
 pub enum Content {
-    /// With the keys of a ConfigMap whose values came from a Secret, or are unknown.
-    Known { hidden_keys: Vec<(Str, Secrecy)> },
+    Known {
+        /// The keys of a ConfigMap whose values came from a Secret, or are unknown.
+        hidden_keys: Vec<(Str, Secrecy)>,
+        /// The secret texts that they may hold.
+        secrets: Vec<Str>,
+    },
     /// An operator makes it for the stored node. `None` if not even its keys are known.
-    Promised { keys: Option<Vec<Text>> },
+    Promised {
+        keys: Option<Vec<Text>>,
+    },
+    Crd(Crd),
 }
 
 /// Most outputs equal their raw forms, and then nothing has to be rendered again.
 impl PartialEq for Stored {
     fn eq(&self, other: &Self) -> bool {
         let hides_alike = match (&self.content, &other.content) {
-            (Content::Known { hidden_keys }, Content::Known { hidden_keys: others }) => hidden_keys == others,
+            (Content::Known { hidden_keys, .. }, Content::Known { hidden_keys: others, .. }) => hidden_keys == others,
+            (Content::Crd(crd), Content::Crd(other)) => crd == other,
             _ => true,
         };
         hides_alike && self.identity == other.identity && is_same_data(&self.node, &other.node)
@@ -62,7 +72,7 @@ impl Stored {
             return vec![stored(identity, Content::Promised { keys: None })];
         }
         if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) {
-            return vec![stored(identity, Content::Known { hidden_keys: Vec::new() })];
+            return vec![stored(identity, Content::Known { hidden_keys: Vec::new(), secrets: Vec::new() })];
         }
         let promises = promises::of(&identity, node).into_iter();
         promises.map(|promise| stored(promise.identity, Content::Promised { keys: promise.keys })).collect()
@@ -71,7 +81,7 @@ impl Stored {
     /// Its node and content, decrypted if there is a `keyring`. A given object is stored as its file has it.
     pub fn readable(&self, keyring: Option<&Keyring>) -> Result<(Node, Content)> {
         let (mut node, mut content) = (self.node.clone(), self.content.clone());
-        if let (Some(keyring), Content::Known { hidden_keys }) = (keyring, &mut content)
+        if let (Some(keyring), Content::Known { hidden_keys, .. }) = (keyring, &mut content)
             && decryption::decrypt(keyring, &mut node)?.is_some()
         {
             let keys = node.get("data").map_or(&[][..], Node::entries).iter();
@@ -81,8 +91,8 @@ impl Stored {
     }
 
     /// What a unit adds to the store. `default_namespace` is that of an object that names none.
-    pub fn produced_by(rendered: &Rendered, default_namespace: &str, depth: Depth) -> Vec<Arc<Self>> {
-        let mut all = Vec::new();
+    pub fn produced_by(rendered: &Rendered, default_namespace: &str, request: &Request) -> Vec<Arc<Self>> {
+        let mut all = if request.charts == Charts::Rendered { Self::crds_of(rendered) } else { Vec::new() };
         // Of the built-in kinds only these two are read, and none promises one that is.
         let may_be_read = |id: &Id| {
             matches!(id.kind.as_str(), "ConfigMap" | "Secret")
@@ -94,16 +104,30 @@ impl Stored {
                 identity.namespace = default_namespace.into();
             }
             for mut stored in Self::all_for(identity, &manifest.node) {
-                if let Content::Known { hidden_keys } = &mut stored.content {
+                if let Content::Known { hidden_keys, secrets } = &mut stored.content {
                     *hidden_keys = rendered.view(manifest).hidden_keys(&["data"]);
+                    if !hidden_keys.is_empty() {
+                        let values = rendered.secrets.values(&rendered.substituted).map(|value| value.trim().into());
+                        secrets.extend(values.filter(|value: &Str| !value.is_empty()));
+                    }
                 }
                 // Otherwise a unit's files would depend on which other units are selected.
-                if depth == Depth::Recursive || Self::holds_data(&stored.identity) {
+                if request.depth == Depth::Recursive || Self::holds_data(&stored.identity) {
                     all.push(Arc::new(Self { is_given: false, ..stored }));
                 }
             }
         }
         all
+    }
+
+    fn crds_of(rendered: &Rendered) -> Vec<Arc<Self>> {
+        let stored = |manifest| {
+            let is_templated = rendered.release.as_ref().is_some_and(|release| release.role_of(manifest) != Role::Crd);
+            let stored =
+                Self::of_crd(&rendered.unit.target, &manifest.node, is_templated.then_some(&rendered.unit.key))?;
+            Some(Arc::new(Self { is_given: false, ..stored }))
+        };
+        rendered.manifests.iter().filter(|manifest| manifest.id.kind == crds::KIND).filter_map(stored).collect()
     }
 }
 
@@ -128,8 +152,14 @@ impl<'a> Store<'a> {
         if !question.name.is_empty() {
             return self.0.get(question).copied().into_iter().collect();
         }
+        let Identity { cluster, group, kind, namespace, .. } = question;
+        let is_asked = |other: &Identity| {
+            (&other.kind, &other.group, &other.cluster) == (kind, group, cluster)
+                && (other.namespace == *namespace || namespace == promises::EVERY_NAMESPACE)
+        };
+        // `*` sorts before any name.
         let following = self.0.range::<Identity, _>(question..);
-        following.take_while(|(identity, _)| identity.named("") == *question).map(|(_, stored)| *stored).collect()
+        following.take_while(|(identity, _)| is_asked(identity)).map(|(_, stored)| *stored).collect()
     }
 
     /// Whether every question would get the answer that it got.
@@ -144,12 +174,17 @@ impl<'a> Store<'a> {
 
 /// One question to the store, and its answer.
 pub struct Read {
-    /// With no name, it asks for all objects of the kind in the namespace.
+    /// With no name, it asks for all objects of the kind in the namespace, which may be every one.
     pub question: Identity,
     pub answer: Vec<Arc<Stored>>,
 }
 
 impl Read {
+    pub fn missed_crds(&self) -> bool {
+        self.question.kind == crds::KIND
+            && (self.answer.is_empty() || self.question.namespace == promises::EVERY_NAMESPACE)
+    }
+
     /// Whether it found no ConfigMap or Secret, which another unit may yet produce.
     pub fn missed_data(&self) -> bool {
         self.answer.is_empty()
@@ -176,6 +211,11 @@ impl<'a> Reader<'a> {
     /// All objects of the cluster, kind and namespace of `like`, by name.
     pub fn list(&self, like: &Identity) -> Vec<&'a Stored> {
         self.ask(like.named(""))
+    }
+
+    /// Like [`Self::list`], but it notes nothing. The caller must then ask for all that made a difference.
+    pub fn peek(&self, like: &Identity) -> Vec<&'a Stored> {
+        self.store.answer(&like.named("")).into_iter().map(Arc::as_ref).collect()
     }
 
     fn ask(&self, question: Identity) -> Vec<&'a Stored> {

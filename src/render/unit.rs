@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::store::is_same_data;
 use crate::diag::{Result, Span, Str, UnitLabel};
 use crate::flux::{self, Dependency, Setting, SourceRef};
+use crate::helm_release;
 use crate::kube::{Cluster, Id};
 use crate::resource_set;
 use crate::secrecy::Inherited;
@@ -17,15 +18,17 @@ use crate::yaml::decode::Text;
 pub enum Kind {
     Kustomization,
     ResourceSet,
+    HelmRelease,
 }
 
 impl Kind {
-    pub const ALL: [Self; 2] = [Self::Kustomization, Self::ResourceSet];
+    pub const ALL: [Self; 3] = [Self::Kustomization, Self::ResourceSet, Self::HelmRelease];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Kustomization => "Kustomization",
             Self::ResourceSet => "ResourceSet",
+            Self::HelmRelease => "HelmRelease",
         }
     }
 
@@ -33,6 +36,7 @@ impl Kind {
         match self {
             Self::Kustomization => flux::API_GROUP,
             Self::ResourceSet => resource_set::API_GROUP,
+            Self::HelmRelease => helm_release::API_GROUP,
         }
     }
 
@@ -75,6 +79,7 @@ pub enum Spec {
     Kustomization(Box<flux::Kustomization>),
     UnitsFile(Box<UnitEntry>),
     ResourceSet(Box<resource_set::Spec>),
+    HelmRelease(Box<helm_release::Spec>),
 }
 
 /// A Flux source whose files are those of the repository at hand.
@@ -129,7 +134,8 @@ impl Unit {
         };
         let mut unit =
             Self { key, label, span, object, spec, ancestry: Ancestry::default(), target: cluster, allow, external };
-        if let Some(name) = unit.flux_spec().and_then(flux::Spec::kube_config_name) {
+        let of_release = || unit.helm_spec()?.kube_config.0.as_ref()?.children().find_map(|it| it.get("name"));
+        if let Some(name) = unit.flux_spec().and_then(flux::Spec::kube_config_name).or(of_release().map(Node::text)) {
             unit.target = unit.key.cluster.behind(&unit.key.namespace, name);
         }
         unit
@@ -149,12 +155,16 @@ impl Unit {
         match self.spec.as_ref().ok()? {
             Spec::Kustomization(kustomization) => Some(kustomization),
             Spec::UnitsFile(entry) => Some(&entry.kustomization),
-            Spec::ResourceSet(_) => None,
+            Spec::ResourceSet(_) | Spec::HelmRelease(_) => None,
         }
     }
 
     pub fn flux_spec(&self) -> Option<&flux::Spec> {
         self.kustomization().map(|kustomization| &kustomization.spec)
+    }
+
+    pub fn helm_spec(&self) -> Option<&helm_release::Spec> {
+        if let Ok(Spec::HelmRelease(spec)) = &self.spec { Some(spec) } else { None }
     }
 
     pub fn entry(&self) -> Option<&UnitEntry> {
@@ -190,6 +200,7 @@ impl Unit {
             }
             _ => {
                 let written = self.flux_spec().into_iter().flat_map(|spec| &spec.depends_on);
+                let written = written.chain(self.helm_spec().into_iter().flat_map(|spec| &spec.depends_on));
                 written.map(|Dependency { name, namespace }| key_of(self.key.kind, namespace, name)).collect()
             }
         };

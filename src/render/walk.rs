@@ -85,7 +85,11 @@ impl Walk<'_> {
             let last = self.attempts.get(&unit.key);
             !last.is_some_and(|last| last.unit.renders_like(unit) && store.still_answers(&last.reads))
         };
-        let stale: Vec<_> = self.wanted(plan).into_iter().filter(is_stale).collect();
+        let mut stale: Vec<_> = self.wanted(plan).into_iter().filter(is_stale).collect();
+        // A chart takes long, and may have to be fetched. So it waits for the units that give it its source and values.
+        if stale.iter().any(|unit| unit.key.kind != Kind::HelmRelease) {
+            stale.retain(|unit| unit.key.kind != Kind::HelmRelease);
+        }
         if stale.is_empty() {
             return Vec::new();
         }
@@ -96,14 +100,35 @@ impl Walk<'_> {
     fn wanted<'p>(&self, plan: &'p Plan) -> Vec<&'p Arc<Unit>> {
         let request = &self.project.request;
         let roles = request.selection.roles(plan);
+        let with_roles = || plan.units.iter().zip(&roles);
         let selected: Vec<_> =
-            plan.units.iter().zip(roles).filter(|(_, role)| *role == Role::Selected).map(|(unit, _)| unit).collect();
+            with_roles().filter(|(_, role)| **role == Role::Selected).map(|(unit, _)| unit).collect();
         let has_begun_others = self.attempts.len() > selected.len();
         let needs_others = request.depth == Depth::Recursive
             || request.others == Others::Always
             || has_begun_others
             || self.attempts.values().any(Attempt::missed_a_read);
-        if needs_others { plan.units.iter().collect() } else { selected }
+        if !needs_others {
+            return selected;
+        }
+        let needs_other_charts = selected.len() == plan.units.len() || self.needs_other_charts(plan, &selected);
+        let is_wanted = |(unit, role): &(&Arc<Unit>, &Role)| match role {
+            _ if unit.key.kind != Kind::HelmRelease => true,
+            Role::Background => needs_other_charts || self.attempts.contains_key(&unit.key),
+            role => **role != Role::Skipped,
+        };
+        with_roles().filter(is_wanted).map(|(unit, _)| unit).collect()
+    }
+
+    /// Whether the releases that are not selected may produce a unit that is, or something that one lacks.
+    fn needs_other_charts(&self, plan: &Plan, selected: &[&Arc<Unit>]) -> bool {
+        let request = &self.project.request;
+        let lacks =
+            |last: &Attempt| !last.has_output || last.missed_a_read() || last.reads.iter().any(Read::missed_crds);
+        request.others == Others::Always
+            || !request.selection.labels.is_empty()
+            || !request.selection.unmatched(plan).is_empty()
+            || selected.iter().filter_map(|unit| self.attempts.get(&unit.key)).any(lacks)
     }
 
     fn attempt(&self, unit: &Arc<Unit>, store: &Store) -> Attempt {
@@ -114,7 +139,7 @@ impl Walk<'_> {
         let (children, stored) = match (&result, self.attempts.get(&unit.key)) {
             (Ok(rendered), _) => (
                 self.children_of(rendered),
-                Stored::produced_by(rendered, &project.release_namespace, project.request.depth),
+                Stored::produced_by(rendered, &project.release_namespace, &project.request),
             ),
             // The last attempt was on the wrong files, unless it produced the definition that says so.
             (Err(Stop::Lacks(_)), Some(last)) if !last.children.iter().any(|child| child.key == unit.key) => {
@@ -136,7 +161,7 @@ impl Walk<'_> {
     fn children_of(&self, rendered: &Rendered) -> Vec<Arc<Unit>> {
         let (parent, mut children) = (&rendered.unit, Vec::new());
         for manifest in &rendered.manifests {
-            let Some(kind) = Kind::of(&manifest.node) else { continue };
+            let Some(kind) = self.project.kind_of(&manifest.node) else { continue };
             let view = rendered.view(manifest);
             let ancestry = Ancestry {
                 parent: Some(parent.key.clone()),

@@ -9,6 +9,7 @@
 //! [`Secrets`] knows the last two for one unit. A [`View`] shows an object by all three, and a [`Screen`] shows
 //! diagnostics and their source lines, for which no tree may exist.
 
+mod derived;
 mod fields;
 mod screen;
 mod secrets;
@@ -17,6 +18,7 @@ pub mod token;
 mod tokenize;
 mod view;
 
+pub use derived::{Derived, Generated};
 pub use screen::Screen;
 pub use secrets::{Inherited, Secrets};
 pub use tokenize::Tokenizer;

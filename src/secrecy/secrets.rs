@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
-use super::{View, fields};
+use super::{Derived, Generated, View, fields};
 use crate::diag::{MASK, Span, Str};
 use crate::flux::{Secrecy, Substituted, Variable};
 use crate::kube::Manifest;
@@ -24,6 +24,9 @@ pub struct Inherited {
 pub struct Secrets {
     /// Values that were copied from a Secret or inherited.
     pub(super) texts: Vec<Str>,
+    /// Whole values that a chart made of a secret.
+    pub(super) derived: HashSet<Str>,
+    pub generated: Generated,
     /// Some variable came from a Secret, or is unknown.
     has_hidden_origin: bool,
     /// The keys, in the unit's objects, of variables that a unit below puts only into Secrets.
@@ -46,9 +49,16 @@ impl Secrets {
         Self { texts, has_hidden_origin, ..Self::default() }
     }
 
+    pub fn add_derived(&mut self, Derived { parts, wholes }: Derived) {
+        self.texts.extend(parts);
+        // Children compare what they inherit.
+        self.texts.sort();
+        self.derived = wholes;
+    }
+
     /// Whether a secret can be anywhere in the unit's objects but in the fields that are made for one.
     pub fn can_spread(&self) -> bool {
-        self.has_hidden_origin || !self.texts.is_empty()
+        self.has_hidden_origin || !self.texts.is_empty() || !self.derived.is_empty()
     }
 
     /// `text`, unless it holds a value that was copied or inherited.
@@ -57,7 +67,7 @@ impl Secrets {
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {
-        self.texts.iter().any(|secret| text.contains(secret.as_str()))
+        self.derived.contains(text) || self.texts.iter().any(|secret| text.contains(secret.as_str()))
     }
 
     /// Hides the values of the entries whose keys are written at `keys`.

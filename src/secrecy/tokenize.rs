@@ -13,7 +13,7 @@ use crate::flux::{Change, Secrecy, Variable, sops, unknown};
 use crate::yaml::{self, Data, Entry, Node, Quote, Scalar, Tag, Trip};
 
 /// A shorter value, such as `true`, is masked where it is substituted but not wherever else it occurs.
-const SHORTEST_SOUGHT: usize = 6;
+pub(super) const SHORTEST_SOUGHT: usize = 6;
 
 /// Makes the tokens for both sides of a comparison.
 pub struct Tokenizer {
@@ -75,6 +75,10 @@ impl Tokenizer {
         if let Some(change) = view.hidden_change(node) {
             return string(substituted_again(view, change, node));
         }
+        if let Some(pattern) = view.secrets.generated.pattern_of(node) {
+            let hidden = || view.secrets.is_in(node.text()).then(|| token::of(pattern.as_str()));
+            return string(self.in_text(pattern).or_else(hidden).unwrap_or_else(|| pattern.to_string()));
+        }
         match &node.data {
             Data::Scalar(scalar) if sops::is_ciphertext(&scalar.text) => string(token::of(scalar.text.as_str())),
             Data::Scalar(scalar) => match self.in_text(&scalar.text) {
@@ -110,7 +114,11 @@ impl Tokenizer {
         let hide = |entry: &Entry| {
             // A token stands for the decoded value, so that `data` and `stringData` compare.
             let decoded = || BASE64_STANDARD.decode(entry.value.as_str()?.replace('\n', "")).ok();
-            let bytes = if field.key == "data" { decoded() } else { None };
+            let bytes = match view.secrets.generated.pattern_of(&entry.value) {
+                Some(pattern) => Some(pattern.as_bytes().to_vec()),
+                None if field.key == "data" => decoded(),
+                None => None,
+            };
             let value = string(bytes.map_or_else(|| whole(view, &entry.value), token::of));
             let is_stray = view.may_be_stray_value(entry);
             let key = if is_stray { token::of(entry.key.as_str()).into() } else { self.key(view, entry) };

@@ -88,7 +88,7 @@ impl<'a> View<'a> {
         if self.is_in_secret_field(node) || self.is_inside_secret(node) || self.secrets.is_in(node.text()) {
             return Some(MASK.into());
         }
-        self.hidden_change(node).map(|change| change.written.clone())
+        self.hidden_change(node).map(|change| &change.written).or(self.secrets.generated.pattern_of(node)).cloned()
     }
 
     pub fn is_secret(&self, node: &Node) -> bool {
@@ -125,14 +125,17 @@ impl<'a> View<'a> {
     }
 
     pub fn id(&self) -> Id {
-        if !self.secrets.can_spread() {
+        if !self.secrets.can_spread() && self.secrets.generated.is_empty() {
             return self.manifest.id.clone();
         }
         let shown = |keys: &[&str]| {
             let mut way_down = (1..=keys.len()).filter_map(|length| self.root.at(&keys[..length]));
             match way_down.find_map(|node| self.hidden_change(node)) {
                 Some(change) => self.secrets.screen(&change.written),
-                None => self.secrets.screen(self.root.text_at(keys)),
+                None => {
+                    let pattern = self.root.at(keys).and_then(|node| self.secrets.generated.pattern_of(node));
+                    self.secrets.screen(pattern.map_or(self.root.text_at(keys), Str::as_str))
+                }
             }
         };
         Id {
@@ -179,6 +182,14 @@ impl<'a> View<'a> {
             self.parent_of(change.node).zip(self.root.at(&VARIABLES)).is_some_and(|(map, all)| std::ptr::eq(map, all))
         };
         let mut texts = self.secrets.texts.clone();
+        texts.extend(
+            self.secrets
+                .derived
+                .iter()
+                .filter(|text| self.manifest.text.contains(text.lines().next().unwrap_or_default()))
+                .cloned(),
+        );
+        texts.sort();
         for change in self.changes().iter().filter(|change| !is_variable(change)) {
             let read = self.substituted.read_by(&change.written).into_iter().filter_map(|(_, variable)| variable);
             let hidden = read.filter(|variable| variable.setting.secrecy == Secrecy::Secret);

@@ -1,7 +1,9 @@
 //! What each kind of unit does: how an object defines one, and how it renders.
 
+mod helm_release;
 mod kustomization;
 mod resource_set;
+mod values_sources;
 mod variable_sources;
 
 use std::path::PathBuf;
@@ -48,6 +50,7 @@ pub fn define(project: &Project, kind: Kind, object: &Node, cluster: &Cluster, a
         UnitKey { cluster: cluster.clone(), kind, namespace: project.namespace_of(object), name: name.value_text() };
     let spec = match kind {
         Kind::Kustomization => kustomization::read(project, object, &ancestry),
+        Kind::HelmRelease => helm_release::read(object, &ancestry),
         Kind::ResourceSet => resource_set::read(object),
     };
     Unit { ancestry, ..Unit::new(key, name.span, Some(object.clone()), spec) }
@@ -58,6 +61,7 @@ pub fn render(context: &Context, unit: &Arc<Unit>) -> Try {
         Err(error) => Try { result: Err(error.clone().into()), folder: None },
         Ok(Spec::Kustomization(spec)) => kustomization::render(context, unit, spec),
         Ok(Spec::UnitsFile(entry)) => kustomization::render(context, unit, &entry.kustomization),
+        Ok(Spec::HelmRelease(spec)) => Try { result: helm_release::render(context, unit, spec), folder: None },
         Ok(Spec::ResourceSet(spec)) => Try { result: resource_set::render(context, unit, spec), folder: None },
     }
 }

@@ -91,7 +91,8 @@ fn owner_labels(unit: &Unit) -> Spanned<CommonMetadata> {
 fn data_source(context: &Context, unit: &Unit, source: &DataSource, events: &mut Vec<Event>) -> Result<Option<Node>> {
     let identity = Identity::new(&unit.target, "", source.kind, source.namespace, source.name);
     let Some(stored) = context.store.get(identity) else { return Ok(None) };
-    let (node, Content::Known { hidden_keys }) = stored.readable(context.project.sources.keyring.as_deref())? else {
+    let (node, Content::Known { hidden_keys, .. }) = stored.readable(context.project.sources.keyring.as_deref())?
+    else {
         return Ok(None);
     };
     for (key, _) in hidden_keys.iter().filter(|(_, secrecy)| *secrecy == Secrecy::Secret) {

@@ -47,14 +47,16 @@ impl<'a> VariableSources<'a> {
             let layer = Layer::Source { kind: wanted.kind.value.clone(), name: wanted.name.clone() };
             let keyring = self.context.project.sources.keyring.as_deref();
             match stored.or(made_here.as_ref()).map(|stored| stored.readable(keyring)).transpose()? {
-                Some((node, Content::Known { hidden_keys })) => variables.set_from(&node, &hidden_keys)?,
+                Some((node, Content::Known { hidden_keys, .. })) => variables.set_from(&node, &hidden_keys)?,
                 Some((_, Content::Promised { keys: Some(keys) })) => {
                     keys.iter()
                         .for_each(|key| variables.set(Setting::unknown(key.value.clone(), key.span, layer.clone())));
                 }
                 Some((node, Content::Promised { keys: None })) => variables.open_source = Some((layer, node.span)),
                 None if self.is_made_elsewhere(wanted, identity)? => variables.open_source = Some((layer, wanted.span)),
-                None => variables.absent_sources.extend(wanted.is_optional.then_some(wanted.span)),
+                Some((_, Content::Crd(_))) | None => {
+                    variables.absent_sources.extend(wanted.is_optional.then_some(wanted.span))
+                }
             }
         }
         Ok(variables)

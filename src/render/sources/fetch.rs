@@ -9,19 +9,17 @@ use super::spec::{GIT, OCI, Reference, SourceSpec};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::flux::{SourceRef, unknown};
 use crate::go::regex;
-use crate::go::semver::{Range, Version};
-use crate::remote::{self, Local, OciRepository, RemoteError, Remotes, RepoUrl, Route, Security};
+use crate::go::semver::Range;
+use crate::remote::{self, CHART_LAYERS, Layer, Local, OciRepository, RemoteError, Remotes, RepoUrl, Route};
 use crate::render::ForeignSources;
 use crate::source::{Composed, Labelled, Unfetched};
-
-const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
 impl Resolver<'_> {
     fn remotes(&self) -> &Remotes {
         &self.context.project.environment.remotes
     }
 
-    fn mirror(&self, spec: &SourceSpec) -> Option<Route> {
+    pub(super) fn mirror(&self, spec: &SourceSpec) -> Option<Route> {
         self.context.project.environment.mirror(&spec.url)
     }
 
@@ -29,10 +27,11 @@ impl Resolver<'_> {
         self.mirror(spec).is_some()
     }
 
-    /// A folder that stands for the URL needs no `--fetch`.
+    /// A folder that stands for the URL needs no `--fetch`, and nor does a chart.
     pub(super) fn can_fetch(&self, source: &SourceRef, spec: &SourceSpec) -> bool {
         matches!(source.kind.as_str(), GIT | OCI)
             && (self.context.project.request.input.foreign_sources == ForeignSources::Fetched
+                || self.unit.helm_spec().is_some()
                 || matches!(self.mirror(spec), Some(Route::Local(_))))
     }
 
@@ -53,15 +52,25 @@ impl Resolver<'_> {
             Some(Route::Url(url)) => url,
             None => spec.url.to_string(),
         };
+        self.discreetly(
+            spec,
+            || if source.kind == GIT { self.fetch_git(&url, spec) } else { self.fetch_oci(&url, spec) },
+        )
+    }
+
+    /// Runs `fetch` if `spec` is known in full, and keeps what was substituted into its URL out of all messages.
+    pub(super) fn discreetly<T>(
+        &self,
+        spec: &SourceSpec,
+        fetch: impl FnOnce() -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let Reference { branch, tag, semver, name, commit, digest, .. } = &spec.reference.value;
         if [&spec.url.value, branch, tag, semver, name, commit, digest].into_iter().any(|text| unknown::is_in(text)) {
-            let (reason, help) =
-                ("depends on a value that only the cluster has".into(), "give the value with --set".into());
-            return Err(Fault::Lacks(Unfetched { reason, help: Some(help) }));
+            return Err(Fault::unknown());
         }
         let substituted = self.substituted_words(spec);
         self.remotes().conceal(&substituted);
-        let mut fetched = if source.kind == GIT { self.fetch_git(&url, spec) } else { self.fetch_oci(&url, spec) };
+        let mut fetched = fetch();
         if let Err(Fault::Error(error)) = &mut fetched {
             error.message = remote::mask_words(&error.message, &substituted);
             error.help = error.help.as_ref().map(|help| remote::mask_words(help, &substituted));
@@ -83,8 +92,16 @@ impl Resolver<'_> {
         words(&spec.url).into_iter().filter(|word| !word.is_empty() && !plain.contains(word)).collect()
     }
 
+    pub(super) fn without_substituted(&self, text: &str, spec: &SourceSpec) -> String {
+        remote::mask_words(text, &self.substituted_words(spec))
+    }
+
+    pub(super) fn shown_url(&self, spec: &SourceSpec) -> String {
+        self.without_substituted(&remote::redact(&spec.url), spec)
+    }
+
     fn label_start(&self, spec: &SourceSpec) -> String {
-        format!("<{} at ", remote::mask_words(&remote::redact(&spec.url), &self.substituted_words(spec)))
+        format!("<{} at ", self.shown_url(spec))
     }
 
     /// What the root of a fetched source is called. `id`, a commit or the digest of a layer, keeps two contents apart.
@@ -101,7 +118,7 @@ impl Resolver<'_> {
     }
 
     fn fetch_git(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
-        let fault = |error| fault(error, spec);
+        let fault = |error| Fault::of_remote(error, spec.url.span);
         let repository = RepoUrl::of_source(url, &spec.timeout).map_err(fault)?;
         let repository = if spec.wants_submodules { repository.with_submodules() } else { repository };
         let Reference { commit, name, tag, semver, branch, .. } = &spec.reference.value;
@@ -123,17 +140,18 @@ impl Resolver<'_> {
         Ok(Checkout { files: Arc::new(Labelled { root: root.clone(), label }), root })
     }
 
-    fn fetch_oci(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
-        let fault = |error| fault(error, spec);
-        let security = if spec.is_insecure { Security::Insecure } else { Security::Tls };
-        let repository = OciRepository::parse(url, security).map_err(fault)?;
+    /// With the tag or digest that it was found under.
+    pub(super) fn fetch_layer(&self, url: &str, spec: &SourceSpec) -> Result<(Layer, String), Fault> {
+        let fault = |error| Fault::of_remote(error, spec.url.span);
+        let repository = OciRepository::parse(url, spec.security()).map_err(fault)?;
         let (Reference { digest, semver, tag, .. }, media_type) =
             (&spec.reference.value, spec.layer.media_type.as_str());
         let reference = if !digest.is_empty() {
             digest.to_string()
         } else if !semver.is_empty() {
             // A tag cannot hold `+`, so Helm writes `_`.
-            let as_version = |tag: &str| if media_type == CHART_LAYER { tag.replace('_', "+") } else { tag.to_owned() };
+            let as_version =
+                |tag: &str| if media_type == CHART_LAYERS[0] { tag.replace('_', "+") } else { tag.to_owned() };
             highest_tag(self.remotes().oci_tags(&repository).map_err(fault)?, spec, as_version)?
         } else if tag.is_empty() {
             "latest".to_owned()
@@ -141,7 +159,11 @@ impl Resolver<'_> {
             tag.to_string()
         };
         let media_types = if media_type.is_empty() { &[][..] } else { &[media_type] };
-        let layer = self.remotes().layer(&repository, &reference, media_types).map_err(fault)?;
+        Ok((self.remotes().layer(&repository, &reference, media_types).map_err(fault)?, reference))
+    }
+
+    fn fetch_oci(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
+        let (layer, reference) = self.fetch_layer(url, spec)?;
         let label = self.label(spec, &reference, layer.digest.rsplit(':').next().unwrap_or_default());
         self.sources.unpacked.get_or_try(label.clone(), || {
             let mut composed = Composed::empty(label.clone());
@@ -154,27 +176,34 @@ impl Resolver<'_> {
     }
 }
 
-fn fault(error: RemoteError, spec: &SourceSpec) -> Fault {
-    if error.is_uncached() {
-        return Fault::Lacks(Unfetched {
-            reason: "is not in the cache, and --offline is set".into(),
-            help: error.help,
-        });
+impl Fault {
+    /// `span` is where the thing that could not be fetched is named.
+    pub(super) fn of_remote(error: RemoteError, span: Span) -> Self {
+        if error.is_uncached() {
+            return Self::Lacks(Unfetched {
+                reason: "is not in the cache, and --offline is set".into(),
+                help: error.help,
+            });
+        }
+        Self::Error(error.at(span))
     }
-    Fault::Error(error.at(spec.url.span))
+
+    pub(super) fn unknown() -> Self {
+        let (reason, help) =
+            ("depends on a value that only the cluster has".into(), "give the value with --set".into());
+        Self::Lacks(Unfetched { reason, help: Some(help) })
+    }
 }
 
-/// The tag that `ref.semver` and `ref.semverFilter` choose. To Flux, a version has all three numbers.
+/// The tag that `ref.semver` and `ref.semverFilter` choose.
 fn highest_tag(tags: Vec<String>, spec: &SourceSpec, as_version: impl Fn(&str) -> String) -> Result<String> {
     let (Reference { semver, semver_filter, .. }, span) = (&spec.reference.value, spec.reference.span);
     let Some(range) = Range::parse(semver) else { bail!(span, "`{semver}` is not a range of versions") };
     let filter = regex::compile(semver_filter)
         .map_err(|reason| Diagnostic::error(span, format!("`semverFilter` is not a regular expression: {reason}")))?;
     let with_version = |tag: String| {
-        let text = as_version(&tag);
-        let has_three_numbers = text.split(['-', '+']).next()?.split('.').count() == 3;
-        let version = Version::parse(&text)?;
-        (has_three_numbers && range.matches(&version) && filter.is_match(tag.as_bytes())).then_some((version, tag))
+        let version = remote::whole_version(&as_version(&tag))?;
+        (range.matches(&version) && filter.is_match(tag.as_bytes())).then_some((version, tag))
     };
     let fitting = tags.into_iter().filter_map(with_version);
     match fitting.max_by(|one, other| one.0.compare(&other.0).then_with(|| one.1.cmp(&other.1))) {

@@ -2,12 +2,15 @@
 //!
 //! `resolver` follows the reference. A source is a folder that `--source` names, this repository (`own`), fetched
 //! (`fetch`), or made by one of the `generators`. `recipe` then filters and composes its files, once for all units.
+//! `charts` finds a HelmRelease's chart, and `packaging` completes it.
 
 mod artifact;
+mod charts;
 mod copy;
 mod fetch;
 mod generators;
 mod own;
+mod packaging;
 mod recipe;
 mod resolver;
 mod spec;
@@ -20,11 +23,12 @@ use foldhash::HashSet;
 
 use super::inputs::resolve_folder;
 use super::kinds::{Context, Stop};
-use super::{History, Request, SourceMapping, Unit};
+use super::{History, Purpose, Request, SourceMapping, Unit};
 use crate::cache::Cache;
 use crate::diag::{Diagnostic, Result};
 use crate::environment::Environment;
 use crate::flux::SourceRef;
+use crate::helm_release::{self, LoadedChart};
 use crate::kustomize::{self, Builder};
 use crate::remote::Mirrors;
 use crate::sops::Keyring;
@@ -47,6 +51,7 @@ pub struct Sources {
     /// The layers of OCI artifacts, by their labels.
     unpacked: Cache<String, Checkout>,
     generators: Generators,
+    charts: Cache<charts::ChartKey, Arc<LoadedChart>>,
     /// The URLs of the work tree's remotes, each as its `repository_key`.
     remote_keys: OnceLock<Vec<String>>,
     /// What `--verbose` has said.
@@ -63,6 +68,11 @@ impl Sources {
         let options = kustomize::Options {
             keeps_builtin_schema: true,
             records: request.history == History::Kept,
+            // Flux refuses `helmCharts`, but a repository that has them can still be checked and compared.
+            helm: (request.purpose == Purpose::Inspected).then(|| kustomize::HelmOptions {
+                kube_version: request.kube_version.map(|version| format!("{version}.0")),
+                ..Default::default()
+            }),
             ..Default::default()
         };
         let (anywhere, mut mapped) = (Tree::unconfined(disk.clone()), Vec::new());
@@ -76,7 +86,7 @@ impl Sources {
         let plain = Artifact::new(root, builder);
         let prefixes = request.input.mirrors.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
         environment.set_mirrors(Mirrors { prefixes, files: disk.clone() });
-        let (artifacts, unpacked, generators, remote_keys, noted) = Default::default();
+        let (artifacts, unpacked, generators, charts, remote_keys, noted) = Default::default();
         Ok(Self {
             plain,
             keyring: request.keyring(),
@@ -85,6 +95,7 @@ impl Sources {
             artifacts,
             unpacked,
             generators,
+            charts,
             remote_keys,
             noted,
         })
@@ -96,14 +107,23 @@ impl Sources {
         }
         let resolver = Resolver { sources: self, context, unit, open: Default::default() };
         let path = unit.flux_spec().map_or("", |spec| spec.path.as_str());
-        resolver.artifact(source, Wanted::Built(path)).map_err(|fault| match fault {
+        resolver.artifact(source, Wanted::Built(path)).map_err(|fault| Self::stop_at(fault, unit, source))
+    }
+
+    pub fn chart(&self, context: &Context, unit: &Unit, spec: &helm_release::Spec) -> Result<Arc<LoadedChart>, Stop> {
+        let resolver = Resolver { sources: self, context, unit, open: Default::default() };
+        resolver.chart(spec).map_err(|(source, fault)| Self::stop_at(fault, unit, &source))
+    }
+
+    fn stop_at(fault: Fault, unit: &Unit, source: &SourceRef) -> Stop {
+        match fault {
             Fault::Error(error) => error.with_related(unit.span, "the unit that needs it").into(),
             Fault::Lacks(Unfetched { reason, help }) => {
                 let (name, namespace) = (&unit.label, &source.namespace);
                 let message = format!("`{name}` is not rendered: its source {source} in `{namespace}` {reason}");
                 Stop::Lacks(Diagnostic::warning(unit.span, message).with_optional_help(help))
             }
-        })
+        }
     }
 
     /// A build that stopped at files which the run does not have, such as an uncached remote base, has not failed.

@@ -1,0 +1,163 @@
+//! From what a chart prints to the objects that are applied: post-renderers, labels and the namespace.
+
+use super::spec::{API_GROUP, Kustomize, PostRenderStrategy};
+use super::{CrdPolicy, Release, Spec};
+use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::flux::unknown;
+use crate::helm::Role;
+use crate::kube::{self, Id, Manifest, Object, ObjectSet, OutputBudget, Step, string_field};
+use crate::kustomize::{Builder, Event, Kustomization, PatchEntry};
+use crate::yaml::{Entry, Node};
+
+pub(super) const HOOK: &str = "helm.sh/hook";
+pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+
+/// Whether the objects of a kind are in a namespace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+/// What the controller does to the output of one release.
+pub struct Finishing<'a> {
+    pub spec: &'a Spec,
+    /// Of the HelmRelease.
+    pub name: Spanned<Str>,
+    pub namespace: &'a Str,
+    pub builder: &'a Builder,
+    /// What the cluster's CRDs say of a kind that is not built in.
+    pub custom_scope: &'a dyn Fn(&Id) -> Option<Scope>,
+    pub budget: &'a OutputBudget,
+}
+
+impl Finishing<'_> {
+    /// CRDs, then resources, then hooks.
+    pub fn run(&self, release: &Release) -> Result<(Vec<Manifest>, Vec<Event>)> {
+        let (mut crds, mut resources, mut hooks, mut events) = Default::default();
+        let skips_crds = self.spec.install.crds == CrdPolicy::Skip && self.spec.upgrade.crds == CrdPolicy::Skip;
+        for (document, start) in release.documents() {
+            let objects: &mut Vec<Object> = match document.role {
+                Role::Crd if skips_crds => continue,
+                Role::Crd => &mut crds,
+                Role::Hook | Role::Test if self.spec.post_render_strategy != PostRenderStrategy::Combined => &mut hooks,
+                _ => &mut resources,
+            };
+            for mut object in kube::read_objects(&document.text, start)? {
+                self.record(&mut object, "template", start);
+                objects.push(object);
+            }
+        }
+        crds.retain(|object| object.id().is("apiextensions.k8s.io", "CustomResourceDefinition"));
+        crds.iter_mut().try_for_each(|crd| self.add_origin_labels(crd))?;
+        let mut objects = self.post_render(resources, &mut events)?;
+        if self.spec.post_render_strategy == PostRenderStrategy::Separate && !hooks.is_empty() {
+            hooks = self.post_render(hooks, &mut events)?;
+        }
+        objects.append(&mut hooks);
+        objects.retain(|object| object.annotation(HOOK).is_none_or(|on| self.spec.runs_hook(&object.id().name, on)));
+        objects.iter_mut().try_for_each(|object| self.claim(object, release))?;
+        let print = |object| {
+            let mut manifest = Manifest::print(object, self.budget)?;
+            unknown::mask(&mut manifest).map(|()| manifest)
+        };
+        Ok((crds.into_iter().chain(objects).map(print).collect::<Result<_>>()?, events))
+    }
+
+    /// The controller always has a post-renderer, so two objects of one identity always fail in kustomize's loader.
+    fn post_render(&self, objects: Vec<Object>, events: &mut Vec<Event>) -> Result<Vec<Object>> {
+        let mut set = ObjectSet::default();
+        objects.into_iter().try_for_each(|object| set.push(object))?;
+        let mut objects = set.into_vec();
+        for kustomize in self.spec.post_renderers.iter().filter_map(|renderer| renderer.kustomize.as_ref()) {
+            let mut built = self.builder.build_over(objects, "/".into(), &kustomization(kustomize))?;
+            events.append(&mut built.events);
+            objects = built.objects;
+        }
+        let common = &self.spec.common_metadata;
+        for object in &mut objects {
+            for (field, pairs) in [("labels", &common.labels), ("annotations", &common.annotations)] {
+                for (key, value) in pairs.iter() {
+                    put(object, field, key, value, value.span)?;
+                }
+            }
+            self.record(object, "commonMetadata", common.span);
+            self.add_origin_labels(object)?;
+        }
+        Ok(objects)
+    }
+
+    fn add_origin_labels(&self, object: &mut Object) -> Result<()> {
+        for (key, value) in [("name", &self.name.value), ("namespace", self.namespace)] {
+            put(object, "labels", &format!("{API_GROUP}/{key}"), value, self.name.span)?;
+        }
+        self.record(object, "helm-controller", self.name.span);
+        Ok(())
+    }
+
+    /// What Helm adds as it applies an object.
+    fn claim(&self, object: &mut Object, release: &Release) -> Result<()> {
+        let span = self.name.span;
+        if object.id().api_version.is_empty() {
+            bail!(object.span(), "`{}` has no `apiVersion`, which Helm requires", object.id());
+        }
+        if object.annotation(HOOK).is_none() {
+            put(object, "labels", "app.kubernetes.io/managed-by", "Helm", span)?;
+            put(object, "annotations", RELEASE_NAME, &release.name, span)?;
+            put(object, "annotations", "meta.helm.sh/release-namespace", &release.namespace, span)?;
+        }
+        if object.id().namespace.is_empty() && self.scope(object.id(), release) == Scope::Namespaced {
+            object.edit(|node| {
+                node.ensure_map(&["metadata"])
+                    .put(Entry::new("namespace", string_field(release.namespace.clone(), span)));
+                Ok(())
+            })?;
+        }
+        self.record(object, "install", span);
+        Ok(())
+    }
+
+    /// Without its CRD, a kind is judged by its name, as in `ClusterIssuer` and `GatewayClass`.
+    fn scope(&self, id: &Id, release: &Release) -> Scope {
+        let mut built_in = release.installation.built_in.iter();
+        let is_cluster_scoped =
+            match built_in.find(|served| id.kind == served.kind && id.api_version == served.api_version) {
+                Some(served) => served.is_cluster_scoped,
+                None => match (self.custom_scope)(id) {
+                    Some(scope) => return scope,
+                    None => {
+                        id.is_cluster_scoped
+                            || id.kind.starts_with("Cluster") && id.kind != "Cluster"
+                            || id.kind.ends_with("Class")
+                    }
+                },
+            };
+        if is_cluster_scoped { Scope::Cluster } else { Scope::Namespaced }
+    }
+
+    fn record(&self, object: &mut Object, name: &'static str, span: Span) {
+        if self.builder.options.records {
+            object.record(Step { name, span });
+        }
+    }
+}
+
+fn kustomization(Kustomize { patches, images, .. }: &Kustomize) -> Kustomization {
+    let patches = patches.iter().map(|given| {
+        let entry = PatchEntry { patch: given.patch.clone(), target: given.target.clone(), ..PatchEntry::default() };
+        Spanned::new(entry, given.span)
+    });
+    Kustomization { patches: patches.collect(), images: images.clone(), ..Kustomization::default() }
+}
+
+/// Sets a label or an annotation. One that has the value already keeps its place in the chart.
+fn put(object: &mut Object, field: &str, key: &str, value: &str, span: Span) -> Result<(), Diagnostic> {
+    object.edit(|node| {
+        match node.at(&["metadata", field]) {
+            Some(other) if other.as_map().is_none() && !other.is_null() => return Err(other.expected("a map")),
+            Some(map) if map.get(key).and_then(Node::as_str) == Some(value) => {}
+            _ => node.ensure_map(&["metadata", field]).put(Entry::with_string_key(key, string_field(value, span))),
+        }
+        Ok(())
+    })
+}
