@@ -53,11 +53,11 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         return watch(flags, &request, console);
     }
     let disk: Arc<dyn Source> = Arc::new(Disk);
-    let open_base = || Base::open(flags.base.as_deref(), &request, &disk);
-    let sides = Sides::render(&request, disk.clone(), open_base).map_err(|error| console.fail_with(error))?;
+    let base = Base::open(flags.base.as_deref(), &request, &disk).map_err(|error| console.fail_with(error))?;
+    let sides = Sides::render(&request, &base);
     let report = show(flags, &sides, console)?;
     let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
-    leave_to_exit((report, sides));
+    leave_to_exit((report, sides, base));
     Ok(status)
 }
 
@@ -85,16 +85,17 @@ fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Faile
 
 /// Ends only if the base cannot be opened at the start: a later failure is shown until a save mends it.
 fn watch(flags: &Flags, request: &Request, console: &Console) -> Outcome {
-    let mut last_base = None;
+    let mut last_base: Option<Base> = None;
     loop {
         let watched = Arc::new(Watched::default());
         let disk: Arc<dyn Source> = watched.clone();
         let base = match (Base::open(flags.base.as_deref(), request, &disk), last_base) {
-            (Ok(base), _) | (Err(_), Some(base)) => base,
+            (Ok(base), _) => base,
+            (Err(_), Some(base)) => base.beside(disk),
             (Err(error), None) => return Err(console.fail_with(error)),
         };
         base.signs_of_a_move.iter().for_each(|path| watched.watch(path));
-        let sides = Sides::render(request, disk, || Ok(base.clone())).map_err(|error| console.fail_with(error))?;
+        let sides = Sides::render(request, &base);
         if io::stdout().is_terminal() {
             console.print(CLEAR_SCREEN)?;
         }

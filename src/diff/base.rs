@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::work_tree::{Revision, WorkTree};
 use crate::diag::{Diagnostic, Result};
 use crate::render::{DEFAULT_INPUTS, Input, Request};
 use crate::source::{
@@ -16,12 +17,14 @@ const HEAD: &str = "HEAD";
 pub struct Base {
     /// `None` before a repository's first commit.
     graft: Option<Graft>,
+    /// What the newer side is read from.
+    pub work_tree: Arc<dyn Source>,
     /// Files that git changes when the revision may have moved.
     pub signs_of_a_move: Vec<PathBuf>,
 }
 
 impl Base {
-    /// `name` is a folder or a revision. `disk` is what the other side is read from.
+    /// `name` is a folder or a revision. All files outside git are read from `disk`.
     pub fn open(name: Option<&str>, request: &Request, disk: &Arc<dyn Source>) -> Result<Self> {
         let anchor = anchor(request);
         let work_tree = work_tree_around(&anchor, &Disk);
@@ -36,7 +39,7 @@ impl Base {
             }
             let at = counterpart(&from, work_tree, &anchor, request);
             let graft = Graft { host: disk.clone(), at, donor: disk.clone(), from, kept: Vec::new() };
-            return Ok(Self { graft: Some(graft), signs_of_a_move: Vec::new() });
+            return Ok(Self { graft: Some(graft), work_tree: disk.clone(), signs_of_a_move: Vec::new() });
         }
         let Some(work_tree) = work_tree else {
             let lead = name.map(|name| format!("--base: `{name}` is not a folder, and ")).unwrap_or_default();
@@ -44,14 +47,25 @@ impl Base {
                 .with_help("compare with another copy of the files: --base DIR"));
         };
         let repository = open(work_tree).map_err(unreadable)?;
-        let graft = find_commit(&repository, name.unwrap_or(HEAD))?.map(|id| Graft {
+        let commit = find_commit(&repository, name.unwrap_or(HEAD))?;
+        let inputs = request.input.files.iter().filter_map(|input| match input {
+            Input::Path(path) => real_path(path, request),
+            Input::Bytes(..) => None,
+        });
+        let newer = Arc::new(WorkTree::open(&repository, disk.clone(), inputs.collect()).map_err(unreadable)?);
+        let graft = commit.map(|id| Graft {
             host: disk.clone(),
             at: work_tree.to_owned(),
-            donor: Arc::new(Commit::new(repository, id)),
+            donor: Arc::new(Revision { commit: Commit::new(repository, id), work_tree: newer.clone() }),
             from: work_tree.to_owned(),
             kept: Vec::new(),
         });
-        Ok(Self { graft, signs_of_a_move: signs_of_a_move(work_tree) })
+        Ok(Self { graft, work_tree: newer, signs_of_a_move: signs_of_a_move(work_tree) })
+    }
+
+    /// The same base, for a newer side that is read from `disk`.
+    pub fn beside(self, disk: Arc<dyn Source>) -> Self {
+        Self { work_tree: disk, ..self }
     }
 
     /// The request for this side, without the inputs that it lacks. `None` if it has none.

@@ -11,7 +11,7 @@ use crate::yaml::Node;
 /// All that differs, and all that could not be compared.
 #[derive(Default)]
 pub struct Report {
-    /// Those of one unit are together.
+    /// Those that lose data come first. Among them and among the rest, those of one unit are together.
     pub changes: Vec<Change>,
     /// Units that only one side could render.
     pub uncompared: Vec<UnitName>,
@@ -53,16 +53,31 @@ pub struct Change {
     pub kube_config: Str,
     pub id: Id,
     pub old_name: Option<Str>,
-    pub effect: Effect,
-    /// For `recreate` and `refused` the immutable fields, for `not-rerun` the objects that changed, and for
-    /// `update` and `delete` the setting that keeps Flux from doing it.
-    pub causes: Vec<String>,
+    pub verdict: Verdict,
     pub fields: Vec<Field>,
     /// Without the ignored fields, and with a token for each secret value.
     pub old: Option<Node>,
     pub new: Option<Node>,
     /// `None` unless the object is on both sides.
     pub target: Option<Target>,
+}
+
+/// What applying the newer side does to an object, and why.
+pub struct Verdict {
+    pub effect: Effect,
+    /// For `recreate` and `refused` the immutable fields, for `not-rerun` the objects that changed, and for
+    /// `create`, `update` and `delete` the setting that keeps Flux from doing it.
+    pub causes: Vec<String>,
+    /// Whatever else a reviewer should know, as sentences.
+    pub notes: Vec<String>,
+    /// A claim, a Namespace or the like is deleted, with all that it holds.
+    pub loses_data: bool,
+}
+
+impl Verdict {
+    pub fn new(effect: Effect, causes: impl IntoIterator<Item = String>) -> Self {
+        Self { effect, causes: Vec::from_iter(causes), notes: Vec::new(), loses_data: false }
+    }
 }
 
 /// How a patch of the base's unit finds the object, before names are changed and variables substituted.

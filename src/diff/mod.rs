@@ -4,12 +4,13 @@ mod align;
 mod base;
 mod change;
 mod compare;
-mod defaults;
+mod effect;
 mod fields;
 pub mod format;
 mod immutable;
 mod pairing;
 mod sides;
+mod work_tree;
 
 pub use base::Base;
 pub use change::Report;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use crate::flux::sops;
 use crate::kube::{Identity, Manifest};
 use crate::render::{Outcome, Rendered, Rendering, Role, Unit, UnitKey, UnitOutcome};
 use crate::threads::prelude::*;
@@ -22,7 +23,16 @@ pub struct Object<'a> {
     pub role: Role,
 }
 
-impl Object<'_> {
+impl<'a> Object<'a> {
+    pub fn unit(self) -> &'a Unit {
+        &self.rendered.unit
+    }
+
+    /// Its text does not show whether the value changed.
+    pub fn has_encrypted_variable(self) -> bool {
+        self.manifest.unsubstituted.is_some() && self.manifest.text.contains(sops::MASK)
+    }
+
     pub fn identity(self) -> Identity {
         self.rendered.identity_of(self.manifest)
     }
@@ -35,6 +45,21 @@ pub enum Pair<'a> {
     /// Old, then new.
     Kept(Object<'a>, Object<'a>),
     Renamed(Object<'a>, Object<'a>),
+}
+
+impl<'a> Pair<'a> {
+    pub fn sides(&self) -> [Option<Object<'a>>; 2] {
+        match *self {
+            Self::Created(new) => [None, Some(new)],
+            Self::Deleted(old) => [Some(old), None],
+            Self::Kept(old, new) | Self::Renamed(old, new) => [Some(old), Some(new)],
+        }
+    }
+
+    pub fn latest(&self) -> Object<'a> {
+        let (Self::Created(object) | Self::Deleted(object) | Self::Kept(_, object) | Self::Renamed(_, object)) = self;
+        *object
+    }
 }
 
 fn objects(unit: &UnitOutcome) -> impl Iterator<Item = Object<'_>> {

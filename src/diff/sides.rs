@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Base;
-use crate::diag::{Diagnostic, Log, Result};
+use crate::diag::{Diagnostic, Log};
 use crate::environment::Environment;
 use crate::flux::{sops, unknown};
 use crate::remote::Remotes;
@@ -26,28 +26,23 @@ pub struct Sides {
 }
 
 impl Sides {
-    /// The base is opened while the work tree renders, since starting git takes as long as a small rendering.
-    pub fn render(
-        request: &Request,
-        disk: Arc<dyn Source>,
-        open_base: impl FnOnce() -> Result<Base> + Send,
-    ) -> Result<Self> {
+    pub fn render(request: &Request, base: &Base) -> Self {
         let sops = match request.sops {
-            sops::Policy::Skip => sops::Policy::Skip,
+            sops::Policy::Skip | sops::Policy::Decrypt => request.sops,
             _ => sops::Policy::Compare,
         };
         let mut request = Request { sops, others: Others::Always, ..request.clone() };
         request.variables.unknown = unknown::Policy::Mask;
         let remotes = request.new_remotes();
-        let old = || -> Result<Side> {
+        let old = || {
             // Its decisions would be mixed up with those of the work tree.
             let request = Request { log: Log::default(), ..request.clone() };
-            let side = open_base()?.adapt(&request).map(|(request, source)| Side::render(request, source, &remotes));
+            let side = base.adapt(&request).map(|(request, source)| Side::render(request, source, &remotes));
             let is_empty = |side: &Side| matches!(&side.rendering.run_errors[..], [only] if [NO_UNITS, NO_CLUSTERS].contains(&only.message.as_str()));
-            Ok(side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request)))
+            side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request))
         };
-        let (old, mut new) = crate::threads::join(old, || Side::render(request.clone(), disk, &remotes));
-        let mut old = old?;
+        let (mut old, mut new) =
+            crate::threads::join(old, || Side::render(request.clone(), base.work_tree.clone(), &remotes));
         // A unit that only one side has is a change, not a slip in its name.
         let unmatched_in_base = std::mem::take(&mut old.rendering.unmatched);
         if old.project.is_some() || old.is_lost() {
@@ -55,7 +50,7 @@ impl Sides {
                 .unmatched
                 .retain(|error| unmatched_in_base.iter().any(|other| other.message == error.message));
         }
-        Ok(Self { old, new })
+        Self { old, new }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A commit, served under the paths of its work tree.
 
+mod checkout;
+
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,15 +10,18 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use sha2::Digest;
 
-use super::git_objects::Repository;
+use self::checkout::Checkout;
+use super::git_objects::{Repository, os_string};
 use super::{Disk, Kind, Source};
 
-/// The files of one revision, read from git without checking them out.
+/// The files of one revision as a checkout would write them, but read straight from git.
 pub struct Commit {
     repository: Repository,
     id: String,
     /// By path below the work tree, as git spells it. Read at first use, beside the rendering of the other side.
     folders: OnceLock<Result<HashMap<Vec<u8>, Folder>, String>>,
+    /// Opened for the first file that is not on disk as it is in the commit.
+    checkout: OnceLock<Result<Checkout, String>>,
 }
 
 type Folder = HashMap<OsString, Entry>;
@@ -30,7 +35,7 @@ struct Entry {
 
 impl Commit {
     pub fn new(repository: Repository, id: String) -> Self {
-        Self { repository, id, folders: OnceLock::new() }
+        Self { repository, id, folders: OnceLock::new(), checkout: OnceLock::new() }
     }
 
     /// Each record is `MODE TYPE ID`, a tab and a path.
@@ -100,15 +105,21 @@ impl Source for Commit {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let (holder, Entry { id, .. }) = self.entry(path)?;
         let on_disk = Disk.kind(path).ok().filter(|kind| *kind == Kind::File).and_then(|_| Disk.read(path).ok());
-        if let Some(content) = on_disk.filter(|content| is_blob(content, id)) {
-            return Ok(content);
+        match on_disk {
+            Some(content) if is_blob(&content, id) => Ok(content),
+            _ => {
+                let repository = &holder.repository;
+                let checkout =
+                    holder.checkout.get_or_init(|| Checkout::open(repository).map_err(|error| error.to_string()));
+                let checkout = checkout.as_ref().map_err(|message| io::Error::other(message.clone()))?;
+                checkout.convert(repository, path.strip_prefix(&repository.work_tree).unwrap_or(path), id, on_disk)
+            }
         }
-        let found = holder.repository.find(id)?;
-        Ok(found.ok_or_else(|| io::Error::other(format!("git lacks the object {id}; fetch it")))?.content)
     }
 
     fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(os_string(&self.read(path)?).into())
+        let (holder, Entry { id, .. }) = self.entry(path)?;
+        Ok(os_string(&holder.repository.blob(id)?).into())
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>> {
@@ -123,14 +134,4 @@ fn is_blob(content: &[u8], id: &str) -> bool {
         SHA1_DIGITS => format!("{:x}", sha1::Sha1::new_with_prefix(header).chain_update(content).finalize()),
         _ => format!("{:x}", sha2::Sha256::new_with_prefix(header).chain_update(content).finalize()),
     }
-}
-
-#[cfg(unix)]
-fn os_string(bytes: &[u8]) -> OsString {
-    std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec())
-}
-
-#[cfg(not(unix))]
-fn os_string(bytes: &[u8]) -> OsString {
-    String::from_utf8_lossy(bytes).into_owned().into()
 }

@@ -1,5 +1,6 @@
 //! Asks git about a repository. Objects come through one `git cat-file --batch`.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -12,7 +13,7 @@ use super::{Network, read_limited};
 pub struct Repository {
     pub work_tree: PathBuf,
     pub network: Network,
-    batch: Mutex<Batch>,
+    batch: Mutex<Dialogue>,
 }
 
 /// A blob, tree, commit or tag.
@@ -22,7 +23,8 @@ pub struct GitObject {
     pub content: Vec<u8>,
 }
 
-struct Batch {
+/// A running git that answers one question at a time.
+pub struct Dialogue {
     child: Child,
     answers: BufReader<ChildStdout>,
     /// Git's stderr, once it has exited.
@@ -31,12 +33,18 @@ struct Batch {
 
 impl Repository {
     pub fn open(work_tree: &Path, network: Network) -> io::Result<Self> {
-        let mut command = git(work_tree, network);
-        command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(cannot_run)?;
-        let answers = BufReader::with_capacity(1 << 16, child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        let batch = Mutex::new(Batch { child, answers, failure: None });
+        let batch = Mutex::new(Dialogue::start(git(work_tree, network).args(["cat-file", "--batch"]))?);
         Ok(Self { work_tree: work_tree.to_owned(), network, batch })
+    }
+
+    pub(super) fn git(&self) -> Command {
+        git(&self.work_tree, self.network)
+    }
+
+    /// The stdout of git with these arguments, and then `path`.
+    pub(super) fn run(&self, arguments: &[&str], path: Option<&Path>) -> io::Result<Vec<u8>> {
+        let output = self.git().args(arguments).args(path).output().map_err(cannot_run)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&String::from_utf8_lossy(&output.stderr))) }
     }
 
     /// `name` goes to git's stdin, where it cannot be taken for an option.
@@ -44,7 +52,7 @@ impl Repository {
         if name.contains(char::is_control) {
             return Ok(None);
         }
-        self.batch.lock().unwrap_or_else(PoisonError::into_inner).ask(name)
+        self.batch.lock().unwrap_or_else(PoisonError::into_inner).object(name)
     }
 
     /// The id of the commit that `revision` names.
@@ -56,15 +64,33 @@ impl Repository {
 
     /// What `ls-tree` prints for all files and folders of the commit with this id.
     pub fn list(&self, id: &str) -> io::Result<Vec<u8>> {
-        let mut command = git(&self.work_tree, self.network);
-        let output = command.args(["ls-tree", "-r", "-t", "-z", "--full-tree", id]).output().map_err(cannot_run)?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&String::from_utf8_lossy(&output.stderr))) }
+        self.run(&["ls-tree", "-r", "-t", "-z", "--full-tree", id], None)
+    }
+
+    pub(super) fn blob(&self, id: &str) -> io::Result<Vec<u8>> {
+        Ok(self.find(id)?.ok_or_else(|| io::Error::other(format!("git lacks the object {id}; fetch it")))?.content)
+    }
+
+    pub fn ignored_paths(&self) -> io::Result<Vec<PathBuf>> {
+        let listed =
+            self.run(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"], None)?;
+        let names = listed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| self.work_tree.join(os_string(name))).collect())
+    }
+
+    /// The files that git never compares with the disk: those outside a sparse checkout, and `assume-unchanged` ones.
+    pub fn assumed_paths(&self) -> io::Result<Vec<PathBuf>> {
+        let listed = self.run(&["ls-files", "-z", "-v"], None)?;
+        let names = listed.split(|byte| *byte == 0).filter_map(|record| match record {
+            [b'S' | b'a'..=b'z', b' ', name @ ..] => Some(name),
+            _ => None,
+        });
+        Ok(names.map(|name| self.work_tree.join(os_string(name))).collect())
     }
 
     /// Both are ids.
     pub fn merge_base(&self, one: &str, other: &str) -> io::Result<Option<String>> {
-        let mut command = git(&self.work_tree, self.network);
-        let output = command.args(["merge-base", one, other]).output().map_err(cannot_run)?;
+        let output = self.git().args(["merge-base", one, other]).output().map_err(cannot_run)?;
         Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
     }
 }
@@ -77,8 +103,8 @@ pub fn is_ignored_by_git(path: &Path) -> bool {
 fn git(work_tree: &Path, network: Network) -> Command {
     let mut command = git_program::command(work_tree, Trust::Trusted);
     if network == Network::Offline {
-        // A partial clone would fetch what it lacks.
-        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+        // A partial clone would fetch what it lacks, and so would the filter of Git LFS.
+        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_LFS_SKIP_SMUDGE", "1");
     }
     command
 }
@@ -87,14 +113,27 @@ fn failure(stderr: &str) -> io::Error {
     io::Error::other(format!("git failed: {}", complaint(stderr).trim_start_matches("fatal: ")))
 }
 
-impl Batch {
-    fn ask(&mut self, name: &str) -> io::Result<Option<GitObject>> {
-        let mut header = String::new();
-        let request = format!("{name}\n");
-        let is_sent = self.child.stdin.as_mut().is_some_and(|stdin| stdin.write_all(request.as_bytes()).is_ok());
-        if !is_sent || self.answers.read_line(&mut header)? == 0 {
+impl Dialogue {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(cannot_run)?;
+        let answers = BufReader::with_capacity(1 << 16, child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        Ok(Self { child, answers, failure: None })
+    }
+
+    /// Returns once the answer has begun. The caller must read all of it.
+    pub fn ask(&mut self, question: &[u8]) -> io::Result<&mut impl BufRead> {
+        let is_sent = self.child.stdin.as_mut().is_some_and(|stdin| stdin.write_all(question).is_ok());
+        if !is_sent || self.answers.fill_buf()?.is_empty() {
             return Err(self.exit_error());
         }
+        Ok(&mut self.answers)
+    }
+
+    /// For `cat-file --batch`.
+    fn object(&mut self, name: &str) -> io::Result<Option<GitObject>> {
+        let mut header = String::new();
+        self.ask(format!("{name}\n").as_bytes())?.read_line(&mut header)?;
         // `ID TYPE SIZE`, or the name and then `missing` or `ambiguous`.
         let words: Vec<_> = header.trim_end().split(' ').collect();
         let (&[id, _, _], Some(Ok(size))) = (&words[..], words.last().map(|size| size.parse::<u64>())) else {
@@ -119,9 +158,19 @@ impl Batch {
     }
 }
 
-impl Drop for Batch {
+impl Drop for Dialogue {
     fn drop(&mut self) {
         // This closes git's stdin, on which it exits.
         self.child.wait().ok();
     }
+}
+
+#[cfg(unix)]
+pub fn os_string(bytes: &[u8]) -> OsString {
+    std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec())
+}
+
+#[cfg(not(unix))]
+pub fn os_string(bytes: &[u8]) -> OsString {
+    String::from_utf8_lossy(bytes).into_owned().into()
 }

@@ -21,6 +21,10 @@ struct Entry<'a> {
     effect: Effect,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     causes: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    data_loss: bool,
     fields: Vec<FieldEntry<'a>>,
 }
 
@@ -55,8 +59,10 @@ fn entry(change: &Change) -> Entry<'_> {
         namespace: &change.id.namespace,
         name: &change.id.name,
         old_name: change.old_name.as_deref(),
-        effect: change.effect,
-        causes: &change.causes,
+        effect: change.verdict.effect,
+        causes: &change.verdict.causes,
+        notes: &change.verdict.notes,
+        data_loss: change.verdict.loses_data,
         fields: fields.collect(),
     }
 }

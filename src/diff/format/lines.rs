@@ -32,7 +32,7 @@ struct Lines(Vec<Line>);
 
 pub fn of(change: &Change) -> Vec<Line> {
     let mut lines = Lines::default();
-    match change.effect {
+    match change.verdict.effect {
         Effect::Delete => {}
         Effect::Create if change.old.is_none() => {
             let entries = change.fields.iter().filter_map(|field| Some((field.path.as_str(), field.new.clone()?)));

@@ -52,16 +52,23 @@ fn code(text: &str) -> String {
 fn table(changes: &[Change]) -> String {
     let urgency = [Effect::Refused, Effect::NotRerun, Effect::Delete, Effect::Recreate, Effect::Create, Effect::Update];
     let mut text = String::from("| Effect | Unit | Object | Why |\n|---|---|---|---|\n");
-    let rows = urgency.iter().flat_map(|effect| changes.iter().filter(move |change| change.effect == *effect));
-    for (at, change) in rows.enumerate() {
+    let mut rows: Vec<_> = changes.iter().collect();
+    rows.sort_by_key(|Change { verdict, .. }| {
+        (!verdict.loses_data, urgency.iter().position(|effect| *effect == verdict.effect))
+    });
+    for (at, change) in rows.into_iter().enumerate() {
         if text.len() > TABLE_LIMIT {
             text += &format!("| | | {} | |\n", counted(changes.len() - at, "more object"));
             break;
         }
-        let mark = if change.effect >= Effect::Refused { "**" } else { "" };
+        let effect = match change.verdict.effect {
+            effect if change.verdict.loses_data => format!("**{}: {}**", effect.name(), wording::DATA_LOSS),
+            effect @ (Effect::Refused | Effect::NotRerun) => format!("**{}**", effect.name()),
+            effect => effect.name().into(),
+        };
         let (unit, object) = (code(&change.unit.to_string()), code(&change.id.to_string()));
         let reason = wording::reason(change).map(|reason| code(&reason)).unwrap_or_default();
-        text += &format!("| {mark}{}{mark} | {unit} | {object} | {reason} |\n", change.effect.name());
+        text += &format!("| {effect} | {unit} | {object} | {reason} |\n");
     }
     text + "\n"
 }
@@ -69,7 +76,7 @@ fn table(changes: &[Change]) -> String {
 fn body(changes: &[Change]) -> String {
     let mut text = String::new();
     for change in changes {
-        text += &format!("@@ {} {} @@\n", change.effect.name(), inert(&change.id.to_string()));
+        text += &format!("@@ {} @@\n", inert(&wording::title(change)));
         text.extend(lines::of(change).into_iter().map(|line| line.text + "\n"));
     }
     text

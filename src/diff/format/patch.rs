@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use super::wording;
 use crate::diag::{Span, inert};
 use crate::diff::change::{Change, Report, Target};
 use crate::go::regex::escape_pattern;
@@ -13,7 +14,7 @@ use crate::yaml::{self, Trip};
 pub fn print(report: &Report) -> String {
     let (mut text, mut has_entries) = (String::new(), false);
     for change in &report.changes {
-        text += &format!("# {}\n", inert(&format!("{}: {} {}", change.unit, change.effect.name(), change.id)));
+        text += &format!("# {}\n", inert(&format!("{}: {}", change.unit, wording::title(change))));
         let (Some(old), Some(new), Some(target)) = (&change.old, &change.new, &change.target) else { continue };
         let mut operations = Vec::new();
         for operation in json_patch::diff(&to_json(old), &to_json(new)).0 {

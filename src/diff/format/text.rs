@@ -52,14 +52,18 @@ pub fn print(report: &Report, color: Color) -> String {
 }
 
 fn object(change: &Change, painter: Painter) -> String {
-    let color = match change.effect {
+    let color = match change.verdict.effect {
         Effect::Create => AnsiColor::Green,
         Effect::Update => AnsiColor::Yellow,
         Effect::Delete | Effect::Refused => AnsiColor::Red,
         Effect::Recreate | Effect::NotRerun => AnsiColor::Magenta,
     };
-    let effect = painter.paint(color.on_default().bold(), change.effect.name());
-    let mut text = format!("  {effect} {}\n", painter.paint(BOLD, &inert(&change.id.to_string())));
+    let effect = painter.paint(color.on_default().bold(), change.verdict.effect.name());
+    let mut text = format!("  {effect} {}", painter.paint(BOLD, &inert(&change.id.to_string())));
+    if change.verdict.loses_data {
+        text += &format!(": {}", painter.paint(AnsiColor::Red.on_default().bold(), wording::DATA_LOSS));
+    }
+    text.push('\n');
     let reason =
         wording::reason(change).map(|reason| painter.paint(color.on_default(), &format!("({})", inert(&reason))));
     text.extend(reason.map(|reason| format!("    {reason}\n")));

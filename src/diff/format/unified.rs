@@ -23,7 +23,7 @@ fn object(change: &Change, painter: Painter) -> String {
     let [old, new]: [Vec<_>; 2] =
         [0, 1].map(|at| texts[at].iter().flat_map(|text| text.split_terminator('\n')).collect());
     let reason = wording::reason(change).map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let title = format!("# {}: {} {}{reason}", change.unit, change.effect.name(), change.id);
+    let title = format!("# {}: {}{reason}", change.unit, wording::title(change));
     let mut text = painter.line(Role::Note, &inert(&title));
     let hunks = hunks::between(&old, &new);
     let old_id =

@@ -3,22 +3,32 @@
 use foldhash::HashSet;
 
 use crate::diag::{counted, inert, listed};
-use crate::diff::change::{Change, Effect, Report};
+use crate::diff::change::{Change, Effect, Report, Verdict};
 
-/// Why the change has its effect, unless that is plain.
+pub const DATA_LOSS: &str = "data loss";
+
+/// Why the change has its effect, unless that is plain, and what else there is to say.
 pub fn reason(change: &Change) -> Option<String> {
-    match change.effect {
-        Effect::Refused => Some(format!("immutable: {}", listed(&change.causes))),
-        Effect::Recreate => Some(format!(
-            "immutable: {}; only Flux and `unitize apply` recreate, kubectl fails",
-            listed(&change.causes)
-        )),
-        Effect::NotRerun => Some(format!("will not run again for the change to {}", listed(&change.causes))),
-        Effect::Update | Effect::Delete => {
-            change.causes.first().map(|cause| format!("Flux will leave it as it is: {cause}"))
+    let Verdict { effect, causes, notes, .. } = &change.verdict;
+    let hold = |outcome: &str| causes.first().map(|cause| format!("Flux will {outcome}: {cause}"));
+    let why = match effect {
+        Effect::Refused => Some(format!("immutable: {}", listed(causes))),
+        Effect::Recreate => {
+            Some(format!("immutable: {}; only Flux and `unitize apply` recreate, kubectl fails", listed(causes)))
         }
-        Effect::Create => change.old_name.as_ref().map(|name| format!("renamed from {name}")),
-    }
+        Effect::NotRerun => Some(format!("will not run again for the change to {}", listed(causes))),
+        Effect::Update | Effect::Delete => hold("leave it as it is"),
+        Effect::Create => hold("not create it"),
+    };
+    let rename = change.old_name.as_ref().map(|name| format!("renamed from {name}"));
+    let parts: Vec<_> = rename.into_iter().chain(why).chain(notes.iter().cloned()).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+/// The effect and the object, as in `delete Namespace/shop: data loss`.
+pub fn title(change: &Change) -> String {
+    let loss = if change.verdict.loses_data { format!(": {DATA_LOSS}") } else { String::new() };
+    format!("{} {}{loss}", change.verdict.effect.name(), change.id)
 }
 
 pub fn summary(report: &Report) -> String {
@@ -37,14 +47,18 @@ pub fn summary(report: &Report) -> String {
         };
     }
     let part = |effect: Effect| {
-        let count = report.changes.iter().filter(|change| change.effect == effect).count();
+        let count = report.changes.iter().filter(|change| change.verdict.effect == effect).count();
         let lead = if effect < Effect::Refused { "to " } else { "" };
         (count > 0).then(|| format!("{count} {lead}{}", effect.name()))
     };
     let units: HashSet<_> = report.changes.iter().map(|change| &change.unit.label).collect();
     let parts: Vec<_> = Effect::ALL.into_iter().filter_map(part).collect();
+    let losses = match report.changes.iter().filter(|change| change.verdict.loses_data).count() {
+        0 => String::new(),
+        count => format!("; {count} with {DATA_LOSS}"),
+    };
     format!(
-        "{} in {}: {}{left_out}",
+        "{} in {}: {}{losses}{left_out}",
         counted(report.changes.len(), "object"),
         counted(units.len(), "unit"),
         parts.join(", ")

@@ -1,0 +1,110 @@
+//! What keeps Flux from applying or deleting an object: a setting of its unit, or of a unit above that.
+
+use foldhash::HashMap;
+
+use super::policy::{Controller, Policy, Presence};
+use crate::limits;
+use crate::render::{Rendering, Unit, UnitKey, UnitOutcome};
+use crate::yaml::Node;
+
+/// The units of both sides.
+pub struct Holds<'a> {
+    old: HashMap<&'a UnitKey, &'a UnitOutcome>,
+    new: HashMap<&'a UnitKey, &'a UnitOutcome>,
+    /// For each unit of the work tree.
+    standings: HashMap<&'a UnitKey, Standing<'a>>,
+}
+
+/// How a unit of the work tree will stand in the cluster.
+#[derive(Clone)]
+enum Standing<'a> {
+    Runs(Policy<'a>),
+    /// Its new definition does not get there, and without that nothing of it changes.
+    HeldBy(String),
+}
+
+impl<'a> Holds<'a> {
+    pub fn new(old: &'a Rendering, new: &'a Rendering) -> Self {
+        let [old, new] = [old, new].map(|side| side.units.iter().map(|unit| (&unit.unit.key, unit)).collect());
+        let mut holds = Self { old, new, standings: HashMap::default() };
+        holds.standings = holds.new.iter().map(|(key, unit)| (*key, holds.standing(unit, 0))).collect();
+        holds
+    }
+
+    fn standing(&self, outcome: &'a UnitOutcome, depth: usize) -> Standing<'a> {
+        let (unit, before) = (&*outcome.unit, self.old.get(&outcome.unit.key).map(|old| Policy(&old.unit)));
+        match before {
+            Some(before) if before.0.has_same_object(unit) => return Standing::Runs(Policy(unit)),
+            // It is the old definition that applies the new one, and all that comes with it.
+            Some(before) if produces_itself(outcome) => return Standing::Runs(before),
+            _ => {}
+        }
+        let parent = unit.ancestry.parent.as_ref().and_then(|key| self.new.get(key));
+        let hold = match parent.zip(unit.object.as_ref()) {
+            Some((parent, object)) if depth < limits::RECURSION_DEPTH => match self.standing(parent, depth + 1) {
+                Standing::HeldBy(cause) => Some(cause),
+                Standing::Runs(policy) => {
+                    let presence = if before.is_some() { Presence::Present } else { Presence::Absent };
+                    policy.skips(object, presence).map(|cause| in_unit(&cause, &parent.unit))
+                }
+            },
+            _ => None,
+        };
+        match (hold, before) {
+            (None, _) => Standing::Runs(Policy(unit)),
+            // A Kustomization still reads its files.
+            (Some(_), Some(before)) if before.controller() == Controller::Kustomize => Standing::Runs(before),
+            (Some(cause), _) => Standing::HeldBy(cause),
+        }
+    }
+
+    /// The settings under which a unit of the work tree applies its objects.
+    pub fn policy(&self, unit: &'a Unit) -> Policy<'a> {
+        if let Standing::Runs(policy) = self.standings[&unit.key] { policy } else { Policy(unit) }
+    }
+
+    /// `unit` is one of the work tree.
+    pub fn on_applying(&self, unit: &Unit, object: &Node, presence: Presence) -> Option<String> {
+        match &self.standings[&unit.key] {
+            Standing::Runs(policy) => policy.skips(object, presence),
+            Standing::HeldBy(cause) => Some(cause.clone()),
+        }
+    }
+
+    /// `unit` is one of the base, and no longer produces `object`.
+    pub fn on_deleting(&self, unit: &Unit, object: &Node) -> Option<String> {
+        let (mut holder, mut object, mut cause) = (unit, object, None);
+        // A removed unit deletes its objects only if its parent deletes it. The outermost cause is the one that acts.
+        for _ in 0..limits::RECURSION_DEPTH {
+            let standing = self.standings.get(&holder.key);
+            let by_unit = match standing {
+                Some(Standing::HeldBy(cause)) => return Some(cause.clone()),
+                Some(Standing::Runs(policy)) => policy.keeps_stale_objects(),
+                None => Policy(holder).orphans_objects(),
+            };
+            let found = by_unit.or_else(|| Policy(holder).spares(object));
+            cause = found.map(|found| if holder.key == unit.key { found } else { in_unit(&found, holder) }).or(cause);
+            let parent = holder.ancestry.parent.as_ref().and_then(|key| self.old.get(key));
+            match parent.zip(holder.object.as_ref()) {
+                Some((parent, definition)) if standing.is_none() => (holder, object) = (&parent.unit, definition),
+                _ => break,
+            }
+        }
+        cause
+    }
+
+    /// The two versions of the unit with this key.
+    pub fn versions(&self, key: &UnitKey) -> [Option<&'a UnitOutcome>; 2] {
+        [&self.old, &self.new].map(|side| side.get(key).copied())
+    }
+}
+
+fn in_unit(cause: &str, unit: &Unit) -> String {
+    format!("{cause} in {}", unit.label)
+}
+
+fn produces_itself(outcome: &UnitOutcome) -> bool {
+    let key = &outcome.unit.key;
+    let mut ids = outcome.rendered().into_iter().flat_map(|rendered| &rendered.manifests).map(|manifest| &manifest.id);
+    ids.any(|id| id.is(key.kind.group(), key.kind.name()) && id.name == key.name && id.namespace == key.namespace)
+}

@@ -1,0 +1,155 @@
+//! What applying the work tree does to each object.
+
+mod holds;
+mod ignore_rules;
+mod policy;
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use self::holds::Holds;
+use self::policy::{Controller, Policy, Presence};
+use super::change::{Effect, Verdict};
+use super::immutable::{self, StringData};
+use super::pairing::{Object, Pair};
+use crate::diag::listed;
+use crate::kube::{DATA_FIELDS, Identity, Manifest, pods};
+use crate::render::{Rendering, UnitKey};
+use crate::secrecy::token;
+use crate::yaml::Node;
+
+/// The old and the new version of an object, with tokens for secret values.
+pub type Trees = [Option<Node>; 2];
+
+/// All that an effect depends on besides the object itself.
+pub struct Judge<'a> {
+    holds: Holds<'a>,
+    /// The ConfigMaps and Secrets whose data changes, and what to call them.
+    changed_data: HashMap<Identity, String>,
+    /// The objects that hold data, with each unit of the work tree that produces them.
+    kept_data: HashSet<(&'a UnitKey, Identity)>,
+}
+
+impl<'a> Judge<'a> {
+    /// `trees` has an item for each pair: `None` if the object is the same on both sides.
+    pub fn new(old: &'a Rendering, new: &'a Rendering, pairs: &[Pair<'a>], trees: &[Option<Trees>]) -> Self {
+        let changed = pairs.iter().zip(trees).filter_map(|(pair, trees)| changed_data(pair, trees.as_ref()?));
+        let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
+        Self {
+            holds: Holds::new(old, new),
+            changed_data: changed.collect(),
+            kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
+        }
+    }
+
+    /// Sees the fields that `--ignore` hides too. An object that nothing happens to is an `Update`.
+    pub fn verdict(&self, pair: &Pair<'a>, trees: Option<&Trees>) -> Verdict {
+        match *pair {
+            Pair::Created(new) => self.creation(new),
+            Pair::Deleted(old) => self.deletion(old),
+            Pair::Renamed(old, new) => Verdict { loses_data: self.deletion(old).loses_data, ..self.creation(new) },
+            Pair::Kept(old, new) => {
+                let mut verdict = self.update(old, new, trees);
+                if let Some(note) = self.risk_of_move(old, new) {
+                    verdict.notes.push(note);
+                    verdict.loses_data = true;
+                }
+                verdict
+            }
+        }
+    }
+
+    fn creation(&self, new: Object) -> Verdict {
+        Verdict::new(Effect::Create, self.holds.on_applying(new.unit(), &new.manifest.node, Presence::Absent))
+    }
+
+    fn deletion(&self, old: Object) -> Verdict {
+        let hold = self.holds.on_deleting(old.unit(), &old.manifest.node);
+        Verdict { loses_data: hold.is_none() && holds_data(old.manifest), ..Verdict::new(Effect::Delete, hold) }
+    }
+
+    fn update(&self, old: Object<'a>, new: Object<'a>, trees: Option<&Trees>) -> Verdict {
+        let hold = || self.holds.on_applying(new.unit(), &new.manifest.node, Presence::Present);
+        let mut notes = Vec::new();
+        if let Some([Some(before), Some(after)]) = trees {
+            if let Some(hold) = hold() {
+                return Verdict::new(Effect::Update, [hold]);
+            }
+            let policy = self.holds.policy(new.unit());
+            // Flux tries the whole object before it takes the ignored fields out.
+            let paths = self.immutable_fields(old, new, [before, after]);
+            if !paths.is_empty() && policy.forces([&old.manifest.node, &new.manifest.node]) {
+                return Verdict { loses_data: holds_data(old.manifest), ..Verdict::new(Effect::Recreate, paths) };
+            } else if !paths.is_empty() {
+                return Verdict::new(Effect::Refused, paths);
+            }
+            let unapplied = ignore_rules::unapplied(policy, new.manifest, before, after);
+            let setting = format!("spec.ignore: {}", listed(&unapplied.paths));
+            if unapplied.is_all {
+                return Verdict::new(Effect::Update, [setting]);
+            }
+            notes.extend((!unapplied.paths.is_empty()).then(|| format!("Flux will leave a part as it is: {setting}")));
+        }
+        let inputs = if self.changed_data.is_empty() { BTreeSet::new() } else { inputs_of_job(new) };
+        let changed: Vec<_> = inputs.iter().filter_map(|input| self.changed_data.get(input).cloned()).collect();
+        if changed.is_empty() || hold().is_some() {
+            return Verdict { notes, ..Verdict::new(Effect::Update, []) };
+        }
+        Verdict { notes, ..Verdict::new(Effect::NotRerun, changed) }
+    }
+
+    fn immutable_fields(&self, old: Object, new: Object, [before, after]: [&Node; 2]) -> Vec<String> {
+        let is_flux = new.unit().entry().is_none() && Policy(new.unit()).controller() != Controller::Helm;
+        let string_data = if is_flux { StringData::Merged } else { StringData::Sent };
+        let violations = |old_node, new_node| immutable::violations(&new.manifest.id, old_node, new_node, string_data);
+        let paths = violations(before, after);
+        // A token differs from the literal that it replaced, even if the value does not.
+        if paths.is_empty()
+            || !new.has_encrypted_variable() && violations(&old.manifest.node, &new.manifest.node).is_empty()
+        {
+            return Vec::new();
+        }
+        paths.iter().map(|path| token::masked(path)).collect()
+    }
+
+    /// Two units reconcile in any order, so one may delete what the other has yet to take over.
+    fn risk_of_move(&self, old: Object<'a>, new: Object) -> Option<String> {
+        let (from, to) = (old.unit(), new.unit());
+        if from.key == to.key || from.entry().is_some() || !holds_data(old.manifest) {
+            return None;
+        }
+        let may_still_have_it = self.kept_data.contains(&(&from.key, old.identity()))
+            || self.holds.versions(&from.key)[1].is_some_and(|unit| unit.rendered().is_none());
+        (!may_still_have_it && self.deletion(old).loses_data)
+            .then(|| format!("it moves from {}, which deletes it unless {} is quicker", from.label, to.label))
+    }
+}
+
+/// Whether deleting the object deletes what no repository can bring back.
+fn holds_data(Manifest { id, node, .. }: &Manifest) -> bool {
+    match (id.group(), id.kind.as_str()) {
+        ("", "PersistentVolumeClaim" | "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => true,
+        ("", "PersistentVolume") => node.text_at(&["spec", "persistentVolumeReclaimPolicy"]) == "Delete",
+        ("apps", "StatefulSet") => {
+            node.text_at(&["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) == "Delete"
+                && node.at(&["spec", "volumeClaimTemplates"]).is_some_and(|claims| !claims.is_empty())
+        }
+        _ => false,
+    }
+}
+
+fn changed_data(pair: &Pair, [old, new]: &Trees) -> Option<(Identity, String)> {
+    let id = Some(&pair.latest().manifest.id).filter(|id| id.is("", "ConfigMap") || id.is_secret())?;
+    let [before, after] = [old, new]
+        .map(|side| side.as_ref().map(|node| DATA_FIELDS.map(|key| node.get(key).filter(|data| !data.is_empty()))));
+    let name = token::masked(new.as_ref().or(old.as_ref())?.text_at(&["metadata", "name"]));
+    (before != after).then(|| (pair.latest().identity(), format!("{}/{name}", id.kind)))
+}
+
+/// What a Job reads when it starts. It is not run again when that changes.
+fn inputs_of_job(Object { rendered, manifest, .. }: Object) -> BTreeSet<Identity> {
+    let references = if manifest.id.is("batch", "Job") { pods::references(manifest) } else { Vec::new() };
+    let (cluster, namespace) = (&rendered.unit.target, manifest.id.effective_namespace());
+    references.iter().map(|input| Identity::new(cluster, "", input.kind, namespace, input.name.text())).collect()
+}

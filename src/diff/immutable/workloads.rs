@@ -1,0 +1,72 @@
+//! The kinds that run pods.
+
+use super::{Versions, list_in_spec, paths_where};
+use crate::yaml::Node;
+
+/// What a Job may change while it is suspended and has never started.
+const JOB_SCHEDULING: [&str; 6] = [
+    "spec.template.metadata.annotations",
+    "spec.template.metadata.labels",
+    "spec.template.spec.affinity.nodeAffinity",
+    "spec.template.spec.nodeSelector",
+    "spec.template.spec.schedulingGates",
+    "spec.template.spec.tolerations",
+];
+const POD_CHANGEABLE: [&str; 5] = [
+    "spec.activeDeadlineSeconds",
+    "spec.containers.*.image",
+    "spec.initContainers.*.image",
+    "spec.schedulingGates",
+    "spec.tolerations",
+];
+
+impl Versions<'_> {
+    pub(super) fn job(&self) -> Vec<String> {
+        let ([old, new], [old_parallelism, new_parallelism]) = (self.spec("completions"), self.spec("parallelism"));
+        // It defaults to 1 only without `parallelism`, and a default stays once it is stored.
+        let stored = if old.is_empty() && old_parallelism.is_empty() { "1" } else { old };
+        let kept = if new.is_empty() && old.is_empty() { stored } else { new };
+        let wanted = if kept.is_empty() && new_parallelism.is_empty() { "1" } else { kept };
+        let parallelism = if new_parallelism.is_empty() { "1" } else { new_parallelism };
+        let is_elastic = self.spec("completionMode")[1] == "Indexed" && wanted == parallelism;
+        let fixed = [
+            "spec.backoffLimitPerIndex",
+            "spec.completionMode",
+            "spec.managedBy",
+            "spec.podFailurePolicy",
+            "spec.selector",
+            "spec.successPolicy",
+            "spec.template",
+        ];
+        let mut found =
+            self.fixed_except(&fixed, if self.spec("suspend")[0] == "true" { &JOB_SCHEDULING } else { &[] });
+        found.extend((stored != wanted && !is_elastic).then(|| "spec.completions".into()));
+        found
+    }
+
+    /// The server filled in `rollingUpdate`. No applier owns it, so none removes it, and no other type may have it.
+    pub(super) fn strategy(&self, key: &str) -> Vec<String> {
+        let [old, new] = self.texts(&["spec", key, "type"]).map(|name| matches!(name, "" | "RollingUpdate"));
+        let is_written = self.old.at(&["spec", key, "rollingUpdate"]).is_some_and(|settings| !settings.is_null());
+        // A StatefulSet gets none if it names its type.
+        let is_filled_in = self.id.kind == "Deployment" || self.old.text_at(&["spec", key, "type"]).is_empty();
+        paths_where([(old && !new && is_filled_in && !is_written, &format!("spec.{key}.type"))])
+    }
+
+    pub(super) fn pod(&self) -> Vec<String> {
+        let [old, new] = self.spec("activeDeadlineSeconds").map(|seconds| seconds.parse().unwrap_or(u64::MAX));
+        let lists = |key| [self.old, self.new].map(|pod| list_in_spec(pod, key));
+        let ([old_gates, new_gates], [old_tolerations, new_tolerations]) =
+            (lists("schedulingGates"), lists("tolerations"));
+        let is_same = |one: &Node, other: &Node| {
+            ["key", "operator", "value", "effect"].iter().all(|key| one.text_at(&[key]) == other.text_at(&[key]))
+        };
+        let keeps_tolerations = old_tolerations.iter().all(|old| new_tolerations.iter().any(|new| is_same(old, new)));
+        let one_way = paths_where([
+            (new > old, "spec.activeDeadlineSeconds"),
+            (new_gates.iter().any(|gate| !old_gates.contains(gate)), "spec.schedulingGates"),
+            (!keeps_tolerations, "spec.tolerations"),
+        ]);
+        [self.fixed_except(&["spec"], &POD_CHANGEABLE), one_way].concat()
+    }
+}

@@ -1,0 +1,88 @@
+//! What git does to a file between a commit and the work tree: line ends and filters (gitattributes(5)).
+
+use std::io::{self, BufRead};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use bstr::ByteSlice;
+
+use crate::source::git_objects::{Dialogue, Repository};
+
+const ATTRIBUTES: [&str; 5] = ["text", "eol", "filter", "ident", "working-tree-encoding"];
+
+/// The conversions of one repository.
+pub struct Checkout {
+    attributes: Mutex<Dialogue>,
+    /// `core.autocrlf`: `true`, `false` or `input`.
+    autocrlf: String,
+}
+
+enum Conversion {
+    None,
+    /// With the line end that a checkout writes.
+    LineEnds(&'static str),
+    Filter,
+}
+
+impl Checkout {
+    pub fn open(repository: &Repository) -> io::Result<Self> {
+        let attributes = Dialogue::start(repository.git().args(["check-attr", "--stdin", "-z"]).args(ATTRIBUTES))?;
+        let setting = repository.run(&["config", "--type=bool-or-str", "--default=false", "core.autocrlf"], None)?;
+        Ok(Self { attributes: Mutex::new(attributes), autocrlf: setting.trim_ascii().to_str_lossy().into_owned() })
+    }
+
+    fn conversion(&self, path: &Path) -> io::Result<Conversion> {
+        let mut dialogue = self.attributes.lock().unwrap_or_else(PoisonError::into_inner);
+        let question = [path.as_os_str().as_encoded_bytes(), b"\0"].concat();
+        let answers = dialogue.ask(&question)?;
+        // For each attribute: the path, its name and its value.
+        let words = answers.split(0).take(3 * ATTRIBUTES.len()).collect::<io::Result<Vec<_>>>()?;
+        let values: Vec<_> = words.iter().skip(2).step_by(3).map(|value| value.to_str().unwrap_or_default()).collect();
+        let is_given = |value: &&str| !matches!(*value, "unspecified" | "unset");
+        Ok(match (&values[..], self.autocrlf.as_str()) {
+            ([_, _, filters @ ..], _) if filters.iter().any(is_given) => Conversion::Filter,
+            (["unset", ..], _) | (["unspecified", "unspecified", ..], "false") => Conversion::None,
+            ([_, "crlf", ..], _) | ([_, "unspecified", ..], "true") => Conversion::LineEnds("\r\n"),
+            _ => Conversion::LineEnds("\n"),
+        })
+    }
+
+    /// The blob `id` as the work tree would have it at `path`, so that only what git calls a change differs.
+    pub fn convert(
+        &self,
+        repository: &Repository,
+        path: &Path,
+        id: &str,
+        on_disk: Option<Vec<u8>>,
+    ) -> io::Result<Vec<u8>> {
+        match self.conversion(path)? {
+            Conversion::None => repository.blob(id),
+            Conversion::LineEnds(line_end) => Ok(with_line_ends(repository.blob(id)?, on_disk, line_end)),
+            Conversion::Filter => {
+                let is_clean = || {
+                    repository
+                        .run(&["hash-object", "--"], Some(path))
+                        .is_ok_and(|own| own.trim_ascii() == id.as_bytes())
+                };
+                match on_disk {
+                    Some(content) if is_clean() => Ok(content),
+                    _ => repository.run(&["cat-file", "--filters", id, "--path"], Some(path)),
+                }
+            }
+        }
+    }
+}
+
+/// Git takes either line end on disk for the same, so the file there decides.
+fn with_line_ends(blob: Vec<u8>, on_disk: Option<Vec<u8>>, of_checkout: &str) -> Vec<u8> {
+    // Git converts neither binary data nor a blob that has carriage returns.
+    if blob.find_byteset(b"\0\r").is_some() {
+        return blob;
+    }
+    match on_disk {
+        Some(content) if content.replace("\r\n", "\n") == blob => content,
+        Some(content) if content.contains_str("\r\n") => blob.replace("\n", "\r\n"),
+        Some(_) => blob,
+        None => blob.replace("\n", of_checkout),
+    }
+}

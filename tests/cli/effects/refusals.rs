@@ -1,0 +1,25 @@
+//! Refusals that need no API server to see. `apiserver_diff` has the whole table.
+
+use super::verdicts;
+use crate::diff_effects::between;
+use crate::fixtures::{object, secret};
+
+#[test]
+fn a_refusal_names_its_field() {
+    let stored = |name| format!("versions: [{{name: {name}, storage: true}}]");
+    for (api_version, kind, old, new, field) in [
+        ("apps/v1", "Deployment", "", "strategy: {type: Recreate}", "spec.strategy.type"),
+        ("apps/v1", "StatefulSet", "", "updateStrategy: {type: OnDelete}", "spec.updateStrategy.type"),
+        ("v1", "Service", "clusterIP: None", "type: NodePort", "spec.type"),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition", &stored("v1"), &stored("v2"), "spec.versions[name=v1]"),
+    ] {
+        let [old, new] = [old, new].map(|spec| object(api_version, kind, "web", &format!("spec: {{{spec}}}")));
+        assert_eq!(verdicts(&between(&old, &new, "", "")), [format!(r#"refused web ["{field}"]"#)]);
+    }
+}
+
+#[test]
+fn flux_removes_a_key_that_leaves_string_data() {
+    let [old, new] = ["a: x, b: z", "a: x"].map(|data| secret("login", data) + "immutable: true\n");
+    assert_eq!(verdicts(&between(&old, &new, "", "")), [r#"refused login ["stringData.b"]"#]);
+}
