@@ -10,6 +10,7 @@ use crate::diff_effects::between;
 use crate::support::kubectl;
 
 const CHANGES: &str = include_str!("../data/apiserver/changes.yaml");
+const DEFINITION: &str = include_str!("../data/apiserver/changes-crd.yaml");
 const NAMESPACE: &str = "changed";
 /// What the objects need in order to be admitted.
 const SURROUNDINGS: &str = "
@@ -82,8 +83,16 @@ fn stream(objects: impl IntoIterator<Item = Value>) -> String {
     objects.into_iter().map(|object| format!("---\n{object}\n")).collect()
 }
 
-/// Flux moves a Secret's `stringData` into `data`.
+/// Flux decodes an object into Go's types and encodes it again, and moves a Secret's `stringData` into `data`.
 fn as_flux_sends(mut object: Value) -> Value {
+    if object["kind"] == "Job" {
+        json_patch::merge(&mut object, &json!({"spec": {"template": {"metadata": {}}}}));
+    }
+    for (holder, key) in [("/spec/template/metadata", "annotations"), ("", "parameters")] {
+        if let Some(Value::Object(map)) = object.pointer_mut(holder) {
+            map.retain(|own, value| own != key || *value != json!({}));
+        }
+    }
     let strings = object.as_object_mut().unwrap().remove("stringData").unwrap_or(json!({}));
     for (key, text) in strings.as_object().unwrap() {
         object["data"][key] = BASE64_STANDARD.encode(text.as_str().unwrap()).into();
@@ -94,7 +103,7 @@ fn as_flux_sends(mut object: Value) -> Value {
 /// The names of the objects that the server took, and its complaints about the others.
 fn apply(objects: impl Iterator<Item = Value>, flags: &[&str]) -> (BTreeSet<String>, String) {
     let arguments = [&["apply", "--server-side", "--validate=false", "-o", "name", "-f", "-"], flags].concat();
-    let outcome = kubectl(&arguments, &format!("# YAML\n{}", stream(objects)));
+    let outcome = kubectl(&arguments, &stream(objects));
     (outcome.stdout.lines().filter_map(|line| Some(line.split_once('/')?.1.to_owned())).collect(), outcome.stderr)
 }
 
@@ -109,7 +118,8 @@ fn bound(claim: &Value) -> Value {
 fn the_server_refuses_what_diff_calls_refused() {
     let cases = cases();
     let side = |at: usize| cases.iter().map(move |case| case.versions[at].clone());
-    kubectl(&["apply", "--server-side", "-f", "-"], &format!("# YAML{SURROUNDINGS}")).success();
+    kubectl(&["apply", "--server-side", "-f", "-"], &format!("{DEFINITION}---{SURROUNDINGS}")).success();
+    kubectl(&["wait", "--for=condition=Established", "-f", "-"], DEFINITION).success();
     let (created, complaints) = apply(side(0).map(as_flux_sends), &[]);
     assert_eq!(created.len(), cases.len(), "{complaints}");
     let claims = side(0).filter(|object| object["kind"] == "PersistentVolumeClaim");
@@ -121,7 +131,8 @@ fn the_server_refuses_what_diff_calls_refused() {
         kubectl(&["delete", "--raw", &format!("{collection}?propagationPolicy=Background")], "").success();
     }
 
-    let changes = between(&stream(side(0)), &stream(side(1)), "", "");
+    let [old, new] = [0, 1].map(|at| DEFINITION.to_owned() + &stream(side(at)));
+    let changes = between(&old, &new, "", "");
     let refused = changes.as_array().unwrap().iter().filter(|change| change["effect"] == "refused");
     let refused: BTreeSet<_> = refused.map(|change| change["name"].as_str().unwrap()).collect();
     let mut disagreements = Vec::new();

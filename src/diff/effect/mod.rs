@@ -13,9 +13,11 @@ use self::policy::{Controller, Policy, Presence};
 use super::change::{Effect, Verdict};
 use super::immutable::{self, StringData};
 use super::pairing::{Object, Pair};
+use crate::cel;
 use crate::diag::listed;
-use crate::kube::{DATA_FIELDS, Identity, Manifest, pods};
-use crate::render::{Rendering, UnitKey};
+use crate::flux::{sops, unknown};
+use crate::kube::{Cluster, DATA_FIELDS, Id, Identity, Manifest, pods};
+use crate::render::{Rendered, Rendering, UnitKey};
 use crate::secrecy::token;
 use crate::yaml::Node;
 
@@ -29,6 +31,8 @@ pub struct Judge<'a> {
     changed_data: HashMap<Identity, String>,
     /// The objects that hold data, with each unit of the work tree that produces them.
     kept_data: HashSet<(&'a UnitKey, Identity)>,
+    /// The CRDs of the work tree, by cluster, group and kind.
+    definitions: HashMap<(&'a Cluster, &'a str, &'a str), &'a Node>,
 }
 
 impl<'a> Judge<'a> {
@@ -40,6 +44,7 @@ impl<'a> Judge<'a> {
             holds: Holds::new(old, new),
             changed_data: changed.collect(),
             kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
+            definitions: new.rendered().flat_map(definitions_in).collect(),
         }
     }
 
@@ -102,7 +107,11 @@ impl<'a> Judge<'a> {
     fn immutable_fields(&self, old: Object, new: Object, [before, after]: [&Node; 2]) -> Vec<String> {
         let is_flux = new.unit().entry().is_none() && Policy(new.unit()).controller() != Controller::Helm;
         let string_data = if is_flux { StringData::Merged } else { StringData::Sent };
-        let violations = |old_node, new_node| immutable::violations(&new.manifest.id, old_node, new_node, string_data);
+        let (target, id) = (&new.unit().target, &new.manifest.id);
+        let violations = |old: &Node, new: &Node| match self.definitions.get(&(target, id.group(), id.kind.as_str())) {
+            Some(definition) => broken_rules(definition, old, new),
+            None => immutable::violations(id, old, new, string_data),
+        };
         let paths = violations(before, after);
         // A token differs from the literal that it replaced, even if the value does not.
         if paths.is_empty()
@@ -129,14 +138,32 @@ impl<'a> Judge<'a> {
 /// Whether deleting the object deletes what no repository can bring back.
 fn holds_data(Manifest { id, node, .. }: &Manifest) -> bool {
     match (id.group(), id.kind.as_str()) {
-        ("", "PersistentVolumeClaim" | "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => true,
+        ("", "PersistentVolumeClaim" | "Namespace") => true,
         ("", "PersistentVolume") => node.text_at(&["spec", "persistentVolumeReclaimPolicy"]) == "Delete",
         ("apps", "StatefulSet") => {
             node.text_at(&["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) == "Delete"
                 && node.at(&["spec", "volumeClaimTemplates"]).is_some_and(|claims| !claims.is_empty())
         }
-        _ => false,
+        _ => is_definition(id),
     }
+}
+
+fn definitions_in(unit: &Rendered) -> impl Iterator<Item = ((&Cluster, &str, &str), &Node)> {
+    let definitions = unit.manifests.iter().filter(|manifest| is_definition(&manifest.id));
+    definitions.map(|Manifest { node, .. }| {
+        ((&unit.unit.target, node.text_at(&["spec", "group"]), node.text_at(&["spec", "names", "kind"])), node)
+    })
+}
+
+fn is_definition(id: &Id) -> bool {
+    id.is("apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+/// The fields whose `oldSelf` rules the change breaks.
+fn broken_rules(definition: &Node, old: &Node, new: &Node) -> Vec<String> {
+    let is_hidden = |text: &str| unknown::is_in(text) || sops::is_ciphertext(text);
+    let paths = cel::broken_transitions(definition, old, new, is_hidden);
+    paths.into_iter().map(|path| if path.is_empty() { ".".into() } else { path }).collect()
 }
 
 fn changed_data(pair: &Pair, [old, new]: &Trees) -> Option<(Identity, String)> {

@@ -4,6 +4,8 @@ mod defaults;
 mod storage;
 mod workloads;
 
+use std::collections::BTreeSet;
+
 use self::defaults::without_defaults;
 use super::fields;
 use crate::kube::Id;
@@ -41,12 +43,15 @@ pub fn violations(id: &Id, old: &Node, new: &Node, string_data: StringData) -> V
         ("", "Secret") => versions.fixed(&["type"]),
         ("", "PersistentVolumeClaim") => versions.claim(),
         ("", "PersistentVolume") => versions.volume(),
-        ("", "ResourceQuota") => versions.fixed(&["spec.scopes"]),
+        ("", "ResourceQuota") => versions.fixed_set("scopes", None),
         ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => versions.fixed(&["roleRef"]),
         ("storage.k8s.io", "StorageClass") => {
             versions.fixed(&["parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"])
         }
-        ("storage.k8s.io", "CSIDriver") => versions.fixed(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        ("storage.k8s.io", "CSIDriver") => {
+            [versions.fixed(&["spec.attachRequired"]), versions.fixed_set("volumeLifecycleModes", Some("Persistent"))]
+                .concat()
+        }
         ("storage.k8s.io", "VolumeAttributesClass") => versions.fixed(&["driverName", "parameters"]),
         ("storage.k8s.io", "CSIStorageCapacity") => versions.fixed(&["nodeTopology", "storageClassName"]),
         ("storage.k8s.io", "VolumeAttachment") | ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => {
@@ -97,6 +102,30 @@ impl Versions<'_> {
     /// Old and new; empty where it is not set.
     fn texts(&self, keys: &[&str]) -> [&str; 2] {
         [self.old, self.new].map(|object| object.text_at(keys))
+    }
+
+    /// Old and new; `None` where it is absent or null.
+    fn nodes(&self, keys: &[&str]) -> [Option<&Node>; 2] {
+        [self.old, self.new].map(|object| object.at(keys).filter(|node| !node.is_null()))
+    }
+
+    /// Two immutable fields of one map that the server fills from each other. The filled one outlasts the written one.
+    fn twins(&self, map: &[&str], keys: [&str; 2]) -> Vec<String> {
+        let values =
+            keys.map(|key| self.nodes(&[map, &[key]].concat()).map(|node| node.filter(|node| !node.is_empty())));
+        let [old, new] = [0, 1].map(|side| values[0][side].or(values[1][side]));
+        let differs = if new.is_some() { old != new } else { values.iter().all(|[old, _]| old.is_some()) };
+        let key = if values[0] == [None, None] { keys[1] } else { keys[0] };
+        paths_where([(differs, &format!("{}.{key}", map.join(".")))])
+    }
+
+    /// A list whose order means nothing. `default` is its only item if it has none.
+    fn fixed_set(&self, key: &str, default: Option<&str>) -> Vec<String> {
+        let [old, new] = [self.old, self.new].map(|object| match list_in_spec(object, key) {
+            [] => BTreeSet::from_iter(default),
+            items => items.iter().map(Node::text).collect(),
+        });
+        paths_where([(old != new, &format!("spec.{key}"))])
     }
 
     fn spec(&self, key: &str) -> [&str; 2] {

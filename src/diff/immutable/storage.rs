@@ -8,12 +8,13 @@ impl Versions<'_> {
     /// A claim is taken to be bound, and its class to allow growth.
     pub(super) fn claim(&self) -> Vec<String> {
         const SIZE: &str = "spec.resources.requests.storage";
-        let mut exceptions = vec![SIZE, "spec.volumeAttributesClassName"];
+        let mut exceptions = vec![SIZE, "spec.dataSource", "spec.dataSourceRef", "spec.volumeAttributesClassName"];
         for (key, path) in [("storageClassName", "spec.storageClassName"), ("volumeName", "spec.volumeName")] {
-            exceptions.extend(self.old.at(&["spec", key]).is_none_or(Node::is_null).then_some(path));
+            exceptions.extend(self.nodes(&["spec", key])[0].is_none().then_some(path));
         }
         let size = |claim: &Node| quantity::thousandths(claim.text_at(&["spec", "resources", "requests", "storage"]));
         let mut found = self.fixed_except(&["spec"], &exceptions);
+        found.extend(self.twins(&["spec"], ["dataSourceRef", "dataSource"]));
         found.extend(size(self.old).zip(size(self.new)).filter(|(old, new)| new < old).map(|_| SIZE.into()));
         found
     }
@@ -23,13 +24,16 @@ impl Versions<'_> {
             "spec.accessModes",
             "spec.capacity",
             "spec.claimRef",
-            "spec.csi.controllerExpandSecretRef",
             "spec.mountOptions",
             "spec.persistentVolumeReclaimPolicy",
             "spec.storageClassName",
-            "spec.volumeAttributesClassName",
         ];
-        exceptions.extend(self.old.at(&["spec", "nodeAffinity"]).is_none().then_some("spec.nodeAffinity"));
+        let is_set = |path: &str| self.nodes(&path.split('.').collect::<Vec<_>>()).map(|node| node.is_some());
+        // These may be set once, and the last may be anything but removed.
+        exceptions.extend(
+            ["spec.nodeAffinity", "spec.csi.controllerExpandSecretRef"].into_iter().filter(|path| !is_set(path)[0]),
+        );
+        exceptions.extend(Some("spec.volumeAttributesClassName").filter(|path| is_set(path)[1]));
         self.fixed_except(&["spec"], &exceptions)
     }
 }

@@ -12,13 +12,18 @@ const JOB_SCHEDULING: [&str; 6] = [
     "spec.template.spec.schedulingGates",
     "spec.template.spec.tolerations",
 ];
-const POD_CHANGEABLE: [&str; 5] = [
+/// `pod` has rules of its own for some of these.
+const POD_CHANGEABLE: [&str; 8] = [
     "spec.activeDeadlineSeconds",
     "spec.containers.*.image",
+    "spec.enableServiceLinks",
     "spec.initContainers.*.image",
     "spec.schedulingGates",
+    "spec.serviceAccount",
+    "spec.serviceAccountName",
     "spec.tolerations",
 ];
+const ACCOUNT_FIELDS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
 
 impl Versions<'_> {
     pub(super) fn job(&self) -> Vec<String> {
@@ -38,16 +43,25 @@ impl Versions<'_> {
             "spec.successPolicy",
             "spec.template",
         ];
-        let mut found =
-            self.fixed_except(&fixed, if self.spec("suspend")[0] == "true" { &JOB_SCHEDULING } else { &[] });
-        found.extend((stored != wanted && !is_elastic).then(|| "spec.completions".into()));
-        found
+        let mut exceptions = vec!["spec.template.spec.serviceAccount", "spec.template.spec.serviceAccountName"];
+        let is_suspended = self.spec("suspend")[0] == "true";
+        exceptions.extend(if is_suspended { &JOB_SCHEDULING[..] } else { &[] });
+        // With the applier's last label goes the whole map, and with that the labels that the server added.
+        let [had_labels, has_labels] = self
+            .nodes(&["spec", "template", "metadata", "labels"])
+            .map(|labels| labels.is_some_and(|map| !map.is_empty()));
+        let others = paths_where([
+            (stored != wanted && !is_elastic, "spec.completions"),
+            (is_suspended && had_labels && !has_labels, "spec.template.metadata.labels"),
+        ]);
+        [self.fixed_except(&fixed, &exceptions), self.twins(&["spec", "template", "spec"], ACCOUNT_FIELDS), others]
+            .concat()
     }
 
     /// The server filled in `rollingUpdate`. No applier owns it, so none removes it, and no other type may have it.
     pub(super) fn strategy(&self, key: &str) -> Vec<String> {
         let [old, new] = self.texts(&["spec", key, "type"]).map(|name| matches!(name, "" | "RollingUpdate"));
-        let is_written = self.old.at(&["spec", key, "rollingUpdate"]).is_some_and(|settings| !settings.is_null());
+        let is_written = self.nodes(&["spec", key, "rollingUpdate"])[0].is_some();
         // A StatefulSet gets none if it names its type.
         let is_filled_in = self.id.kind == "Deployment" || self.old.text_at(&["spec", key, "type"]).is_empty();
         paths_where([(old && !new && is_filled_in && !is_written, &format!("spec.{key}.type"))])
@@ -62,11 +76,13 @@ impl Versions<'_> {
             ["key", "operator", "value", "effect"].iter().all(|key| one.text_at(&[key]) == other.text_at(&[key]))
         };
         let keeps_tolerations = old_tolerations.iter().all(|old| new_tolerations.iter().any(|new| is_same(old, new)));
-        let one_way = paths_where([
+        let [had_links, has_links] = self.spec("enableServiceLinks").map(|switch| switch != "false");
+        let others = paths_where([
+            (had_links != has_links, "spec.enableServiceLinks"),
             (new > old, "spec.activeDeadlineSeconds"),
             (new_gates.iter().any(|gate| !old_gates.contains(gate)), "spec.schedulingGates"),
             (!keeps_tolerations, "spec.tolerations"),
         ]);
-        [self.fixed_except(&["spec"], &POD_CHANGEABLE), one_way].concat()
+        [self.fixed_except(&["spec"], &POD_CHANGEABLE), self.twins(&["spec"], ACCOUNT_FIELDS), others].concat()
     }
 }

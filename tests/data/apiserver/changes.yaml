@@ -370,3 +370,15 @@
     versions:
     - [*v1, {name: v2, served: true, storage: false, schema: *schema}]
     - [{name: v2, served: true, storage: true, schema: *schema}]
+
+# Its CRD is in changes-crd.yaml.
+- base: {apiVersion: changes.example.com/v1, kind: Disk, spec: {size: 2, ports: [{name: a, number: 1}]}}
+  at: /spec
+  fields:
+    claim: [a, b]
+    labels: [a: b, a: c, b: c]
+    note: [a, b]
+    ports: [[{name: b, number: 2}, {name: a, number: 1}], [{name: a, number: 2}]]
+    size: [3, 1]
+    tier: [slow, fast]
+    zone: [a, b]
