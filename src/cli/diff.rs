@@ -9,6 +9,7 @@ use clap::Args;
 use super::console::{Console, Failed};
 use super::input_flags::{InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
+use crate::diag::{Diagnostic, inert, without_commands};
 use crate::diff::format::{self, Format};
 use crate::diff::{self, Base, Ignored, Report, Sides};
 use crate::flux::sops;
@@ -27,6 +28,7 @@ Exit status: 0 no differences; 1 differences; 2 could not do the job.
 Examples:
   unitize diff
   unitize diff backup --watch
+  unitize diff --base origin/main... --images
   unitize diff -f clusters/prod --recursive --base origin/main... -o markdown
   unitize diff --base ../old-checkout --ignore metadata.labels")]
 pub struct Flags {
@@ -40,6 +42,9 @@ pub struct Flags {
     /// Hide a field, such as spec.containers[name=app].image, but not its effect; * is any key or item; repeatable
     #[arg(long, value_name = "PATH", value_parser = PathPattern::parse)]
     ignore: Vec<PathPattern>,
+    /// Print only the container images that are new, one a line
+    #[arg(long, conflicts_with = "ignore")]
+    images: bool,
     /// Draw the diff again whenever a file that it read is saved
     #[arg(short, long)]
     watch: bool,
@@ -48,20 +53,22 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
+    if flags.images && !matches!(flags.output, Format::Text | Format::Json) {
+        return Err(console.fail_with(Diagnostic::general("--images prints only text or json")));
+    }
+    let request = flags.input.request(flags.units.selection(), sops::Policy::Compare, console)?;
     if flags.watch {
         return watch(flags, &request, console);
     }
     let disk: Arc<dyn Source> = Arc::new(Disk);
     let base = Base::open(flags.base.as_deref(), &request, &disk).map_err(|error| console.fail_with(error))?;
     let sides = Sides::render(&request, &base);
-    let report = show(flags, &sides, console)?;
-    let status = if report.finds_no_difference() { Status::Fine } else { Status::Findings };
+    let (status, report) = show(flags, &sides, console)?;
     leave_to_exit((report, sides, base));
     Ok(status)
 }
 
-fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Failed> {
+fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<(Status, Report), Failed> {
     let Sides { old, new } = sides;
     console.warn(&[new.rendering.warnings.clone(), new.rendering.gaps()].concat(), &new.environment.files);
     let errors = new.rendering.errors();
@@ -72,6 +79,9 @@ fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Faile
     let items = if flags.output == Format::Patch { ListItems::Kept } else { ListItems::Removed };
     let ignored = Ignored { patterns: &flags.ignore, items };
     let report = diff::compare(sides, &ignored).map_err(|error| console.fail_with(error))?;
+    if flags.images {
+        return Ok((show_images(flags.output, sides, &report, console)?, report));
+    }
     console.print(&flags.output.print(&report, console.color(&io::stdout())))?;
     match flags.output {
         Format::Text if report.finds_no_difference() => {
@@ -80,7 +90,17 @@ fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<Report, Faile
         Format::Text | Format::Markdown => {}
         _ => format::gaps(&report).iter().for_each(|gaps| console.say(gaps)),
     }
-    Ok(report)
+    Ok((if report.finds_no_difference() { Status::Fine } else { Status::Findings }, report))
+}
+
+fn show_images(output: Format, sides: &Sides, report: &Report, console: &Console) -> Outcome {
+    let images = diff::new_images(sides);
+    console.print(&match output {
+        Format::Json => format!("{:#}\n", serde_json::json!(images)),
+        _ => without_commands(&images.iter().map(|image| inert(image) + "\n").collect::<String>()),
+    })?;
+    format::gaps(report).iter().for_each(|gap| console.say(gap));
+    Ok(if images.is_empty() && report.has_both_sides() { Status::Fine } else { Status::Findings })
 }
 
 /// Ends only if the base cannot be opened at the start: a later failure is shown until a save mends it.

@@ -25,7 +25,12 @@ pub struct Report {
 
 impl Report {
     pub fn finds_no_difference(&self) -> bool {
-        self.changes.is_empty() && self.uncompared.is_empty() && !self.lacks_base
+        self.changes.is_empty() && self.has_both_sides()
+    }
+
+    /// Of all that either side renders.
+    pub fn has_both_sides(&self) -> bool {
+        self.uncompared.is_empty() && !self.lacks_base
     }
 }
 
@@ -62,11 +67,20 @@ pub struct Change {
     pub target: Option<Target>,
 }
 
+impl Change {
+    /// There is nothing to say of it but that its labels carry the chart's version.
+    pub fn is_folded(&self) -> bool {
+        let Verdict { effect, causes, notes, .. } = &self.verdict;
+        let is_plain = *effect == Effect::Update && causes.is_empty() && notes.is_empty();
+        is_plain && self.fields.iter().all(|field| field.carries_version)
+    }
+}
+
 /// What applying the newer side does to an object, and why.
 pub struct Verdict {
     pub effect: Effect,
-    /// For `recreate` and `refused` the immutable fields, for `not-rerun` the objects that changed, and for
-    /// `create`, `update` and `delete` the setting that keeps Flux from doing it.
+    /// For `recreate` and `refused` the immutable fields, for `not-rerun` the objects that changed, for `run`
+    /// the hook's events, and for `create`, `update` and `delete` the setting that keeps Flux from doing it.
     pub causes: Vec<String>,
     /// Whatever else a reviewer should know, as sentences.
     pub notes: Vec<String>,
@@ -91,7 +105,7 @@ pub struct Target {
 }
 
 /// What applying the newer side does to an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     Create,
@@ -100,11 +114,13 @@ pub enum Effect {
     Recreate,
     Refused,
     NotRerun,
+    /// Helm runs it as a hook.
+    Run,
 }
 
 impl Effect {
-    pub const ALL: [Self; 6] =
-        [Self::Create, Self::Update, Self::Delete, Self::Recreate, Self::Refused, Self::NotRerun];
+    pub const ALL: [Self; 7] =
+        [Self::Create, Self::Update, Self::Delete, Self::Recreate, Self::Run, Self::Refused, Self::NotRerun];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -114,6 +130,7 @@ impl Effect {
             Self::Recreate => "recreate",
             Self::Refused => "refused",
             Self::NotRerun => "not-rerun",
+            Self::Run => "run",
         }
     }
 }

@@ -8,12 +8,12 @@ use foldhash::HashMap;
 use super::change::{Change, Effect, Report, Target, UnitName};
 use super::effect::{Judge, Trees};
 use super::pairing::{self, Object, Pair, Pairing};
-use super::{Sides, fields};
+use super::{Sides, fields, version_labels};
 use crate::diag::{Result, Span, Str, UnitLabel};
 use crate::flux::{self, PostBuildRun};
 use crate::kube::Id;
 use crate::kube::dotted_path::{ListItems, PathPattern};
-use crate::render::{Rendering, Role, Unit, UnitKey};
+use crate::render::{Kind, Rendering, Role, Unit, UnitKey};
 use crate::secrecy::{Tokenizer, token};
 use crate::threads::prelude::*;
 use crate::yaml::Node;
@@ -98,9 +98,15 @@ impl<'a> Comparison<'a> {
             self.ignored.patterns.iter().for_each(|pattern| pattern.remove_from(node, self.ignored.items));
         }
         let nothing = Node::map([], Span::NONE);
-        let fields = fields::between(&id, old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
+        let mut fields = fields::between(&id, old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
         if fields.is_empty() && is_plain_update {
             return None;
+        }
+        if verdict.effect != Effect::Refused {
+            version_labels::mark(pair, &mut fields);
+        }
+        if is_plain_update && verdict.causes.is_empty() && version_labels::alone_restart_pods(&id.kind, &fields) {
+            verdict.notes.push("its pods restart, since their labels carry the chart's version".into());
         }
         // They quote settings, which a secret may have been substituted into.
         verdict.causes.iter_mut().chain(&mut verdict.notes).for_each(|text| *text = self.shown(text).into());
@@ -143,7 +149,7 @@ impl<'a> Comparison<'a> {
             UnitLabel { name: self.shown(&label.name), namespace: self.shown(&label.namespace), ..label.clone() };
         let namesakes = &self.keys_by_name[&(key.cluster.name.as_str(), key.name.as_str())];
         // A Kustomization goes by its name whatever other kinds there are, as it did when it was the only kind.
-        let short = if key.kind.group() != flux::API_GROUP && namesakes.iter().any(|other| other.kind != key.kind) {
+        let short = if key.kind != Kind::Kustomization && namesakes.iter().any(|other| other.kind != key.kind) {
             format!("{}/{}/{label}", label.kind, label.namespace)
         } else if namesakes.iter().any(|other| other.kind == key.kind && other.namespace != key.namespace) {
             format!("{}/{label}", label.namespace)

@@ -16,9 +16,15 @@ pub struct Field {
     pub new: Option<Node>,
     /// The items of a list changed places. `old` and `new` are their keys.
     pub is_reorder: bool,
+    /// A label that changes only with the version of the chart.
+    pub carries_version: bool,
 }
 
 impl Field {
+    fn new(path: &str, old: Option<Node>, new: Option<Node>) -> Self {
+        Self { path: path.to_owned(), old, new, is_reorder: false, carries_version: false }
+    }
+
     /// With masks in the place of tokens.
     pub fn masked(self) -> Self {
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map(yaml::emit));
@@ -57,12 +63,7 @@ impl Walk {
                 }
             }
             _ if old == new => {}
-            _ => self.fields.push(Field {
-                path: self.path.clone(),
-                old: old.cloned(),
-                new: new.cloned(),
-                is_reorder: false,
-            }),
+            _ => self.fields.push(Field::new(&self.path, old.cloned(), new.cloned())),
         }
     }
 
@@ -108,7 +109,7 @@ impl Walk {
                     |label: &str| Node::string(label.split_once('=').map_or(label, |(_, value)| value), Span::NONE);
                 Some(Node::list(labels.into_iter().map(key), Span::NONE))
             };
-            self.fields.push(Field { path: self.path.clone(), old: list(before), new: list(after), is_reorder: true });
+            self.fields.push(Field { is_reorder: true, ..Field::new(&self.path, list(before), list(after)) });
         }
         for (label, item) in old_labels.in_order.iter().zip(old) {
             self.item(label, Some(item), new_labels.places.get(label).map(|at| &new[*at]), schema);

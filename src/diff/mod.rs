@@ -7,12 +7,15 @@ mod compare;
 mod effect;
 mod fields;
 pub mod format;
+mod images;
 mod immutable;
 mod pairing;
 mod sides;
+mod version_labels;
 mod work_tree;
 
 pub use base::Base;
 pub use change::Report;
 pub use compare::{Ignored, compare};
+pub use images::new_images;
 pub use sides::Sides;

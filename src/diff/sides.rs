@@ -1,4 +1,4 @@
-//! Renders the work tree and the base, side by side.
+//! Renders the work tree and the base.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use crate::diag::{Diagnostic, Log};
 use crate::environment::Environment;
 use crate::flux::{sops, unknown};
 use crate::remote::Remotes;
-use crate::render::{NO_CLUSTERS, NO_UNITS, Others, Project, Rendering, Request};
+use crate::render::{Charts, NO_CLUSTERS, NO_UNITS, Others, Project, Rendering, Request};
 use crate::source::Source;
 
 /// One version of the repository, rendered.
@@ -34,15 +34,23 @@ impl Sides {
         let mut request = Request { sops, others: Others::Always, ..request.clone() };
         request.variables.unknown = unknown::Policy::Mask;
         let remotes = request.new_remotes();
-        let old = || {
-            // Its decisions would be mixed up with those of the work tree.
-            let request = Request { log: Log::default(), ..request.clone() };
+        let new = || Side::render(request.clone(), base.work_tree.clone(), &remotes);
+        let old = |log| {
+            let request = Request { log, ..request.clone() };
             let side = base.adapt(&request).map(|(request, source)| Side::render(request, source, &remotes));
             let is_empty = |side: &Side| matches!(&side.rendering.run_errors[..], [only] if [NO_UNITS, NO_CLUSTERS].contains(&only.message.as_str()));
             side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request))
         };
-        let (mut old, mut new) =
-            crate::threads::join(old, || Side::render(request.clone(), base.work_tree.clone(), &remotes));
+        let (mut new, mut old) = match request.charts {
+            // The decisions of the base would be mixed up with those of the work tree.
+            Charts::LeftOut => crate::threads::join(new, || old(Log::default())),
+            // In turn, so that the base finds what the charts have printed, and runs only those that differ.
+            Charts::Rendered => {
+                let new = new();
+                request.log.note(|| "from here on, the base".into());
+                (new, old(request.log))
+            }
+        };
         // A unit that only one side has is a change, not a slip in its name.
         let unmatched_in_base = std::mem::take(&mut old.rendering.unmatched);
         if old.project.is_some() || old.is_lost() {

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::policy::{Controller, Policy, Presence};
+use super::policy::{Policy, Presence};
 use crate::limits;
-use crate::render::{Rendering, Unit, UnitKey, UnitOutcome};
+use crate::render::{Kind, Rendering, Unit, UnitKey, UnitOutcome};
 use crate::yaml::Node;
 
 /// The units of both sides.
@@ -53,7 +53,7 @@ impl<'a> Holds<'a> {
         match (hold, before) {
             (None, _) => Standing::Runs(Policy(unit)),
             // A Kustomization still reads its files.
-            (Some(_), Some(before)) if before.controller() == Controller::Kustomize => Standing::Runs(before),
+            (Some(_), Some(before)) if before.kind() == Kind::Kustomization => Standing::Runs(before),
             (Some(cause), _) => Standing::HeldBy(cause),
         }
     }

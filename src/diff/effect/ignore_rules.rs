@@ -2,8 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::policy::{Controller, Policy};
+use super::policy::Policy;
 use crate::kube::{Manifest, Object, Selector, pods};
+use crate::render::Kind;
 use crate::yaml::Node;
 use crate::yaml::decode::{Decode, Rules};
 use crate::yaml::json::to_json;
@@ -20,7 +21,7 @@ pub struct Unapplied {
 /// `old` and `new` are the versions of `manifest`.
 pub fn unapplied(policy: Policy, manifest: &Manifest, old: &Node, new: &Node) -> Unapplied {
     let rules = policy.setting(&["ignore"]).map_or(&[][..], Node::items);
-    if rules.is_empty() || policy.controller() != Controller::Kustomize {
+    if rules.is_empty() || policy.kind() != Kind::Kustomization {
         return Unapplied::default();
     }
     let mut trees = [old, new].map(to_json);

@@ -3,13 +3,15 @@
 mod holds;
 mod ignore_rules;
 mod policy;
+mod releases;
 
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
 use self::holds::Holds;
-use self::policy::{Controller, Policy, Presence};
+use self::policy::Presence;
+use self::releases::Releases;
 use super::change::{Effect, Verdict};
 use super::immutable::{self, StringData};
 use super::pairing::{Object, Pair};
@@ -27,6 +29,7 @@ pub type Trees = [Option<Node>; 2];
 /// All that an effect depends on besides the object itself.
 pub struct Judge<'a> {
     holds: Holds<'a>,
+    releases: Releases<'a>,
     /// The ConfigMaps and Secrets whose data changes, and what to call them.
     changed_data: HashMap<Identity, String>,
     /// The objects that hold data, with each unit of the work tree that produces them.
@@ -42,6 +45,7 @@ impl<'a> Judge<'a> {
         let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
         Self {
             holds: Holds::new(old, new),
+            releases: Releases::new(old, new),
             changed_data: changed.collect(),
             kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
             definitions: new.rendered().flat_map(definitions_in).collect(),
@@ -50,32 +54,68 @@ impl<'a> Judge<'a> {
 
     /// Sees the fields that `--ignore` hides too. An object that nothing happens to is an `Update`.
     pub fn verdict(&self, pair: &Pair<'a>, trees: Option<&Trees>) -> Verdict {
-        match *pair {
+        let mut verdict = self.run_of_hook(pair).unwrap_or_else(|| match *pair {
             Pair::Created(new) => self.creation(new),
             Pair::Deleted(old) => self.deletion(old),
             Pair::Renamed(old, new) => Verdict { loses_data: self.deletion(old).loses_data, ..self.creation(new) },
-            Pair::Kept(old, new) => {
-                let mut verdict = self.update(old, new, trees);
-                if let Some(note) = self.risk_of_move(old, new) {
-                    verdict.notes.push(note);
-                    verdict.loses_data = true;
-                }
-                verdict
-            }
+            Pair::Kept(old, new) => self.reinstallation(old, new).unwrap_or_else(|| self.update(old, new, trees)),
+        });
+        if let Pair::Kept(old, new) = *pair
+            && let Some(note) = self.risk_of_move(old, new)
+        {
+            verdict.notes.push(note);
+            verdict.loses_data = true;
         }
+        verdict.notes.extend(trees.and_then(|_| self.releases.doubt(pair.latest())));
+        verdict
     }
 
-    fn creation(&self, new: Object) -> Verdict {
-        Verdict::new(Effect::Create, self.holds.on_applying(new.unit(), &new.manifest.node, Presence::Absent))
+    fn hold_on_applying(&self, new: Object<'a>, presence: Presence) -> Option<String> {
+        let by_unit = self.holds.on_applying(new.unit(), &new.manifest.node, presence);
+        by_unit.or_else(|| self.releases.on_applying(new, presence))
     }
 
-    fn deletion(&self, old: Object) -> Verdict {
-        let hold = self.holds.on_deleting(old.unit(), &old.manifest.node);
+    fn creation(&self, new: Object<'a>) -> Verdict {
+        Verdict::new(Effect::Create, self.hold_on_applying(new, Presence::Absent))
+    }
+
+    fn deletion(&self, old: Object<'a>) -> Verdict {
+        let hold = self.holds.on_deleting(old.unit(), &old.manifest.node).or_else(|| self.releases.on_deleting(old));
         Verdict { loses_data: hold.is_none() && holds_data(old.manifest), ..Verdict::new(Effect::Delete, hold) }
     }
 
+    /// Helm deletes a hook before it creates it again, so none is refused.
+    fn run_of_hook(&self, pair: &Pair<'a>) -> Option<Verdict> {
+        let (events, hook) = (self.releases.events(pair), pair.latest());
+        let (id, node) = (&hook.manifest.id, &hook.manifest.node);
+        let hold = || match pair {
+            Pair::Deleted(_) => self.holds.on_deleting(hook.unit(), node),
+            _ => self.holds.on_applying(hook.unit(), node, Presence::Present),
+        };
+        if events.is_empty() || hold().is_some() {
+            return None;
+        }
+        // It spares CRDs.
+        let loses_data = matches!(pair, Pair::Kept(..)) && holds_data(hook.manifest) && !is_definition(id);
+        let is_notable = loses_data || id.is("batch", "Job") || id.is("", "Pod");
+        is_notable.then(|| Verdict { loses_data, ..Verdict::new(Effect::Run, events) })
+    }
+
+    fn reinstallation(&self, old: Object<'a>, new: Object<'a>) -> Option<Verdict> {
+        let (what, deletion) = (self.releases.reinstallation(old)?, self.deletion(old));
+        let note = format!("Flux uninstalls the release and installs it anew, since {what} changes");
+        (deletion.causes.is_empty() && old.unit().key == new.unit().key).then(|| Verdict {
+            effect: Effect::Recreate,
+            notes: vec![note],
+            ..deletion
+        })
+    }
+
     fn update(&self, old: Object<'a>, new: Object<'a>, trees: Option<&Trees>) -> Verdict {
-        let hold = || self.holds.on_applying(new.unit(), &new.manifest.node, Presence::Present);
+        let hold = || self.hold_on_applying(new, Presence::Present);
+        if self.releases.is_hook(new) {
+            return Verdict::new(Effect::Update, hold());
+        }
         let mut notes = Vec::new();
         if let Some([Some(before), Some(after)]) = trees {
             if let Some(hold) = hold() {
@@ -87,7 +127,8 @@ impl<'a> Judge<'a> {
             if !paths.is_empty() && policy.forces([&old.manifest.node, &new.manifest.node]) {
                 return Verdict { loses_data: holds_data(old.manifest), ..Verdict::new(Effect::Recreate, paths) };
             } else if !paths.is_empty() {
-                return Verdict::new(Effect::Refused, paths);
+                notes.extend(new.rendered.release.as_ref().map(|_| "the upgrade of the release fails".into()));
+                return Verdict { notes, ..Verdict::new(Effect::Refused, paths) };
             }
             let unapplied = ignore_rules::unapplied(policy, new.manifest, before, after);
             let setting = format!("spec.ignore: {}", listed(&unapplied.paths));
@@ -105,7 +146,7 @@ impl<'a> Judge<'a> {
     }
 
     fn immutable_fields(&self, old: Object, new: Object, [before, after]: [&Node; 2]) -> Vec<String> {
-        let is_flux = new.unit().entry().is_none() && Policy(new.unit()).controller() != Controller::Helm;
+        let is_flux = new.unit().entry().is_none() && new.rendered.release.is_none();
         let string_data = if is_flux { StringData::Merged } else { StringData::Sent };
         let (target, id) = (&new.unit().target, &new.manifest.id);
         let violations = |old: &Node, new: &Node| match self.definitions.get(&(target, id.group(), id.kind.as_str())) {
@@ -123,7 +164,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Two units reconcile in any order, so one may delete what the other has yet to take over.
-    fn risk_of_move(&self, old: Object<'a>, new: Object) -> Option<String> {
+    fn risk_of_move(&self, old: Object<'a>, new: Object<'a>) -> Option<String> {
         let (from, to) = (old.unit(), new.unit());
         if from.key == to.key || from.entry().is_some() || !holds_data(old.manifest) {
             return None;

@@ -2,7 +2,7 @@
 //!
 //! A setting that stops the controller is returned as it is written, such as `prune: false`.
 
-use crate::render::Unit;
+use crate::render::{Kind, Unit};
 use crate::yaml::Node;
 use crate::yaml::decode::{Decode, Rules};
 
@@ -19,15 +19,6 @@ const OPERATOR_NO_RECONCILE: Mark = ("fluxcd.controlplane.io/reconcile", "disabl
 const OPERATOR_NO_PRUNE: Mark = ("fluxcd.controlplane.io/prune", "disabled");
 const OPERATOR_FORCE: Mark = ("fluxcd.controlplane.io/force", "enabled");
 
-/// What applies a unit's objects.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Controller {
-    Kustomize,
-    Helm,
-    /// flux-operator, for a ResourceSet.
-    Operator,
-}
-
 /// Whether the cluster has the object before the change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Presence {
@@ -40,12 +31,8 @@ pub enum Presence {
 pub struct Policy<'a>(pub &'a Unit);
 
 impl<'a> Policy<'a> {
-    pub fn controller(self) -> Controller {
-        match self.0.key.kind.name() {
-            "HelmRelease" => Controller::Helm,
-            "ResourceSet" => Controller::Operator,
-            _ => Controller::Kustomize,
-        }
+    pub fn kind(self) -> Kind {
+        self.0.key.kind
     }
 
     pub fn setting(self, keys: &[&str]) -> Option<&'a Node> {
@@ -53,22 +40,18 @@ impl<'a> Policy<'a> {
         spec?.at(keys)
     }
 
-    pub fn switch(self, keys: &[&str]) -> Option<bool> {
-        bool::decode(self.setting(keys)?, Rules::EXACT).ok()
-    }
-
     pub fn suspension(self) -> Option<String> {
-        match self.controller() {
-            Controller::Operator => first_mark(self.0.object.as_ref()?, &[OPERATOR_NO_RECONCILE]),
-            _ => (self.switch(&["suspend"]) == Some(true)).then(|| "suspend: true".into()),
+        match self.kind() {
+            Kind::ResourceSet => first_mark(self.0.object.as_ref()?, &[OPERATOR_NO_RECONCILE]),
+            _ => bool::decode(self.setting(&["suspend"])?, Rules::EXACT).ok()?.then(|| "suspend: true".into()),
         }
     }
 
     /// Why the unit does not create or update `object`.
     pub fn skips(self, object: &Node, presence: Presence) -> Option<String> {
-        let marks: &[_] = match (self.controller(), presence) {
-            (Controller::Kustomize, Presence::Absent) => &[IGNORE, NO_RECONCILE],
-            (Controller::Kustomize, Presence::Present) => &[IGNORE, NO_RECONCILE, IF_NOT_PRESENT],
+        let marks: &[_] = match (self.kind(), presence) {
+            (Kind::Kustomization, Presence::Absent) => &[IGNORE, NO_RECONCILE],
+            (Kind::Kustomization, Presence::Present) => &[IGNORE, NO_RECONCILE, IF_NOT_PRESENT],
             _ => &[],
         };
         self.suspension().or_else(|| first_mark(object, marks))
@@ -94,11 +77,11 @@ impl<'a> Policy<'a> {
 
     /// Why the unit never deletes `object`.
     pub fn spares(self, object: &Node) -> Option<String> {
-        match self.controller() {
-            Controller::Kustomize => first_mark(object, &[NO_PRUNE, NO_RECONCILE, IGNORE]),
-            Controller::Operator => first_mark(object, &[OPERATOR_NO_PRUNE]),
+        match self.kind() {
+            Kind::Kustomization => first_mark(object, &[NO_PRUNE, NO_RECONCILE, IGNORE]),
+            Kind::ResourceSet => first_mark(object, &[OPERATOR_NO_PRUNE]),
             // Helm reads no label.
-            Controller::Helm => {
+            Kind::HelmRelease => {
                 let value = object.text_at(&["metadata", "annotations", HELM_KEEP.0]);
                 value.trim().eq_ignore_ascii_case(HELM_KEEP.1).then(|| written(HELM_KEEP))
             }
@@ -107,16 +90,16 @@ impl<'a> Policy<'a> {
 
     /// Whether the unit deletes an object that it cannot update. The mark counts on the cluster's version too.
     pub fn forces(self, versions: [&Node; 2]) -> bool {
-        match self.controller() {
-            Controller::Kustomize => {
+        match self.kind() {
+            Kind::Kustomization => {
                 self.0.flux_spec().is_some_and(|spec| spec.is_forced)
                     || versions.iter().any(|object| first_mark(object, &[FORCE]).is_some())
             }
-            Controller::Operator => {
+            Kind::ResourceSet => {
                 versions.into_iter().chain(&self.0.object).any(|object| first_mark(object, &[OPERATOR_FORCE]).is_some())
             }
             // `upgrade.force` replaces with a PUT, which the server refuses as well.
-            Controller::Helm => false,
+            Kind::HelmRelease => false,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::hunks::{self, Part};
 use crate::diag::inert;
-use crate::diff::change::{Change, Effect};
+use crate::diff::change::Change;
 use crate::diff::fields::Field;
 use crate::yaml::{self, Node, Quote};
 
@@ -32,14 +32,14 @@ struct Lines(Vec<Line>);
 
 pub fn of(change: &Change) -> Vec<Line> {
     let mut lines = Lines::default();
-    match change.verdict.effect {
-        Effect::Delete => {}
-        Effect::Create if change.old.is_none() => {
+    match (&change.old, &change.new) {
+        (_, None) => {}
+        (None, _) => {
             let entries = change.fields.iter().filter_map(|field| Some((field.path.as_str(), field.new.clone()?)));
             let body = yaml::emit(&Node::record(entries, crate::diag::Span::NONE));
             lines.replace(&[], &split(&body), "   ");
         }
-        _ => change.fields.iter().for_each(|field| lines.field(field)),
+        _ => change.fields.iter().filter(|field| !field.carries_version).for_each(|field| lines.field(field)),
     }
     lines.0
 }
@@ -70,7 +70,7 @@ impl Lines {
         self.0.push(Line { role, text: format!("{sign}{indent}{}", inert(text)) });
     }
 
-    fn field(&mut self, Field { path, old, new, is_reorder }: &Field) {
+    fn field(&mut self, Field { path, old, new, is_reorder, .. }: &Field) {
         self.push(Role::Path, "   ", &(clipped(path, "") + if *is_reorder { " (order)" } else { "" }));
         let [old_text, new_text] = [old, new].map(|side| side.as_ref().and_then(Node::as_str));
         if let Some((old, new)) = old_text.zip(new_text).filter(|(old, new)| old.contains('\n') || new.contains('\n')) {

@@ -50,15 +50,26 @@ fn code(text: &str) -> String {
 
 /// What most needs a look comes first, and so is never left out.
 fn table(changes: &[Change]) -> String {
-    let urgency = [Effect::Refused, Effect::NotRerun, Effect::Delete, Effect::Recreate, Effect::Create, Effect::Update];
+    let urgency = [
+        Effect::Refused,
+        Effect::NotRerun,
+        Effect::Delete,
+        Effect::Recreate,
+        Effect::Run,
+        Effect::Create,
+        Effect::Update,
+    ];
     let mut text = String::from("| Effect | Unit | Object | Why |\n|---|---|---|---|\n");
-    let mut rows: Vec<_> = changes.iter().collect();
+    let mut rows: Vec<_> = changes.iter().filter(|change| !change.is_folded()).collect();
+    if rows.is_empty() {
+        return String::new();
+    }
     rows.sort_by_key(|Change { verdict, .. }| {
         (!verdict.loses_data, urgency.iter().position(|effect| *effect == verdict.effect))
     });
-    for (at, change) in rows.into_iter().enumerate() {
+    for (at, change) in rows.iter().enumerate() {
         if text.len() > TABLE_LIMIT {
-            text += &format!("| | | {} | |\n", counted(changes.len() - at, "more object"));
+            text += &format!("| | | {} | |\n", counted(rows.len() - at, "more object"));
             break;
         }
         let effect = match change.verdict.effect {
@@ -74,8 +85,9 @@ fn table(changes: &[Change]) -> String {
 }
 
 fn body(changes: &[Change]) -> String {
-    let mut text = String::new();
-    for change in changes {
+    let labels = wording::version_labels(changes);
+    let mut text = labels.map(|line| format!("@@ {} @@\n", inert(&line))).unwrap_or_default();
+    for change in changes.iter().filter(|change| !change.is_folded()) {
         text += &format!("@@ {} @@\n", inert(&wording::title(change)));
         text.extend(lines::of(change).into_iter().map(|line| line.text + "\n"));
     }

@@ -41,7 +41,10 @@ pub fn print(report: &Report, color: Color) -> String {
     let painter = Painter { color };
     let unit = |changes: &[Change]| {
         let title = painter.paint(BOLD.underline(), &inert(&changes[0].unit.to_string()));
-        format!("{title}\n{}\n", changes.iter().map(|change| object(change, painter)).collect::<String>())
+        let labels =
+            wording::version_labels(changes).map(|line| painter.line(Role::Note, &format!("  {}", inert(&line))));
+        let objects = changes.iter().filter(|change| !change.is_folded()).map(|change| object(change, painter));
+        format!("{title}\n{}\n", labels.into_iter().chain(objects).collect::<String>())
     };
     let by_unit: Vec<_> = report.changes.chunk_by(|a, b| a.unit == b.unit).collect();
     let mut text: String = spread(by_unit).map(unit).collect();
@@ -56,7 +59,7 @@ fn object(change: &Change, painter: Painter) -> String {
         Effect::Create => AnsiColor::Green,
         Effect::Update => AnsiColor::Yellow,
         Effect::Delete | Effect::Refused => AnsiColor::Red,
-        Effect::Recreate | Effect::NotRerun => AnsiColor::Magenta,
+        Effect::Recreate | Effect::NotRerun | Effect::Run => AnsiColor::Magenta,
     };
     let effect = painter.paint(color.on_default().bold(), change.verdict.effect.name());
     let mut text = format!("  {effect} {}", painter.paint(BOLD, &inert(&change.id.to_string())));

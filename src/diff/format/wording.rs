@@ -1,9 +1,12 @@
 //! The sentences that the formats share.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
 use crate::diag::{counted, inert, listed};
 use crate::diff::change::{Change, Effect, Report, Verdict};
+use crate::diff::version_labels::describe;
 
 pub const DATA_LOSS: &str = "data loss";
 
@@ -13,11 +16,13 @@ pub fn reason(change: &Change) -> Option<String> {
     let hold = |outcome: &str| causes.first().map(|cause| format!("Flux will {outcome}: {cause}"));
     let why = match effect {
         Effect::Refused => Some(format!("immutable: {}", listed(causes))),
+        Effect::Recreate if causes.is_empty() => None,
         Effect::Recreate => {
             Some(format!("immutable: {}; only Flux and `unitize apply` recreate, kubectl fails", listed(causes)))
         }
         Effect::NotRerun => Some(format!("will not run again for the change to {}", listed(causes))),
         Effect::Update | Effect::Delete => hold("leave it as it is"),
+        Effect::Run => Some(format!("hook: {}", listed(causes))),
         Effect::Create => hold("not create it"),
     };
     let rename = change.old_name.as_ref().map(|name| format!("renamed from {name}"));
@@ -29,6 +34,13 @@ pub fn reason(change: &Change) -> Option<String> {
 pub fn title(change: &Change) -> String {
     let loss = if change.verdict.loses_data { format!(": {DATA_LOSS}") } else { String::new() };
     format!("{} {}{loss}", change.verdict.effect.name(), change.id)
+}
+
+/// One line for the labels that carry a chart's version, in all `changes` of its release.
+pub fn version_labels(changes: &[Change]) -> Option<String> {
+    let labels: BTreeSet<_> = changes.iter().flat_map(|change| &change.fields).filter_map(describe).collect();
+    let count = changes.iter().filter(|change| change.fields.iter().any(|field| field.carries_version)).count();
+    (count > 0).then(|| format!("labels of {}: {}", counted(count, "object"), listed(labels)))
 }
 
 pub fn summary(report: &Report) -> String {
@@ -48,7 +60,7 @@ pub fn summary(report: &Report) -> String {
     }
     let part = |effect: Effect| {
         let count = report.changes.iter().filter(|change| change.verdict.effect == effect).count();
-        let lead = if effect < Effect::Refused { "to " } else { "" };
+        let lead = if matches!(effect, Effect::Refused | Effect::NotRerun) { "" } else { "to " };
         (count > 0).then(|| format!("{count} {lead}{}", effect.name()))
     };
     let units: HashSet<_> = report.changes.iter().map(|change| &change.unit.label).collect();

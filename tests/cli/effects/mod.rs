@@ -4,6 +4,7 @@ mod checkouts;
 mod holds;
 mod losses;
 mod refusals;
+mod releases;
 mod repositories;
 
 use serde_json::Value;

@@ -1,0 +1,187 @@
+//! What Helm and helm-controller do with a changed release.
+
+use super::claim;
+use crate::fixtures::{config_map, job, object, one_unit, rows};
+use crate::support::{Scratch, assert_mentions};
+
+const SOURCE: &str = "sourceRef: {kind: GitRepository, name: fleet}";
+
+fn release(name: &str, spec: &str) -> String {
+    let spec = format!("spec: {{chart: {{spec: {{chart: ./chart, {SOURCE}}}}}, values: {{a: one}}, {spec}}}");
+    object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &format!("{name}, namespace: flux"), &spec)
+}
+
+/// The release `web` of a chart in the repository, committed.
+fn with_chart(spec: &str, files: &[(&str, &str)]) -> Scratch {
+    let scratch = one_unit(&release("web", spec), SOURCE);
+    scratch.write("chart/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n");
+    files.iter().for_each(|(path, text)| scratch.write(&format!("chart/{path}"), text));
+    scratch.commit_all();
+    scratch
+}
+
+fn bump(scratch: &Scratch) {
+    scratch.edit("chart/Chart.yaml", "1.0.0", "1.1.0");
+}
+
+/// Without the HelmRelease itself.
+fn verdicts(scratch: &Scratch) -> Vec<String> {
+    scratch.verdicts("--helm").into_iter().filter(|verdict| !verdict.ends_with(" web")).collect()
+}
+
+fn hook(name: &str, events: &str) -> String {
+    job(&format!("{name}, annotations: {{helm.sh/hook: '{events}'}}"), "args: ['{{ .Values.a }}']")
+}
+
+#[test]
+fn a_hook_runs_at_its_events_and_is_never_refused() {
+    let hooks = [hook("first", "post-install"), hook("each", "pre-install, pre-upgrade"), hook("last", "pre-delete")];
+    let scratch = with_chart("", &[("templates/hooks.yaml", &hooks.concat())]);
+    assert_eq!(scratch.on_flux("diff --helm").success(), "");
+    bump(&scratch);
+    assert_eq!(verdicts(&scratch), [r#"run each ["pre-upgrade"]"#]);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(
+        verdicts(&scratch),
+        [
+            r#"update first ["helm.sh/hook: post-install"]"#,
+            r#"run each ["pre-upgrade"]"#,
+            r#"update last ["helm.sh/hook: pre-delete"]"#
+        ]
+    );
+    scratch.write("app/objects.yaml", release("web", "upgrade: {disableHooks: true}"));
+    assert!(verdicts(&scratch).is_empty());
+    scratch.write("app/objects.yaml", release("web", "suspend: true"));
+    assert!(verdicts(&scratch).is_empty());
+    scratch.write("app/objects.yaml", "");
+    assert_eq!(verdicts(&scratch)[2], r#"run last ["pre-delete"]"#);
+    scratch.commit_all();
+    scratch.write("app/objects.yaml", release("web", ""));
+    assert_eq!(verdicts(&scratch)[..2], [r#"run first ["post-install"]"#, r#"run each ["pre-install"]"#]);
+}
+
+#[test]
+fn an_uninstall_spares_what_is_kept_and_the_crds() {
+    let kept = claim("kept, annotations: {helm.sh/resource-policy: keep}", "fast");
+    let definition = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "boxes.example.com", "");
+    let scratch =
+        with_chart("", &[("templates/a.yaml", &(kept + &claim("disk", "fast"))), ("crds/a.yaml", &definition)]);
+    scratch.write("app/objects.yaml", "");
+    let expected = [
+        "delete disk",
+        r#"delete boxes.example.com ["Helm never deletes a CRD in crds/"]"#,
+        r#"delete kept ["helm.sh/resource-policy: keep"]"#,
+    ];
+    assert_eq!(verdicts(&scratch), expected);
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["1 with data loss"]);
+}
+
+#[test]
+fn only_create_replace_upgrades_a_crd() {
+    let definition = |name| object("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, "spec: {group: one}");
+    for (spec, causes) in [
+        ("", [Some("upgrade.crds: Create;"), None]),
+        ("upgrade: {crds: Skip}", [Some("upgrade.crds: Skip"); 2]),
+        ("upgrade: {crds: CreateReplace}", [None; 2]),
+    ] {
+        let scratch = with_chart(spec, &[("crds/a.yaml", &definition("old"))]);
+        bump(&scratch);
+        scratch.write("chart/crds/a.yaml", definition("old").replace("one", "two") + &definition("new"));
+        let found = verdicts(&scratch);
+        for (at, (change, cause)) in ["update old", "create new"].into_iter().zip(causes).enumerate() {
+            match cause {
+                Some(cause) => assert_mentions(&found[at], &[change, cause]),
+                None => assert_eq!(found[at], change),
+            }
+        }
+    }
+}
+
+#[test]
+fn an_immutable_field_fails_the_upgrade_even_with_force() {
+    let scratch = with_chart("upgrade: {force: true}", &[("templates/a.yaml", &claim("disk", "'{{ .Values.a }}'"))]);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(verdicts(&scratch), [r#"refused disk ["spec.storageClassName"]"#]);
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["the upgrade of the release fails"]);
+}
+
+#[test]
+fn a_release_with_a_new_name_is_uninstalled_first() {
+    let scratch = with_chart("", &[("templates/a.yaml", &claim("disk", "fast"))]);
+    for spec in ["releaseName: other", "storageNamespace: other"] {
+        scratch.write("app/objects.yaml", release("web", spec));
+        let changes = scratch.on_flux("diff --helm -o json").json();
+        assert_eq!(rows(&changes, &["effect", "name", "data_loss"])[0], "recreate disk true");
+        assert_mentions(&rows(&changes, &["notes"])[0], &[spec.split(':').next().unwrap()]);
+    }
+    scratch.write("app/objects.yaml", release("web", "releaseName: web, storageNamespace: flux"));
+    assert!(verdicts(&scratch).is_empty());
+}
+
+#[test]
+fn an_edit_to_a_chart_needs_a_new_version_or_the_strategy_revision() {
+    let scratch = with_chart("", &[("templates/a.yaml", &config_map("map", "a: '{{ .Values.a }}', b: old"))]);
+    scratch.edit("chart/templates/a.yaml", "old", "new");
+    assert_mentions(&verdicts(&scratch)[0], &["update map", "still 1.0.0", "reconcileStrategy: Revision"]);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(verdicts(&scratch), ["update map"]);
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["the new values, but not the edit"]);
+    bump(&scratch);
+    assert!(!scratch.on_flux("diff --helm").findings().contains("reconcileStrategy"));
+
+    scratch.edit("app/objects.yaml", "./chart,", "./chart, reconcileStrategy: Revision,");
+    scratch.commit_all();
+    scratch.edit("chart/templates/a.yaml", "new", "newer");
+    assert_eq!(verdicts(&scratch), ["update map"]);
+}
+
+#[test]
+fn labels_that_carry_the_version_fold_into_one_line() {
+    let labels = "labels: {helm.sh/chart: 'web-{{ .Chart.Version }}', built: 'v{{ .Chart.Version }}'}";
+    let maps = ["a", "b"].map(|name| config_map(&format!("quiet-{name}, {labels}"), ""));
+    let workload =
+        object("apps/v1", "Deployment", "server", &format!("spec: {{template: {{metadata: {{{labels}}}}}}}"));
+    let changed = config_map(&format!("loud, {labels}"), "version: '{{ .Chart.Version }}'");
+    let scratch = with_chart("", &[("templates/a.yaml", &[maps.concat(), workload, changed].concat())]);
+    bump(&scratch);
+    for format in ["text", "markdown"] {
+        let text = scratch.on_flux(&format!("diff --helm -o {format}")).findings();
+        let line = "labels of 4 objects: built: v1.0.0 → v1.1.0, helm.sh/chart: web-1.0.0 → web-1.1.0";
+        assert_mentions(&text, &[line, "data.version", "its pods restart", "4 to update"]);
+        assert!(!text.contains("quiet") && text.matches("helm.sh/chart").count() == 1, "{text}");
+    }
+    assert_eq!(verdicts(&scratch).len(), 4);
+}
+
+#[test]
+fn generated_values_are_no_change() {
+    let data = "a: '{{ .Values.a }}', id: '{{ if eq .Values.a \"two\" }}{{ $_ := uuidv4 }}{{ end }}{{ uuidv4 }}', at: '{{ now }}'";
+    let scratch = with_chart("", &[("templates/a.yaml", &config_map("map", data))]);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(rows(&scratch.on_flux("diff --helm -o json").json()[1]["fields"], &["path"]), ["data.a"]);
+}
+
+#[test]
+fn a_release_with_the_same_inputs_is_rendered_once() {
+    let scratch = with_chart("", &[("templates/a.yaml", &config_map("'{{ .Release.Name }}'", "a: '{{ .Values.a }}'"))]);
+    let others = ["second", "third"].map(|name| release(name, "")).concat();
+    scratch.write("app/others.yaml", others);
+    scratch.commit_all();
+    let runs = || scratch.on_flux("diff --helm -v").stderr.matches("running the templates").count();
+    assert_eq!(runs(), 3);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(runs(), 4);
+}
+
+#[test]
+fn images_are_those_that_the_base_lacks() {
+    let workload = job("'{{ .Values.a }}'", "").replace("app:1", "'app:{{ .Values.a }}'");
+    let scratch = with_chart("", &[("templates/a.yaml", &(workload + &job("same", "")))]);
+    scratch.write("app/more.yaml", job("more", ""));
+    assert_eq!(scratch.on_flux("diff --helm --images").success(), "");
+    scratch.edit("app/objects.yaml", "one", "two");
+    scratch.edit("app/more.yaml", "app:1", "tool:2");
+    assert_eq!(scratch.on_flux("diff --helm --images").findings(), "app:two\ntool:2\n");
+    assert_eq!(scratch.on_flux("diff --images -o json").json(), serde_json::json!(["tool:2"]));
+    assert_mentions(&scratch.on_flux("diff --images -o patch").refusal(), &["--images"]);
+}
