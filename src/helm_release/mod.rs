@@ -12,6 +12,7 @@ mod probes;
 mod release;
 mod renders;
 mod spec;
+mod unused;
 mod values;
 
 pub use chart::{Author, ChartInfo, LoadedChart, Update};

@@ -30,8 +30,8 @@ impl Stored {
     pub(super) fn of_crd(cluster: &Cluster, object: &Node, templated_by: Option<&UnitKey>) -> Option<Self> {
         let spec = object.get("spec").filter(|_| Id::of(object).is(GROUP, KIND))?;
         let (group, kind) = (spec.text_at(&["group"]), spec.text_at(&["names", "kind"]));
-        let served = spec.get("versions")?.items().iter().filter(|version| version.text_at(&["served"]) != "false");
-        let versions = served.map(|version| format!("{group}/{}", version.text_at(&["name"])));
+        let versions =
+            crate::kube::crd::served_versions(object).map(|version| format!("{group}/{}", version.text_at(&["name"])));
         let crd = Crd {
             kind: kind.into(),
             apis: versions.flat_map(|version| [format!("{version}/{kind}").into(), version.into()]).collect(),

@@ -1,0 +1,152 @@
+//! What each function does with the values that it is given. One that is not named here may print all of them.
+
+use bstr::ByteSlice;
+
+use super::reach::{Key, Reach, Thing, Things, other};
+use crate::template::syntax::{Arguments, Expression, Kind};
+
+impl<'a> Reach<'a> {
+    pub(super) fn arguments(&mut self, arguments: &'a Arguments, dot: &Things<'a>) -> Vec<Things<'a>> {
+        arguments.written.iter().chain(arguments.piped.as_deref()).map(|it| self.evaluate(it, dot)).collect()
+    }
+
+    pub(super) fn call(&mut self, name: &str, arguments: &'a Arguments, dot: &Things<'a>) -> Things<'a> {
+        let given = self.arguments(arguments, dot);
+        let any = |given: &[Things<'a>]| given.iter().flatten().cloned().collect::<Things>();
+        match (plain_name(name).as_str(), &given[..]) {
+            ("not" | "empty" | "all" | "any" | "kindis" | "kindof" | "typeis" | "typeof" | "typeislike", _) => other(),
+            ("and" | "or" | "default" | "coalesce" | "deepcopy" | "values", _) => any(&given),
+            ("ternary", [one, two, _]) => one | two,
+            ("required", [_, value]) | ("omit" | "pick" | "unset", [value, ..]) => value.clone(),
+            ("index" | "get", [holder, keys @ ..]) => self.path(holder, keys),
+            ("dig", [keys @ .., default, holder]) => &self.path(holder, keys) | default,
+            ("haskey", [holder, keys @ ..]) => {
+                self.path(holder, keys);
+                other()
+            }
+            ("len" | "keys", _) => {
+                self.each(&any(&given));
+                other()
+            }
+            ("first" | "last", [list]) => self.each(list),
+            ("pluck", [key, holders @ ..]) => {
+                let found = self.path(&any(holders), std::slice::from_ref(key));
+                self.make(vec![(None, found)])
+            }
+            ("list" | "tuple", _) => self.make((0..).map(|at| Some(Key::Index(at))).zip(given).collect()),
+            ("append" | "push" | "prepend", [list, item]) => {
+                let items = &self.each(list) | item;
+                self.make(vec![(None, items)])
+            }
+            ("concat" | "compact" | "reverse" | "rest" | "initial", _) => {
+                let items = self.each(&any(&given));
+                self.make(vec![(None, items)])
+            }
+            ("dict", _) => {
+                let key = |key: &Things<'a>| constants(key).filter(|keys| keys.len() == 1).map(|keys| keys[0]);
+                self.make(given.chunks_exact(2).map(|pair| (key(&pair[0]), pair[1].clone())).collect())
+            }
+            ("merge" | "mergeoverwrite", _) if arguments.written.first().is_some_and(is_new_map) => any(&given),
+            // These change a map that others hold too, where what they put in cannot be followed.
+            ("merge" | "mergeoverwrite" | "set", [target, added @ ..]) => {
+                self.consume(&any(added));
+                target | &other()
+            }
+            ("include", [name, dot]) => {
+                self.include(name, arguments.written.first(), dot);
+                other()
+            }
+            ("tpl", [text, dot]) => {
+                self.tpl(text, dot);
+                other()
+            }
+            _ => {
+                self.consume(&any(&given));
+                other()
+            }
+        }
+    }
+
+    fn path(&mut self, holder: &Things<'a>, keys: &[Things<'a>]) -> Things<'a> {
+        keys.iter().fold(holder.clone(), |holder, key| match constants(key) {
+            Some(keys) => keys.into_iter().flat_map(|key| self.field(&holder, key)).collect(),
+            None => self.each(&holder),
+        })
+    }
+
+    /// A name that is put together may be that of any template which has the pieces that are written out.
+    fn include(&mut self, name: &Things<'a>, written: Option<&'a Expression>, dot: &Things<'a>) {
+        let names: Vec<&[u8]> = match constants(name) {
+            Some(keys) => {
+                keys.into_iter().filter_map(|key| if let Key::Name(name) = key { Some(name) } else { None }).collect()
+            }
+            None => {
+                let pieces = written.map(pieces_of).unwrap_or_default();
+                self.definitions
+                    .keys()
+                    .copied()
+                    .filter(|name| pieces.iter().all(|piece| name.contains_str(piece)))
+                    .collect()
+            }
+        };
+        names.into_iter().for_each(|name| self.invoke(name, dot));
+    }
+
+    fn tpl(&mut self, text: &Things<'a>, dot: &Things<'a>) {
+        self.consume(text);
+        // What a template writes out for `tpl` is not among the texts.
+        let reads = |thing: &Thing| matches!(thing, Thing::Key(Key::Name(text)) if text.contains_str("{{"));
+        if text.iter().any(reads) {
+            return self.consume(dot);
+        }
+        self.consume_all_but_tops(dot);
+        self.texts.iter().for_each(|template| self.body(&template.body, dot));
+    }
+
+    /// The texts are only those that name `Values` or another template. Any other can reach just what stands beside that.
+    fn consume_all_but_tops(&mut self, things: &Things<'a>) {
+        for thing in things {
+            match thing {
+                Thing::Top(_) => {}
+                Thing::Made(entries) => {
+                    let beside = entries.iter().filter(|(key, _)| *key != Some(Key::Name(b"Values")));
+                    beside.for_each(|(_, things)| self.consume_all_but_tops(things));
+                }
+                _ => self.consume(&[thing.clone()].into()),
+            }
+        }
+    }
+}
+
+/// In small letters, and without the `must` of a function's twin.
+fn plain_name(name: &str) -> String {
+    name.strip_prefix("must").unwrap_or(name).to_ascii_lowercase()
+}
+
+/// `None` unless all of `things` are constants.
+fn constants<'a>(things: &Things<'a>) -> Option<Vec<Key<'a>>> {
+    things.iter().map(|thing| if let Thing::Key(key) = thing { Some(*key) } else { None }).collect()
+}
+
+fn is_new_map(expression: &Expression) -> bool {
+    match &expression.kind {
+        Kind::Group(inner) => is_new_map(inner),
+        Kind::Call { name, .. } => matches!(plain_name(name).as_str(), "dict" | "deepcopy" | "fromyaml" | "fromjson"),
+        _ => false,
+    }
+}
+
+/// The texts that `print` or `printf` is given, less the verbs, and less what precedes a file's name in its chart.
+fn pieces_of(expression: &Expression) -> Vec<&[u8]> {
+    match &expression.kind {
+        Kind::Group(inner) => pieces_of(inner),
+        Kind::Call { name: "print" | "printf", arguments, .. } => {
+            arguments.written.iter().flat_map(pieces_of).collect()
+        }
+        Kind::Text(text) => {
+            let parts = text.split_str("%").enumerate().map(|(at, part)| part.get(at.min(1)..).unwrap_or_default());
+            parts.map(|part| part.rfind("templates/").map_or(part, |at| &part[at..])).collect()
+        }
+        _ => Vec::new(),
+    }
+}
