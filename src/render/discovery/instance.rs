@@ -9,7 +9,7 @@ use crate::flux::{self, Patch, SourceRef};
 use crate::kube::{Id, Schemas};
 use crate::patch::{JsonPatch, strategic_merge};
 use crate::render::unit::Repository;
-use crate::source::{Kind, paths};
+use crate::source::paths;
 use crate::yaml::decode::{Decode, Rules};
 use crate::yaml::{self, Dialect, Node};
 
@@ -33,20 +33,8 @@ pub fn starts(scan: &Scan) -> Result<Vec<Start>> {
     Ok(starts)
 }
 
-/// One instance often serves every cluster, with a variable for the last folder of its path.
 fn places(scan: &Scan, path: &str, file: &Path) -> Vec<Place> {
-    let locate = |path: &str| scan.locate(path, file).or_else(|| in_one_top_folder(scan, path));
-    match path.trim_end_matches('/').rsplit_once('/') {
-        Some((parent, last)) if last.starts_with("${") && last.ends_with('}') => {
-            let Some(parent) = locate(parent) else { return Vec::new() };
-            let entries = scan.tree.list(&parent.folder).unwrap_or_default().into_iter();
-            entries
-                .filter(|(_, kind)| *kind == Kind::Folder)
-                .map(|(folder, _)| Place { folder, ..parent.clone() })
-                .collect()
-        }
-        _ => locate(path).into_iter().collect(),
-    }
+    scan.expand(path, |known| scan.locate(known, file).or_else(|| in_one_top_folder(scan, known)))
 }
 
 /// For an instance that lies outside the subfolder which is its source.

@@ -11,6 +11,7 @@ use super::{Start, bootstrap_source, instance};
 use crate::diag::Result;
 use crate::kustomize::FILE_NAMES;
 use crate::render::unit::{Kind, Repository};
+use crate::source::paths;
 use crate::yaml::Node;
 
 pub fn find(scan: &Scan, reach: &Reach) -> Result<Vec<Start>> {
@@ -40,9 +41,20 @@ fn repository_of(unit: &RawUnit, place: &Place, scan: &Scan) -> Repository {
 fn self_producing(scan: &Scan, reach: &Reach) -> Vec<Start> {
     let mut starts = Vec::new();
     for unit in &scan.units {
-        if let Some(place) = unit.place.as_ref().filter(|place| reach.of(&place.folder).contains(&unit.file)) {
+        let path = unit.node.text_at(&["spec", "path"]);
+        let places = match &unit.place {
+            None if path.contains("${") => scan.expand(path, |known| scan.locate(known, &unit.file)),
+            place => place.iter().cloned().collect(),
+        };
+        for place in places.iter().filter(|place| reach.of(&place.folder).contains(&unit.file)) {
+            let mut node = unit.node.clone();
+            if let Some(path) = node.get_mut("spec").and_then(|spec| spec.get_mut("path"))
+                && unit.place.is_none()
+            {
+                *path = Node::string(paths::relative(&place.source_root, &place.folder), path.span);
+            }
             let beside = scan.documents.iter().filter(|(file, node)| *file == unit.file && Kind::of(node).is_none());
-            let objects = beside.map(|(_, node)| node).chain([&unit.node]).cloned().collect();
+            let objects = beside.map(|(_, node)| node.clone()).chain([node]).collect();
             let (folder, repository) = (place.folder.clone(), repository_of(unit, place, scan));
             starts.push(Start { folder, objects, repository, evidence: "whose unit produces itself" });
         }

@@ -117,6 +117,31 @@ impl<'a> Scan<'a> {
         above.into_iter().find_map(|source_root| self.place_in(source_root, path))
     }
 
+    /// One definition often serves every cluster, with variables in its path. A name that has one stands for each
+    /// folder that fits it. `locate` finds the part of the path before that.
+    pub fn expand(&self, path: &str, locate: impl Fn(&str) -> Option<Place>) -> Vec<Place> {
+        let names: Vec<_> = path.split('/').filter(|name| !name.is_empty()).collect();
+        let (known, open) = names.split_at(names.iter().position(|name| name.contains("${")).unwrap_or(names.len()));
+        let mut places: Vec<_> = locate(&known.join("/")).into_iter().collect();
+        for name in open {
+            let around = name.split_once("${").zip(name.rsplit_once('}'));
+            let fits = |folder: &Path| {
+                let found = folder.file_name().unwrap_or_default().to_string_lossy();
+                match around {
+                    Some(((before, _), (_, after))) => found.starts_with(before) && found.ends_with(after),
+                    None => found == *name,
+                }
+            };
+            let below = |place: Place| {
+                let entries = self.tree.list(&place.folder).unwrap_or_default().into_iter();
+                let folders = entries.filter(|(folder, kind)| *kind == source::Kind::Folder && fits(folder));
+                folders.map(move |(folder, _)| Place { folder, ..place.clone() })
+            };
+            places = places.into_iter().flat_map(below).collect();
+        }
+        places
+    }
+
     pub fn place_in(&self, source_root: &Path, path: &str) -> Option<Place> {
         let found = self.tree.resolve(&paths::join_clamped(source_root, path)).ok().filter(|found| found.is_folder)?;
         Some(Place { source_root: source_root.to_owned(), folder: found.path })

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::variable_sources::VariableSources;
 use super::{Context, Stop, Try};
 use crate::diag::{Diagnostic, Result, bail};
-use crate::flux::{self, Kustomization, Pipeline, Secrecy, sops, unknown};
+use crate::flux::{self, Kustomization, Pipeline, Secrecy, Setting, sops, unknown};
 use crate::render::sources::{Artifact, Sources};
 use crate::render::unit::{Ancestry, Spec};
 use crate::render::{Project, Rendered, Unit};
 use crate::source::paths;
+use crate::subst::{self, Syntax};
 use crate::yaml::Node;
 
 pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spec> {
@@ -31,7 +32,22 @@ pub fn read(project: &Project, object: &Node, ancestry: &Ancestry) -> Result<Spe
         setting.secrecy =
             hidden.get(&setting.name).copied().unwrap_or(if is_unknown { Secrecy::Unknown } else { Secrecy::Plain });
     }
+    if ancestry.parent.as_ref().is_some_and(|parent| parent.name == name.text()) {
+        fill_own_path(&mut kustomization);
+    }
     Ok(Spec::Kustomization(Box::new(kustomization)))
+}
+
+/// A unit that produces itself substitutes its own path. It first does so at the bootstrap, which is not rendered.
+fn fill_own_path(kustomization: &mut Kustomization) {
+    let is_named = |setting: &&Setting, name: &str| setting.name == name && setting.secrecy == Secrecy::Plain;
+    let settings = &kustomization.settings;
+    let look_up =
+        |name: &str| settings.iter().rfind(|setting| is_named(setting, name)).map(|found| found.given.as_str());
+    let filled = subst::expand(&kustomization.spec.path, Syntax::Flux, &look_up).ok();
+    if let Some(filled) = filled.filter(|filled| !filled.uses.iter().any(subst::Use::is_missing)) {
+        kustomization.spec.path.value = filled.text.as_ref().into();
+    }
 }
 
 pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization) -> Try {

@@ -114,6 +114,34 @@ fn another_branch_of_this_repository_is_another_source() {
 }
 
 #[test]
+fn a_variable_in_the_path_of_a_start_stands_for_each_folder() {
+    let instance = "spec: {sync: {kind: GitRepository, url: 'https://git.example/a', path: 'sites/k8s-${NAME}/flux'}}";
+    let scratch = repository(&[
+        (
+            "instance.yaml",
+            &object("fluxcd.controlplane.io/v1", "FluxInstance", "flux, namespace: flux-system", instance),
+        ),
+        ("sites/k8s-a/flux/site.yaml", &site("a")),
+        ("sites/k8s-b/flux/site.yaml", &site("b")),
+        ("sites/other/flux/site.yaml", &site("c")),
+    ]);
+    assert_eq!(listed(&scratch), ["k8s-a-flux flux-system null", "k8s-b-flux flux-system null"]);
+
+    let scratch = repository(&[
+        ("clusters/base/kustomization.yaml", "resources: [units.yaml]"),
+        ("clusters/base/units.yaml", &(unit("root", "clusters/${STAGE}", "") + &unit("apps", "apps/${STAGE}", ""))),
+    ]);
+    for stage in ["dev", "prod"] {
+        let patch = format!("- {{op: add, path: /spec/postBuild, value: {{substitute: {{STAGE: {stage}}}}}}}");
+        let overlay = format!("resources: [../base]\npatches: [{{target: {{name: root}}, patch: '{patch}'}}]");
+        scratch.write(&format!("clusters/{stage}/kustomization.yaml"), overlay);
+        scratch.write(&format!("apps/{stage}/site.yaml"), site(stage));
+    }
+    assert_eq!(listed(&scratch), ["dev root null", "prod root null", "dev apps root", "prod apps root"]);
+    assert_eq!(scratch.line("render --cluster prod apps").objects()[0]["data"]["k"], "prod");
+}
+
+#[test]
 fn a_spoke_of_a_hub_is_no_cluster_of_its_own() {
     let scratch = repository(&[
         (
