@@ -9,7 +9,7 @@ use clap::Args;
 use super::console::{Console, Failed};
 use super::input_flags::{InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
-use crate::diag::{Diagnostic, inert, without_commands};
+use crate::diag::{Diagnostic, counted, inert, without_commands};
 use crate::diff::format::{self, Format};
 use crate::diff::{self, Base, Ignored, Report, Sides};
 use crate::flux::sops;
@@ -17,6 +17,7 @@ use crate::kube::dotted_path::{ListItems, PathPattern};
 use crate::render::Request;
 use crate::source::{Disk, Source, Watched};
 
+const GAPS_SHOWN: usize = 3;
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// Home, then erase the screen and what has scrolled off it.
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
@@ -70,7 +71,14 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
 
 fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<(Status, Report), Failed> {
     let Sides { old, new } = sides;
-    console.warn(&[new.rendering.warnings.clone(), new.rendering.gaps()].concat(), &new.environment.files);
+    console.warn(&new.rendering.warnings, &new.environment.files);
+    // Without the network, each release has one, and they would bury the diff.
+    let gaps = new.rendering.gaps();
+    let (shown, others) = gaps.split_at(gaps.len().min(GAPS_SHOWN));
+    console.warn(shown, &new.environment.files);
+    if !others.is_empty() {
+        console.say(&format!("Not rendered either: {}; --verbose says why\n", counted(others.len(), "more unit")));
+    }
     let errors = new.rendering.errors();
     if !errors.is_empty() {
         return Err(console.fail(&errors, &new.environment.files));

@@ -17,6 +17,8 @@ pub struct Report {
     pub uncompared: Vec<UnitName>,
     /// Units that neither side rendered.
     pub skipped: Vec<UnitName>,
+    /// Units that neither side rendered, although their definition changes.
+    pub unseen: Vec<UnitName>,
     /// Units that other units produce, in a run that does not follow them.
     pub unfollowed: usize,
     /// The base failed as a whole, so nothing was compared.

@@ -30,7 +30,7 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
         return Ok(Report { lacks_base: true, ..Report::default() });
     }
     let (old, new) = (&old.rendering, &new.rendering);
-    let Pairing { pairs, uncompared, skipped } = pairing::pair_up(old, new);
+    let Pairing { pairs, uncompared, skipped, unseen } = pairing::pair_up(old, new);
     let mut keys_by_name = HashMap::<_, BTreeSet<_>>::default();
     for key in old.units.iter().chain(&new.units).map(|outcome| &outcome.unit.key) {
         keys_by_name.entry((key.cluster.name.as_str(), key.name.as_str())).or_default().insert(key);
@@ -47,6 +47,7 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
         changes,
         uncompared: uncompared.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         skipped: skipped.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
+        unseen: unseen.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         unfollowed: new.unfollowed.len(),
         lacks_base: false,
     })

@@ -118,12 +118,18 @@ pub struct Pairing<'a> {
     pub uncompared: Vec<&'a Unit>,
     /// No side renders them, or `--skip` leaves them out.
     pub skipped: Vec<&'a Unit>,
+    /// No side renders them, although their definition changes.
+    pub unseen: Vec<&'a Unit>,
 }
 
 pub fn pair_up<'a>(old: &'a Rendering, new: &'a Rendering) -> Pairing<'a> {
     let (old, new) = (Side::new(old), Side::new(new));
     let removed = old.rendering.units.iter().filter(|outcome| !new.units.contains_key(&outcome.unit.key));
     let (mut pairing, mut versions) = (Pairing::default(), Vec::new());
+    let is_redefined = |key: &UnitKey| match (old.units.get(key), new.units.get(key)) {
+        (Some(before), Some(after)) => before.unit.object != after.unit.object,
+        _ => true,
+    };
     for outcome @ UnitOutcome { unit, role, .. } in new.rendering.units.iter().chain(removed) {
         let fails_in_base = old.units.get(&unit.key).is_some_and(|old| matches!(old.outcome, Outcome::Failed(_)));
         match (old.version_of(unit, &new), new.version_of(unit, &old)) {
@@ -134,6 +140,7 @@ pub fn pair_up<'a>(old: &'a Rendering, new: &'a Rendering) -> Pairing<'a> {
             _ if !outcome.counts() => {}
             (Version::Rendered(_), _) | (_, Version::Rendered(_)) => pairing.uncompared.push(unit),
             _ if fails_in_base => pairing.uncompared.push(unit),
+            _ if is_redefined(&unit.key) => pairing.unseen.push(unit),
             _ => pairing.skipped.push(unit),
         }
     }

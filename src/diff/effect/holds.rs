@@ -24,14 +24,24 @@ enum Standing<'a> {
 }
 
 impl<'a> Holds<'a> {
-    pub fn new(old: &'a Rendering, new: &'a Rendering) -> Self {
-        let [old, new] = [old, new].map(|side| side.units.iter().map(|unit| (&unit.unit.key, unit)).collect());
+    pub fn new(base: &'a Rendering, work_tree: &'a Rendering) -> Self {
+        let [old, new] = [base, work_tree].map(|side| side.units.iter().map(|unit| (&unit.unit.key, unit)).collect());
         let mut holds = Self { old, new, standings: HashMap::default() };
-        holds.standings = holds.new.iter().map(|(key, unit)| (*key, holds.standing(unit, 0))).collect();
+        for outcome in &work_tree.units {
+            holds.standing(outcome, 0);
+        }
         holds
     }
 
-    fn standing(&self, outcome: &'a UnitOutcome, depth: usize) -> Standing<'a> {
+    fn standing(&mut self, outcome: &'a UnitOutcome, depth: usize) -> Standing<'a> {
+        if !self.standings.contains_key(&outcome.unit.key) {
+            let standing = self.find_standing(outcome, depth);
+            self.standings.insert(&outcome.unit.key, standing);
+        }
+        self.standings[&outcome.unit.key].clone()
+    }
+
+    fn find_standing(&mut self, outcome: &'a UnitOutcome, depth: usize) -> Standing<'a> {
         let (unit, before) = (&*outcome.unit, self.old.get(&outcome.unit.key).map(|old| Policy(&old.unit)));
         match before {
             Some(before) if before.0.has_same_object(unit) => return Standing::Runs(Policy(unit)),
@@ -39,7 +49,7 @@ impl<'a> Holds<'a> {
             Some(before) if produces_itself(outcome) => return Standing::Runs(before),
             _ => {}
         }
-        let parent = unit.ancestry.parent.as_ref().and_then(|key| self.new.get(key));
+        let parent = unit.ancestry.parent.as_ref().and_then(|key| self.new.get(key).copied());
         let hold = match parent.zip(unit.object.as_ref()) {
             Some((parent, object)) if depth < limits::RECURSION_DEPTH => match self.standing(parent, depth + 1) {
                 Standing::HeldBy(cause) => Some(cause),

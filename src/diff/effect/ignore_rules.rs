@@ -1,9 +1,10 @@
 //! `spec.ignore` of a Kustomization: the fields that Flux leaves as the cluster has them.
 
+use foldhash::HashMap;
 use serde_json::{Value as Json, json};
 
 use super::policy::Policy;
-use crate::kube::{Manifest, Object, Selector, pods};
+use crate::kube::{Manifest, Matcher, Object, Selector, pods};
 use crate::render::Kind;
 use crate::yaml::Node;
 use crate::yaml::decode::{Decode, Rules};
@@ -18,29 +19,52 @@ pub struct Unapplied {
     pub is_all: bool,
 }
 
-/// `old` and `new` are the versions of `manifest`.
-pub fn unapplied(policy: Policy, manifest: &Manifest, old: &Node, new: &Node) -> Unapplied {
-    let rules = policy.setting(&["ignore"]).map_or(&[][..], Node::items);
-    if rules.is_empty() || policy.kind() != Kind::Kustomization {
-        return Unapplied::default();
-    }
-    let mut trees = [old, new].map(to_json);
-    let pointers = rules.iter().filter(|rule| selects(rule, manifest)).flat_map(|rule| pods::list(rule, "paths"));
-    let differs = |pointer: &&str| trees[0].pointer(pointer) != trees[1].pointer(pointer);
-    let paths: Vec<_> = pointers.map(Node::text).filter(differs).map(String::from).collect();
-    for tree in &mut trees {
-        paths.iter().for_each(|pointer| remove(tree, pointer));
-    }
-    Unapplied { is_all: !paths.is_empty() && trees[0] == trees[1], paths }
+/// The rules of one unit.
+pub struct IgnoreRules<'a> {
+    /// Those whose target has a plain name.
+    by_name: HashMap<String, Vec<Rule<'a>>>,
+    others: Vec<Rule<'a>>,
 }
 
-/// With a target that cannot be read, Flux applies nothing at all, and `check` reports it.
-fn selects(rule: &Node, manifest: &Manifest) -> bool {
-    let Some(target) = rule.get("target") else { return true };
-    Selector::from_node(target, Rules::EXACT).and_then(|selector| selector.compile()).is_ok_and(|matcher| {
-        matcher.matches_id(&manifest.id)
-            && matcher.matches_metadata(&Object::new(manifest.node.clone())).unwrap_or(false)
-    })
+struct Rule<'a> {
+    target: Matcher,
+    pointers: &'a [Node],
+}
+
+impl<'a> IgnoreRules<'a> {
+    /// `None` if the unit has none.
+    pub fn of(policy: Policy<'a>) -> Option<Self> {
+        let written = policy.setting(&["ignore"]).filter(|_| policy.kind() == Kind::Kustomization)?;
+        let mut rules = Self { by_name: HashMap::default(), others: Vec::new() };
+        for rule in written.items() {
+            let target =
+                rule.get("target").map_or(Ok(Selector::default()), |node| Selector::from_node(node, Rules::EXACT));
+            // With a target that it cannot read, Flux applies nothing at all.
+            let Ok(target) = target.and_then(|selector| selector.compile()) else { continue };
+            let list = match target.literal_name() {
+                Some(name) => rules.by_name.entry(name.to_owned()).or_default(),
+                None => &mut rules.others,
+            };
+            list.push(Rule { target, pointers: pods::list(rule, "paths") });
+        }
+        Some(rules)
+    }
+
+    /// `old` and `new` are the versions of `manifest`.
+    pub fn unapplied(&self, manifest: &Manifest, old: &Node, new: &Node) -> Unapplied {
+        let (mut trees, object) = ([old, new].map(to_json), Object::new(manifest.node.clone()));
+        let selects = |Rule { target, .. }: &&Rule| {
+            target.matches_id(&manifest.id) && target.matches_metadata(&object).unwrap_or(false)
+        };
+        let rules = self.by_name.get(manifest.id.name.as_str()).into_iter().flatten().chain(&self.others);
+        let pointers = rules.filter(selects).flat_map(|rule| rule.pointers).map(Node::text);
+        let differs = |pointer: &&str| trees[0].pointer(pointer) != trees[1].pointer(pointer);
+        let paths: Vec<_> = pointers.filter(differs).map(String::from).collect();
+        for tree in &mut trees {
+            paths.iter().for_each(|pointer| remove(tree, pointer));
+        }
+        Unapplied { is_all: !paths.is_empty() && trees[0] == trees[1], paths }
+    }
 }
 
 /// Also removes each map that this leaves empty, since the other side may lack it.

@@ -2,6 +2,7 @@
 
 mod holds;
 mod ignore_rules;
+mod kinds;
 mod policy;
 mod releases;
 
@@ -10,15 +11,15 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use self::holds::Holds;
+use self::ignore_rules::IgnoreRules;
+use self::kinds::{broken_rules, changed_data, definitions_in, holds_data, inputs_of_job, is_definition};
 use self::policy::Presence;
 use self::releases::Releases;
 use super::change::{Effect, Verdict};
 use super::immutable::{self, StringData};
 use super::pairing::{Object, Pair};
-use crate::cel;
 use crate::diag::listed;
-use crate::flux::{sops, unknown};
-use crate::kube::{Cluster, DATA_FIELDS, Id, Identity, Manifest, pods};
+use crate::kube::{Cluster, Identity};
 use crate::render::{Rendered, Rendering, UnitKey};
 use crate::secrecy::token;
 use crate::yaml::Node;
@@ -30,6 +31,7 @@ pub type Trees = [Option<Node>; 2];
 pub struct Judge<'a> {
     holds: Holds<'a>,
     releases: Releases<'a>,
+    ignore_rules: HashMap<&'a UnitKey, IgnoreRules<'a>>,
     /// The ConfigMaps and Secrets whose data changes, and what to call them.
     changed_data: HashMap<Identity, String>,
     /// The objects that hold data, with each unit of the work tree that produces them.
@@ -43,8 +45,11 @@ impl<'a> Judge<'a> {
     pub fn new(old: &'a Rendering, new: &'a Rendering, pairs: &[Pair<'a>], trees: &[Option<Trees>]) -> Self {
         let changed = pairs.iter().zip(trees).filter_map(|(pair, trees)| changed_data(pair, trees.as_ref()?));
         let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
+        let holds = Holds::new(old, new);
+        let rules_of = |unit: &'a Rendered| Some((&unit.unit.key, IgnoreRules::of(holds.policy(&unit.unit))?));
         Self {
-            holds: Holds::new(old, new),
+            ignore_rules: new.rendered().filter_map(rules_of).collect(),
+            holds,
             releases: Releases::new(old, new),
             changed_data: changed.collect(),
             kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
@@ -128,9 +133,12 @@ impl<'a> Judge<'a> {
                 return Verdict { loses_data: holds_data(old.manifest), ..Verdict::new(Effect::Recreate, paths) };
             } else if !paths.is_empty() {
                 notes.extend(new.rendered.release.as_ref().map(|_| "the upgrade of the release fails".into()));
+                let expires = old.manifest.node.at(&["spec", "ttlSecondsAfterFinished"]).is_some();
+                notes.extend(expires.then(|| "unless its `ttlSecondsAfterFinished` has removed it".into()));
                 return Verdict { notes, ..Verdict::new(Effect::Refused, paths) };
             }
-            let unapplied = ignore_rules::unapplied(policy, new.manifest, before, after);
+            let rules = self.ignore_rules.get(&new.unit().key);
+            let unapplied = rules.map(|rules| rules.unapplied(new.manifest, before, after)).unwrap_or_default();
             let setting = format!("spec.ignore: {}", listed(&unapplied.paths));
             if unapplied.is_all {
                 return Verdict::new(Effect::Update, [setting]);
@@ -174,50 +182,4 @@ impl<'a> Judge<'a> {
         (!may_still_have_it && self.deletion(old).loses_data)
             .then(|| format!("it moves from {}, which deletes it unless {} is quicker", from.label, to.label))
     }
-}
-
-/// Whether deleting the object deletes what no repository can bring back.
-fn holds_data(Manifest { id, node, .. }: &Manifest) -> bool {
-    match (id.group(), id.kind.as_str()) {
-        ("", "PersistentVolumeClaim" | "Namespace") => true,
-        ("", "PersistentVolume") => node.text_at(&["spec", "persistentVolumeReclaimPolicy"]) == "Delete",
-        ("apps", "StatefulSet") => {
-            node.text_at(&["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) == "Delete"
-                && node.at(&["spec", "volumeClaimTemplates"]).is_some_and(|claims| !claims.is_empty())
-        }
-        _ => is_definition(id),
-    }
-}
-
-fn definitions_in(unit: &Rendered) -> impl Iterator<Item = ((&Cluster, &str, &str), &Node)> {
-    let definitions = unit.manifests.iter().filter(|manifest| is_definition(&manifest.id));
-    definitions.map(|Manifest { node, .. }| {
-        ((&unit.unit.target, node.text_at(&["spec", "group"]), node.text_at(&["spec", "names", "kind"])), node)
-    })
-}
-
-fn is_definition(id: &Id) -> bool {
-    id.is("apiextensions.k8s.io", "CustomResourceDefinition")
-}
-
-/// The fields whose `oldSelf` rules the change breaks.
-fn broken_rules(definition: &Node, old: &Node, new: &Node) -> Vec<String> {
-    let is_hidden = |text: &str| unknown::is_in(text) || sops::is_ciphertext(text);
-    let paths = cel::broken_transitions(definition, old, new, is_hidden);
-    paths.into_iter().map(|path| if path.is_empty() { ".".into() } else { path }).collect()
-}
-
-fn changed_data(pair: &Pair, [old, new]: &Trees) -> Option<(Identity, String)> {
-    let id = Some(&pair.latest().manifest.id).filter(|id| id.is("", "ConfigMap") || id.is_secret())?;
-    let [before, after] = [old, new]
-        .map(|side| side.as_ref().map(|node| DATA_FIELDS.map(|key| node.get(key).filter(|data| !data.is_empty()))));
-    let name = token::masked(new.as_ref().or(old.as_ref())?.text_at(&["metadata", "name"]));
-    (before != after).then(|| (pair.latest().identity(), format!("{}/{name}", id.kind)))
-}
-
-/// What a Job reads when it starts. It is not run again when that changes.
-fn inputs_of_job(Object { rendered, manifest, .. }: Object) -> BTreeSet<Identity> {
-    let references = if manifest.id.is("batch", "Job") { pods::references(manifest) } else { Vec::new() };
-    let (cluster, namespace) = (&rendered.unit.target, manifest.id.effective_namespace());
-    references.iter().map(|input| Identity::new(cluster, "", input.kind, namespace, input.name.text())).collect()
 }

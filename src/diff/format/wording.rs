@@ -1,11 +1,11 @@
 //! The sentences that the formats share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
 use crate::diag::{counted, inert, listed};
-use crate::diff::change::{Change, Effect, Report, Verdict};
+use crate::diff::change::{Change, Effect, Report, UnitName, Verdict};
 use crate::diff::version_labels::describe;
 
 pub const DATA_LOSS: &str = "data loss";
@@ -47,7 +47,7 @@ pub fn summary(report: &Report) -> String {
     if report.lacks_base {
         return "Nothing was compared".into();
     }
-    let left_out = match report.uncompared.len() + report.skipped.len() + report.unfollowed {
+    let left_out = match report.uncompared.len() + report.unseen.len() + report.skipped.len() + report.unfollowed {
         0 => String::new(),
         count => format!("; {} not compared", counted(count, "unit")),
     };
@@ -83,11 +83,12 @@ pub fn gaps(report: &Report) -> Vec<String> {
     if report.lacks_base {
         gaps.push("The base does not render".into());
     }
-    if !report.uncompared.is_empty() {
-        gaps.push(format!("Not compared, since only one side renders: {}", inert(&listed(&report.uncompared))));
-    }
-    if !report.skipped.is_empty() {
-        gaps.push(format!("Not compared, since they were skipped: {}", inert(&listed(&report.skipped))));
+    for (units, lead) in [
+        (&report.uncompared, "Not compared, since only one side renders"),
+        (&report.unseen, "Changed, but not compared, since neither side renders"),
+        (&report.skipped, "Not compared, since they were skipped"),
+    ] {
+        gaps.extend((!units.is_empty()).then(|| format!("{lead}: {}", inert(&by_cluster(units)))));
     }
     if report.unfollowed > 0 {
         gaps.push(format!(
@@ -96,4 +97,15 @@ pub fn gaps(report: &Report) -> Vec<String> {
         ));
     }
     gaps
+}
+
+/// As in `web, db in prod; web in staging`.
+fn by_cluster(units: &[UnitName]) -> String {
+    let mut clusters = BTreeMap::<_, Vec<_>>::new();
+    units.iter().for_each(|unit| clusters.entry(unit.label.cluster()).or_default().push(&unit.short));
+    let part = |(cluster, names): (Option<&str>, Vec<_>)| match cluster {
+        Some(cluster) => format!("{} in {cluster}", listed(names)),
+        None => listed(names),
+    };
+    clusters.into_iter().map(part).collect::<Vec<_>>().join("; ")
 }

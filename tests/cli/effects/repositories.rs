@@ -1,7 +1,7 @@
 //! `diff` with no flags, in a Flux repository.
 
 use crate::fixtures::{config_map, object, one_unit, rows};
-use crate::support::Scratch;
+use crate::support::{Scratch, assert_mentions};
 
 fn kustomization(name: &str, path: &str, rest: &str) -> String {
     let spec =
@@ -63,5 +63,22 @@ fn a_kustomization_keeps_its_short_name_beside_a_unit_of_another_kind() {
     assert_eq!(
         rows(&scratch.on_flux("diff -r -o json").json(), &["unit_kind", "unit"]),
         ["Kustomization app", "ResourceSet ResourceSet/shop/app"]
+    );
+}
+
+#[test]
+fn units_that_cannot_be_rendered_do_not_bury_the_diff() {
+    let scratch = clusters(&["prod"], "");
+    let elsewhere = |name: &str| kustomization(name, "./app", "").replace("GitRepository", "Bucket");
+    let bucket = object("source.toolkit.fluxcd.io/v1", "Bucket", "flux-system, namespace: flux-system", "spec: {}");
+    scratch.write("clusters/prod/far.yaml", ["a", "b", "c", "d", "e"].map(elsewhere).concat() + &bucket);
+    scratch.commit_all();
+    scratch.edit("clusters/prod/far.yaml", &elsewhere("e"), &elsewhere("e").replace("./app", "./moved"));
+    let outcome = scratch.line("diff --offline");
+    assert_eq!(outcome.stderr.matches("is not rendered").count(), 3);
+    assert_mentions(&outcome.stderr, &["2 more units"]);
+    assert_mentions(
+        &outcome.findings(),
+        &["Changed, but not compared, since neither side renders: e in prod", "skipped: a, b, c, d in prod"],
     );
 }
