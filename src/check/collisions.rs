@@ -3,7 +3,7 @@
 use super::Rule;
 use super::inventory::{Inventory, Product};
 use super::subject::Subject;
-use crate::kube::Manifest;
+use crate::helm_release::Role;
 use crate::yaml::Node;
 
 /// Which of two colliding objects gets the finding.
@@ -40,12 +40,15 @@ pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, blame: Blame)
 pub fn collide(one: Product, other: Product) -> bool {
     one.unit.unit.key != other.unit.unit.key
         && one.manifest.text != other.manifest.text
-        && !is_shared(one.manifest)
-        && !is_shared(other.manifest)
+        && !is_shared(one)
+        && !is_shared(other)
 }
 
-/// Whether the object tells Flux that it has other owners.
-fn is_shared(manifest: &Manifest) -> bool {
+/// Whether the object tells Flux that it has other owners, or is a CRD, hook or test that Helm does not own.
+fn is_shared(Product { unit, manifest }: Product) -> bool {
+    if unit.release.as_ref().is_some_and(|release| release.role_of(manifest) != Role::Resource) {
+        return true;
+    }
     ["annotations", "labels"].into_iter().any(|field| {
         let policy = manifest.node.text_at(&["metadata", field, "kustomize.toolkit.fluxcd.io/ssa"]);
         ["merge", "IfNotPresent", "Ignore"].iter().any(|shared| policy.eq_ignore_ascii_case(shared))

@@ -1,8 +1,9 @@
-//! Findings for programs: JSON, GitHub's annotations and SARIF.
+//! Findings for programs: JSON, GitHub's annotations, GitLab's code quality report and SARIF.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
 
 use super::Rule;
 use crate::diag::{Diagnostic, Files, Location, Severity, Span};
@@ -24,17 +25,17 @@ pub struct Row {
     message: String,
 }
 
-fn screened(findings: &[Diagnostic], files: &Files) -> Vec<Diagnostic> {
+pub(super) fn screened(findings: &[Diagnostic], files: &Files) -> Vec<Diagnostic> {
     let screen = Screen::new(files);
     findings.iter().map(|finding| screen.diagnostic(finding)).collect()
 }
 
-fn level(finding: &Diagnostic) -> &'static str {
+pub(super) fn level(finding: &Diagnostic) -> &'static str {
     if finding.severity == Severity::Error { "error" } else { "warning" }
 }
 
 /// A code host knows a file by its path in the repository, whatever the current folder.
-fn locate_in_repository(span: Span, files: &Files) -> Option<Location> {
+pub(super) fn locate_in_repository(span: Span, files: &Files) -> Option<Location> {
     let (location, path) = (Screen::locate(span, files)?, files.path(span)?);
     let top = if path.is_absolute() { work_tree_around(&path, &Disk) } else { None };
     let inside = top.map(|top| paths::relative(top, &path));
@@ -50,7 +51,7 @@ fn lines(finding: &Diagnostic, files: &Files) -> Vec<String> {
 }
 
 /// For a format that has no field for the unit and the object.
-fn full_text(finding: &Diagnostic, files: &Files) -> String {
+pub(super) fn full_text(finding: &Diagnostic, files: &Files) -> String {
     let (unit, cluster) = finding.unit.as_ref().map(|unit| (unit.name.as_str(), unit.cluster())).unzip();
     let context = [("unit", unit), ("cluster", cluster.flatten()), ("object", finding.object.as_deref())];
     let context = context.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", Screen::text(text?))));
@@ -89,6 +90,31 @@ pub fn to_github(findings: &[Diagnostic], files: &Files) -> String {
     screened(findings, files).iter().map(command).collect()
 }
 
+/// GitLab follows a finding from one commit to the next by its fingerprint, so the line is no part of that.
+pub fn to_gitlab(findings: &[Diagnostic], files: &Files) -> Json {
+    let mut counts = foldhash::HashMap::<String, usize>::default();
+    let issue = |finding: &Diagnostic| {
+        let (path, line) =
+            locate_in_repository(finding.span, files).map_or((".".into(), 1), |place| (place.file, place.line));
+        let unit = finding.unit.as_ref().map(|unit| [unit.cluster.as_str(), &unit.namespace, &unit.name]);
+        let key = json!([finding.rule, path, unit, finding.object, finding.message]).to_string();
+        let count = counts.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+        json!({
+            "description": full_text(finding, files),
+            "check_name": finding.rule,
+            "fingerprint": format!("{:x}", Sha256::digest(format!("{key}{count}"))),
+            "severity": if finding.severity == Severity::Error { "major" } else { "minor" },
+            "location": {"path": path, "lines": {"begin": line}},
+        })
+    };
+    screened(findings, files).iter().map(issue).collect()
+}
+
+/// In a SARIF message, a brace would start a placeholder (section 3.11.5), and brackets a link (3.11.6).
+fn sarif_message(text: &str) -> Json {
+    json!({"text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")})
+}
+
 pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let physical = |span| {
@@ -102,13 +128,14 @@ pub fn to_sarif(findings: &[Diagnostic], files: &Files) -> Json {
         let locations: Vec<_> =
             physical(finding.span).map(|place| json!({"physicalLocation": place})).into_iter().collect();
         let related = finding.related.iter().enumerate().filter_map(|(id, (span, label))| {
-            Some(json!({"id": id, "physicalLocation": physical(*span)?, "message": {"text": Screen::text(label)}}))
+            Some(
+                json!({"id": id, "physicalLocation": physical(*span)?, "message": sarif_message(&Screen::text(label))}),
+            )
         });
         json!({
             "ruleId": finding.rule,
             "level": level(finding),
-            // Brackets would start a link.
-            "message": {"text": full_text(finding, files).replace("](", "\\](")},
+            "message": sarif_message(&full_text(finding, files)),
             "locations": locations,
             "relatedLocations": related.collect::<Vec<_>>(),
         })

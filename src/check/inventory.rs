@@ -4,8 +4,10 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::near_miss::Lookalikes;
+use super::Extent;
+use super::references::{Lookalikes, SOURCES, without_hash};
 use super::schema::Schemas;
+use crate::diag::Str;
 use crate::flux::Spec;
 use crate::kube::{Cluster, Id, Identity, Manifest, promises};
 use crate::render::{Input, Project, Rendered};
@@ -40,7 +42,12 @@ impl<'a> Producers<'a> {
 /// Every object of a run, by identity.
 pub struct Inventory<'a> {
     units: &'a [&'a Rendered],
-    schemas: &'a Schemas<'a>,
+    pub schemas: &'a Schemas<'a>,
+    pub extent: Extent,
+    /// The namespaces of the releases whose charts were not rendered.
+    pub unseen_charts: HashSet<Str>,
+    /// Those of generated objects.
+    pub unhashed_names: HashSet<&'a str>,
     rendered: HashMap<Identity, Producers<'a>>,
     /// Objects of the input, and those that a controller makes for a rendered one. `*` is every namespace.
     promised: HashSet<Identity>,
@@ -53,11 +60,26 @@ pub fn namespace_of(id: &Id) -> &str {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(project: &'a Project, units: &'a [&'a Rendered], schemas: &'a Schemas<'a>) -> Self {
+    pub fn new(
+        project: &'a Project,
+        units: &'a [&'a Rendered],
+        schemas: &'a Schemas<'a>,
+        extent: Extent,
+        unseen_charts: HashSet<Str>,
+    ) -> Self {
         let count = units.iter().map(|unit| unit.manifests.len()).sum();
         let rendered = HashMap::with_capacity_and_hasher(count, Default::default());
-        let mut inventory =
-            Self { units, schemas, rendered, promised: given(project, units), lookalikes: OnceLock::new() };
+        let (promised, unhashed_names) = (given(project, units), products(units).filter_map(without_hash).collect());
+        let mut inventory = Self {
+            units,
+            schemas,
+            extent,
+            unseen_charts,
+            unhashed_names,
+            rendered,
+            promised,
+            lookalikes: OnceLock::new(),
+        };
         for product in products(units) {
             let fresh = || Producers { first: product, colliding: None, keys: OnceLock::new() };
             let known = inventory.rendered.entry(inventory.identity(product)).or_insert_with(fresh);
@@ -80,6 +102,15 @@ impl<'a> Inventory<'a> {
         self.rendered.get(identity)
     }
 
+    pub fn has(&self, identity: &Identity) -> bool {
+        self.rendered.contains_key(identity) || self.is_promised(identity)
+    }
+
+    /// Whether a chart that was not rendered installs where such an object would be.
+    pub fn may_come_from_chart(&self, Identity { namespace, .. }: &Identity) -> bool {
+        if namespace.is_empty() { !self.unseen_charts.is_empty() } else { self.unseen_charts.contains(namespace) }
+    }
+
     pub fn is_promised(&self, identity: &Identity) -> bool {
         self.promised.contains(identity) || self.promised.contains(&identity.in_namespace(promises::EVERY_NAMESPACE))
     }
@@ -95,7 +126,8 @@ fn products<'a>(units: &'a [&'a Rendered]) -> impl Iterator<Item = Product<'a>> 
     units.iter().flat_map(|unit| unit.manifests.iter().map(move |manifest| Product { unit, manifest }))
 }
 
-/// The objects of the files and streams that were named, and the sources of variables. The other files of a
+/// The objects of the files and streams that were named, the units, and their sources of files and variables.
+/// The other files of a
 /// folder count for nothing: one that no kustomization lists is never applied.
 fn given(project: &Project, units: &[&Rendered]) -> HashSet<Identity> {
     let request = &project.request;
@@ -105,17 +137,27 @@ fn given(project: &Project, units: &[&Rendered]) -> HashSet<Identity> {
     };
     let named: HashSet<_> = request.input.files.iter().map(path_of).collect();
     let objects = project.objects.iter().filter(|object| {
-        super::references::is_target_kind(object.text_at(&["kind"]))
+        !object.text_at(&["kind"]).is_empty()
             && project.files().path(object.span).is_some_and(|path| named.contains(&path))
     });
     let objects = objects.map(|object| {
         let identity = Identity::of(&Cluster::default(), &Id::of(object));
-        if identity.namespace.is_empty() { identity } else { identity.in_namespace(&project.namespace_of(object)) }
+        if identity.namespace.is_empty() || identity.kind.starts_with("Cluster") {
+            identity.in_namespace("")
+        } else {
+            identity.in_namespace(&project.namespace_of(object))
+        }
     });
     let sources = units.iter().map(|rendered| &rendered.unit).flat_map(|unit| {
         let required =
             unit.flux_spec().into_iter().flat_map(Spec::variable_sources).filter(|source| !source.is_optional);
         required.map(|source| Identity::new(&unit.key.cluster, "", &source.kind, &unit.key.namespace, &source.name))
     });
-    objects.chain(sources).collect()
+    // A unit that rendered has found its source, be that one which bootstrap or a generator makes.
+    let found = units.iter().filter_map(|rendered| {
+        let source = rendered.unit.source()?;
+        Some(Identity::new(&rendered.unit.key.cluster, SOURCES, &source.kind, &source.namespace, &source.name))
+    });
+    let defined = units.iter().map(|rendered| super::dependencies::key_identity(&rendered.unit.key));
+    objects.chain(sources).chain(found).chain(defined).collect()
 }

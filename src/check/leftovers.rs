@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use foldhash::HashSet;
 
 use super::Rule;
 use super::subject::Subject;
@@ -13,6 +14,10 @@ use crate::subst::{self, Syntax};
 use crate::yaml::Node;
 
 pub fn check(subject: &Subject) {
+    // Flux substitutes in a HelmRelease, and never in what its chart gives.
+    if subject.unit.release.is_some() {
+        return;
+    }
     let Manifest { id, is_generated, is_hashed, .. } = subject.manifest;
     for (key, text) in [("name", &id.name), ("namespace", &id.namespace)] {
         if has_placeholder(text) {
@@ -29,6 +34,48 @@ pub fn check(subject: &Subject) {
     }
     if *is_hashed {
         check_hash(subject);
+    }
+}
+
+/// A placeholder in the data, the environment or the settings of an object whose unit substitutes nothing. Scripts and
+/// programs' own files have them too, so one counts only if it is a value by itself, or if `is_variable` of another unit.
+pub fn check_values(subject: &Subject, is_variable: &dyn Fn(&str) -> bool) {
+    let (manifest, root) = (subject.manifest, subject.root);
+    // These hold text for the units below them.
+    let is_for_others =
+        matches!(manifest.id.kind.as_str(), "Kustomization" | "ResourceSet" | "CustomResourceDefinition");
+    if subject.unit.substituted.run == PostBuildRun::Done
+        || subject.unit.unit.flux_spec().is_none()
+        || !manifest.text.contains("${")
+        || is_for_others
+        || flux::is_disabled(root).is_some()
+    {
+        return;
+    }
+    let containers = pods::spec(manifest).into_iter().flat_map(pods::containers);
+    let variables = containers.clone().flat_map(|container| pods::list(container, "env"));
+    let own: HashSet<_> = variables.clone().map(|variable| variable.text_at(&["name"])).collect();
+    let data = manifest.data().filter(|entry| !entry.key.contains('.') || entry.value.text().starts_with("${"));
+    let plain = data.map(|entry| &entry.value).chain(variables.filter_map(|variable| variable.get("value")));
+    let plain: HashSet<_> = plain.filter(|value| !value.text().contains([' ', '\n'])).map(std::ptr::from_ref).collect();
+    // Those have a finding of their own.
+    let named = [root.at(&["metadata", "name"]), root.at(&["metadata", "namespace"])].into_iter().flatten();
+    let named: HashSet<_> =
+        named.chain(containers.filter_map(|own| own.get("image"))).map(std::ptr::from_ref).collect();
+    let mut pending = vec![root];
+    while let Some(node) = pending.pop() {
+        pending.extend(node.children().collect::<Vec<_>>().into_iter().rev());
+        if !node.text().contains("${") || named.contains(&std::ptr::from_ref(node)) {
+            continue;
+        }
+        let is_plain = plain.contains(&std::ptr::from_ref(node)) && !subject.view.is_secret(node);
+        let mut read = subject.unit.substituted.read_by(node.text()).into_iter().map(|(name, _)| name);
+        if let Some(name) = read.find(|name| !own.contains(name) && (is_plain || is_variable(name))) {
+            let cause = cause(subject.unit, manifest, "${");
+            let message =
+                format!("`{}` keeps the placeholder of `{name}`, because {}", subject.view.path(node), cause.reason);
+            subject.report(cause.attach(Rule::LeftoverPlaceholder.warning(node.span, message)));
+        }
     }
 }
 

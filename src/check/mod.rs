@@ -1,46 +1,68 @@
 //! Findings: what a cluster would refuse, or accept and then not run.
 
 mod collisions;
+mod dependencies;
 mod formats;
 mod inventory;
+mod junit;
 mod leftovers;
 mod names;
-mod near_miss;
 mod outcomes;
 mod patches;
 mod policy;
 mod references;
 mod rule;
+mod run;
 mod schema;
 mod scripts;
 mod size;
+mod slips;
 mod subject;
+mod under_flux;
+mod unlisted;
 mod values;
 mod variables;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
-pub use formats::{to_github, to_json, to_sarif};
+pub use formats::{to_github, to_gitlab, to_json, to_sarif};
+pub use junit::to_junit;
 pub use outcomes::{from_rendering, render_errors};
 pub use policy::{Policies, Policy};
 pub use rule::Rule;
-pub use schema::is_crd;
+pub use schema::GivenSchemas;
+pub use variables::unreached;
 
-use crate::diag::{Diagnostic, Files};
-use crate::render::{Project, Rendered, Rendering, UnitOutcome};
+use crate::diag::{Diagnostic, Files, Span, Str};
+use crate::environment::Environment;
+use crate::render::{Project, Rendered, Rendering};
 use crate::threads::prelude::*;
-use collisions::Blame;
-use inventory::Inventory;
-use schema::Schemas;
 use subject::Subject;
 
+/// What all rules found.
+#[derive(Default)]
+pub struct Report {
+    pub findings: Vec<Diagnostic>,
+    /// The kind of each object that only the rules for all kinds could check.
+    pub without_schema: Vec<Str>,
+}
+
+/// How much of a cluster a run has seen. An absence is a fault only in a whole one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Part,
+    /// From its root, but some Kustomization or ResourceSet has no output.
+    WithGaps,
+    Whole,
+}
+
 /// The warnings that need one unit only, and no walk over its trees unless there is something to find.
-pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Diagnostic> {
-    let mut findings = variables::unused_in_unit(unit, policy);
-    findings.extend(patches::check(unit, files, policy, &|_| true));
+pub fn cheap_warnings(unit: &Rendered, environment: &Environment, policy: &Policy) -> Vec<Diagnostic> {
+    let mut findings = variables::unused_in_unit(unit, &environment.files, policy);
+    findings.extend(patches::check(unit, environment, policy, &|_| true));
     let may_damage = values::may_damage(unit);
     for manifest in &unit.manifests {
-        let subject = Subject::new(unit, manifest, files, policy);
+        let subject = Subject::new(unit, manifest, environment, policy);
         leftovers::check(&subject);
         if may_damage {
             values::check_damage(&subject);
@@ -51,81 +73,54 @@ pub fn cheap_warnings(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Di
 }
 
 /// Runs every rule on the selected units, in their order. References are looked up in all that rendered.
-pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Vec<Diagnostic> {
+pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Report {
     let selected: Vec<_> = rendering.selected().collect();
     let mut errors = rendering.errors();
     errors.par_extend(spread(&selected).copied().flat_map_iter(policy::mistakes));
-    let mut findings = render_errors(errors);
-    findings.extend(from_rendering(rendering, policies));
+    let mut report = Report { findings: render_errors(errors), ..Report::default() };
+    report.findings.extend(from_rendering(rendering, policies));
     // Clusters have nothing in common, not even their CRDs.
     for cluster in &project.clusters {
         let units: Vec<_> =
             rendering.units.iter().filter(|outcome| outcome.unit.key.cluster.name == *cluster).collect();
         if let Some(first) = units.first() {
-            findings.extend(check_cluster(project, &units, policies.of(&first.unit)));
+            let Report { findings, without_schema } = run::check_cluster(project, &units, policies.of(&first.unit));
+            report.findings.extend(findings);
+            report.without_schema.extend(without_schema);
         }
     }
-    // A variable of a file or template is one mistake, however many units inherit it.
-    let mut seen = HashSet::default();
-    findings.retain(|finding| {
-        finding.rule != Some(Rule::UnusedVariable.id()) || seen.insert((finding.span, finding.message.clone()))
-    });
-    findings
+    report.findings.extend(unlisted::check(project, rendering, policies));
+    report.findings = without_repeats(report.findings, project.files());
+    report
 }
 
-fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy) -> Vec<Diagnostic> {
-    let all: Vec<_> = units.iter().filter_map(|unit| unit.rendered()).collect();
-    let selected: Vec<_> = units.iter().filter(|unit| unit.is_selected()).filter_map(|unit| unit.rendered()).collect();
-    let files = project.files();
-    let schemas = Schemas::new(project, &all, policy);
-    let run = Run {
-        files,
-        policy,
-        schemas: &schemas,
-        inventory: Inventory::new(project, &all, &schemas),
-        // A unit that did not render may be the one that reads a variable.
-        shared: (all.len() == units.len()).then(|| variables::Shared::new(&all)),
-        matched: patches::Matched::new(&all, files),
-        blame: if selected.len() < all.len() { Blame::Both } else { Blame::Later },
-    };
-    spread(&selected).flat_map_iter(|unit| run.check_unit(unit)).collect()
-}
-
-/// What the checks of all units of a cluster share.
-struct Run<'a> {
-    files: &'a Files,
-    policy: &'a Policy,
-    schemas: &'a Schemas<'a>,
-    inventory: Inventory<'a>,
-    shared: Option<variables::Shared>,
-    matched: patches::Matched<'a>,
-    blame: Blame,
-}
-
-impl<'a> Run<'a> {
-    fn check_unit(&self, unit: &'a Rendered) -> Vec<Diagnostic> {
-        let Self { files, policy, schemas, .. } = *self;
-        let mut findings = variables::unused_in_unit(unit, policy);
-        findings.extend(self.shared.iter().flat_map(|shared| shared.unused(unit, policy)));
-        findings.extend(patches::check(unit, files, policy, &|target| self.matched.contains(target)));
-        let (neighbours, environments) = (near_miss::Neighbours::new(unit), scripts::Environments::new(unit));
-        let may_damage = values::may_damage(unit);
-        let check_object = |manifest| {
-            let subject = Subject::new(unit, manifest, files, policy);
-            references::check(&subject, &self.inventory, &neighbours);
-            names::check(&subject, schemas);
-            let retyped = schema::check(&subject, schemas);
-            values::check_types(&subject, &retyped);
-            if may_damage {
-                values::check_damage(&subject);
+/// One mistake is one finding, however many units or objects inherit it: a variable of a template, an absent object.
+fn without_repeats(findings: Vec<Diagnostic>, files: &Files) -> Vec<Diagnostic> {
+    const MOST_RELATED: usize = 5;
+    let (mut kept, mut places) = (Vec::<Diagnostic>::new(), HashMap::default());
+    for finding in findings {
+        let cluster = finding.unit.as_ref().map(|unit| unit.cluster.clone());
+        let key = match finding.rule {
+            Some(id) if id == Rule::UnusedVariable.id() => {
+                Some((None, files.locate(finding.span), finding.message.clone()))
             }
-            leftovers::check(&subject);
-            scripts::check(&subject, &environments);
-            collisions::check(&subject, &self.inventory, self.blame);
-            size::check(&subject);
-            subject.into_findings()
+            Some(id) if id == Rule::DanglingReference.id() && finding.related.is_empty() => {
+                Some((cluster, None, finding.message.clone()))
+            }
+            _ => None,
         };
-        findings.par_extend(spread(&unit.manifests).with_min_len(16).flat_map_iter(check_object));
-        findings
+        match key.map(|key| *places.entry(key).or_insert(kept.len())).and_then(|at| kept.get_mut(at)) {
+            Some(first) if first.severity >= finding.severity => {
+                let is_new = |span: Span| files.locate(span) != files.locate(finding.span);
+                if first.related.len() < MOST_RELATED
+                    && is_new(first.span)
+                    && first.related.iter().all(|(span, _)| is_new(*span))
+                {
+                    first.related.push((finding.span, "also here".into()));
+                }
+            }
+            _ => kept.push(finding),
+        }
     }
+    kept
 }

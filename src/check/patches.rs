@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::subject::Subject;
 use super::{Policy, Rule};
 use crate::diag::{Diagnostic, Files, Location, Span, Spanned};
+use crate::environment::Environment;
 use crate::kube::{Manifest, Selector};
 use crate::kustomize::Event;
 use crate::render::Rendered;
@@ -42,10 +43,11 @@ impl<'a> Matched<'a> {
 /// `matches_elsewhere` knows.
 pub fn check(
     unit: &Rendered,
-    files: &Files,
+    environment: &Environment,
     policy: &Policy,
     matches_elsewhere: &dyn Fn(Span) -> bool,
 ) -> Vec<Diagnostic> {
+    let files = &environment.files;
     let by_written_name = LazyCell::new(|| -> HashMap<_, _> {
         let key = |manifest: &Manifest| {
             let id = manifest.written_id();
@@ -65,6 +67,7 @@ pub fn check(
             Event::PatchMatched(_) | Event::SecretCopied(_) | Event::Listed(_) => {}
             Event::PatchMatchedNothing { target, is_in_component }
                 if (*is_in_component || inherited.contains(&target.span)) && matches_elsewhere(target.span) => {}
+            Event::PatchMatchedNothing { target, .. } if awaits_bootstrap(target.span, unit, files) => {}
             Event::PatchMatchedNothing { target, .. } => {
                 let finding = Rule::PatchNoMatch.warning(
                     target.span,
@@ -83,7 +86,7 @@ pub fn check(
                 let finding = Rule::PatchAddsKey.warning(added.span, message).with_help(help);
                 match by_written_name.get(&(id.kind.clone(), id.name.clone())) {
                     Some(manifest) => {
-                        let subject = Subject::new(unit, manifest, files, policy);
+                        let subject = Subject::new(unit, manifest, environment, policy);
                         subject.report(finding);
                         findings.extend(subject.into_findings());
                     }
@@ -97,6 +100,12 @@ pub fn check(
         }
     }
     findings
+}
+
+/// Flux's guide has users write their patches beside empty files, which `flux bootstrap` then fills.
+fn awaits_bootstrap(target: Span, unit: &Rendered, files: &Files) -> bool {
+    files.excerpt(target).is_some_and(|file| file.text.contains("gotk-components.yaml"))
+        && !unit.manifests.iter().any(|manifest| manifest.id.name == "kustomize-controller")
 }
 
 fn with_candidates(mut finding: Diagnostic, target: &Spanned<Selector>, unit: &Rendered) -> Diagnostic {

@@ -1,8 +1,8 @@
 //! What the user allows, denies or declares to be made elsewhere.
 
-use super::Rule;
+use super::{GivenSchemas, Rule};
 use crate::diag::{Diagnostic, Severity, Str};
-use crate::kube::{External, Identity};
+use crate::kube::{External, Identity, KubeVersion};
 use crate::render::{Rendered, Unit};
 use crate::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, listed_in};
 use crate::yaml::Node;
@@ -28,27 +28,32 @@ pub struct Policy {
     pub allowed: Vec<Rule>,
     /// Their warnings count as errors.
     pub denied: Vec<Rule>,
+    pub denies_warnings: bool,
     pub external: Vec<External>,
-    /// Documents that may hold CRDs which no unit produces.
-    pub crds: Vec<Node>,
+    pub schemas: GivenSchemas,
+    pub kube_version: KubeVersion,
 }
 
 impl Policy {
     /// The finding as the user wants it, or `None` if the run, the unit or the object allows its rule.
     pub(super) fn judge(&self, mut finding: Diagnostic, unit: &Unit, object: Option<&Node>) -> Option<Diagnostic> {
-        let is_among = |rules: &[Rule]| rules.iter().any(|rule| Some(rule.id()) == finding.rule);
         let is_listed = |ids: &[Text]| ids.iter().any(|id| Some(id.as_str()) == finding.rule);
-        if is_among(&self.allowed)
+        if self.allowed.iter().any(|rule| Some(rule.id()) == finding.rule)
             || is_listed(&unit.allow)
             || object.is_some_and(|object| is_listed(&listed_in(object, ALLOW_ANNOTATION)))
         {
             return None;
         }
-        if is_among(&self.denied) {
+        if self.denies_warnings || self.names(&finding) {
             finding.severity = Severity::Error;
         }
         finding.span = finding.span.or(unit.span);
         Some(finding.in_unit(&unit.label))
+    }
+
+    /// Whether the user denies the finding's rule by name.
+    pub(super) fn names(&self, finding: &Diagnostic) -> bool {
+        self.denied.iter().any(|rule| Some(rule.id()) == finding.rule)
     }
 
     /// `referrer` is the object of `unit` that needs it.

@@ -30,9 +30,17 @@ macro_rules! rules {
 }
 
 rules! {
-    DanglingReference "dangling-reference" "A pod or binding needs an object that no unit produces",
+    DanglingReference "dangling-reference" "An object needs another that no unit produces",
+    Dependency "dependency" "A dependsOn is circular, or names what does not exist",
+    MissingNamespace "missing-namespace" "Flux is to apply an object that has no namespace",
     InvalidName "invalid-name" "A name, namespace, label or key that the API server refuses",
-    Schema "schema" "An unknown, missing or wrongly typed field",
+    Schema "schema" "A kind, field or value that the API server refuses",
+    DeprecatedApi "deprecated-api" "An API version that a later release removes",
+    InvalidSource "invalid-source" "A URL or range of versions that Flux's controllers refuse",
+    DroppedObject "dropped-object" "Flux leaves an object out without a word",
+    UnlistedFile "unlisted-file" "A manifest is in no kustomization",
+    JoinedEntries "joined-entries" "An indent made one entry of two",
+    JobReruns "job-reruns" "Flux creates a Job again whenever its TTL has deleted it",
     TypeChange "type-change" "Substitution made a number, boolean or null",
     ValueDamaged "value-damaged" "A value lost its line breaks or was cut at a comment",
     PatchNoMatch "patch-no-match" "A patch's target selects nothing",

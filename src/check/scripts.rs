@@ -6,10 +6,9 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::Rule;
-use super::references::required_by;
 use super::subject::Subject;
 use crate::diag::Span;
-use crate::flux::Change;
+use crate::flux::{Change, DISABLING_KEY};
 use crate::kube::pods::{self, list};
 use crate::render::Rendered;
 use crate::subst::{Expansion, Spelling};
@@ -38,7 +37,8 @@ impl<'a> Environments<'a> {
             let maps: HashMap<_, _> = maps.map(|manifest| (manifest.id.name.as_str(), &manifest.node)).collect();
             let (mut environments, mut places) = (Vec::new(), HashMap::default());
             for (manifest, pod) in manifests.iter().filter_map(|manifest| Some((manifest, pods::spec(manifest)?))) {
-                let used = required_by(manifest).into_iter().map(|reference| [reference.kind, reference.name.text()]);
+                let used =
+                    pods::references(manifest).into_iter().map(|reference| [reference.kind, reference.name.text()]);
                 for key in used.chain([[manifest.id.kind.as_str(), &manifest.id.name]]) {
                     places.entry(key).or_insert(environments.len());
                 }
@@ -66,6 +66,7 @@ fn environment<'a>(pod: &'a Node, config_maps: &HashMap<&str, &'a Node>) -> Envi
 }
 
 pub fn check<'a>(subject: &Subject<'a>, environments: &Environments<'a>) {
+    check_dollars(subject);
     // A placeholder by itself is a value, not a script.
     let may_be_script = |change: &&Change| !change.is_key && change.written.contains([' ', '\n']);
     for change in subject.view.changes().iter().filter(may_be_script) {
@@ -75,10 +76,35 @@ pub fn check<'a>(subject: &Subject<'a>, environments: &Environments<'a>) {
         }
         let script = Script { subject, change, expansion, language: language_of(subject, change) };
         script.check_variables(environments);
-        if script.language == Language::Shell {
+        if script.language == Language::Shell && !knows_no_substitution(subject, change) {
             script.check_process_id();
         }
     }
+}
+
+/// Whether the text is from a file without a placeholder, whose author is unlikely to have escaped anything.
+fn knows_no_substitution(subject: &Subject, change: &Change) -> bool {
+    let has_none = |text: &str| !text.contains("${") && !text.contains("$<");
+    subject.unit.unit.entry().is_none()
+        && has_none(&change.written)
+        && subject.files.excerpt(change.span).is_some_and(|file| has_none(&file.text))
+}
+
+/// Once for an object, since the cause is one.
+fn check_dollars(subject: &Subject) {
+    // Its descriptions speak of `$$`, and nothing reads them.
+    if subject.manifest.id.kind == "CustomResourceDefinition" {
+        return;
+    }
+    let halved = subject.view.changes().iter().filter(|change| !change.is_key && change.written.contains("$$"));
+    let Some(change) = halved.into_iter().find(|change| knows_no_substitution(subject, change)) else { return };
+    let span = subject.files.inside(change.span, &change.written, change.written.find("$$").unwrap_or_default());
+    let message = format!(
+        "substitution turns `$$` into `$` in `{}`, although the file has no variable",
+        subject.view.path(change.node)
+    );
+    let help = format!("write `$$$$`, or give the object the annotation `{DISABLING_KEY}: disabled`");
+    subject.report(Rule::ScriptSubstituted.warning(span, message).with_help(help));
 }
 
 fn is_escaped_by_shortcut(unit: &Rendered, change: &Change) -> bool {

@@ -28,6 +28,8 @@ pub fn check(subject: &Subject) {
     } else if annotations > MOST_ANNOTATIONS {
         let message = format!("the annotations have {annotations} bytes, and the limit is {MOST_ANNOTATIONS}");
         Rule::TooLarge.error(manifest.span(), message).with_help("move the text into a ConfigMap")
+    } else if subject.unit.unit.entry().is_none() {
+        return;
     } else {
         // kubectl adds an empty map of annotations, and a line break.
         let added = if entries.is_empty() { r#""annotations":{},"#.len() } else { 0 } + 1;

@@ -1,10 +1,12 @@
 //! One object under check, and what is found in it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
-use super::Policy;
-use crate::diag::{Diagnostic, Files, Span};
-use crate::flux::{Secrecy, unknown};
+use super::{Policy, Rule};
+use crate::diag::{Diagnostic, Files, Severity, Span};
+use crate::environment::Environment;
+use crate::flux::{Secrecy, sops, unknown};
+use crate::helm_release::Author;
 use crate::kube::Manifest;
 use crate::render::Rendered;
 use crate::secrecy::View;
@@ -12,6 +14,14 @@ use crate::yaml::Node;
 
 /// Enough to act on, and it bounds the work of describing them.
 const MOST_FINDINGS: usize = 100;
+
+/// How an object came to be checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Output,
+    /// It defines a unit, and was only given. It may leave out what does not matter to rendering.
+    Input,
+}
 
 /// What a rule gets: an object, its unit, and a place to report to.
 pub struct Subject<'a> {
@@ -22,33 +32,64 @@ pub struct Subject<'a> {
     pub root: &'a Node,
     pub files: &'a Files,
     pub policy: &'a Policy,
+    pub role: Role,
+    environment: &'a Environment,
+    errors: Cell<usize>,
     findings: RefCell<Vec<Diagnostic>>,
     unknown: OnceCell<foldhash::HashSet<Span>>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(unit: &'a Rendered, manifest: &'a Manifest, files: &'a Files, policy: &'a Policy) -> Self {
+    pub fn new(unit: &'a Rendered, manifest: &'a Manifest, environment: &'a Environment, policy: &'a Policy) -> Self {
         let view = unit.view(manifest);
         Self {
             view,
             unit,
             manifest,
             root: &manifest.node,
-            files,
+            files: &environment.files,
             policy,
+            role: Role::Output,
+            environment,
+            errors: Cell::new(0),
             findings: RefCell::default(),
             unknown: OnceCell::new(),
         }
     }
 
-    /// Adds a finding, unless the user allows its rule.
-    pub fn report(&self, mut finding: Diagnostic) {
+    /// The objects of a units file go to kubectl, and those of a HelmRelease to Helm.
+    pub fn is_applied_by_flux(&self) -> bool {
+        self.unit.unit.entry().is_none() && self.unit.release.is_none()
+    }
+
+    /// Adds a finding, unless the user allows its rule. Of what a third party's chart gets wrong, only errors count.
+    pub fn report(&self, finding: Diagnostic) {
+        let is_refused = finding.severity == Severity::Error && finding.rule != Some(Rule::DanglingReference.id());
+        self.report_by(finding, if is_refused { &[Author::User, Author::ThirdParty] } else { &[Author::User] });
+    }
+
+    /// For what only server-side apply refuses, which Flux uses for all but charts.
+    pub fn report_of_server_side(&self, finding: Diagnostic) {
+        self.report(if self.is_applied_by_flux() { finding } else { finding.into_warning() });
+    }
+
+    /// Adds a finding if one of `authors` caused it, or the user denies its rule.
+    pub fn report_by(&self, mut finding: Diagnostic, authors: &[Author]) {
         finding.span = finding.span.or(self.manifest.span());
         if self.is_unknowable(finding.span) {
             return;
         }
-        let judged = self.policy.judge(finding, &self.unit.unit, Some(self.root));
-        self.findings.borrow_mut().extend(judged.map(|finding| finding.in_object(self.view.id())));
+        self.errors.set(self.errors.get() + usize::from(finding.severity == Severity::Error));
+        let Some(finding) = self.policy.judge(finding, &self.unit.unit, Some(self.root)) else { return };
+        let (finding, author) = self.unit.attribute(finding, self.environment);
+        if authors.contains(&author) || self.policy.names(&finding) {
+            self.findings.borrow_mut().push(finding.in_object(self.view.id()));
+        }
+    }
+
+    /// Of those reported so far, allowed or not.
+    pub fn error_count(&self) -> usize {
+        self.errors.get()
     }
 
     /// Whether what is written at `span` became something that only the cluster knows.
@@ -108,4 +149,9 @@ pub fn quote(text: &str) -> String {
         Some((end, _)) => format!("`{}...`", &text[..end]),
         None => format!("`{text}`"),
     }
+}
+
+/// Whether a text is in the place of a value that only the cluster has.
+pub fn stands_in(text: &str) -> bool {
+    unknown::is_in(text) || sops::is_ciphertext(text)
 }

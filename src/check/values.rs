@@ -10,9 +10,9 @@ use crate::yaml::Node;
 const KEEP_A_STRING: &str = "quotes around a placeholder are gone before Flux substitutes; put them into the \
                              variable's value, as in '\"004\"', or add text beside the placeholder";
 
-/// `must_be_strings` is what the schema found to be something else.
-pub fn check_types(subject: &Subject, must_be_strings: &[&Node]) {
-    let required: foldhash::HashSet<_> = must_be_strings.iter().map(|node| std::ptr::from_ref(*node)).collect();
+/// `refused` is what substitution made something that the schema does not allow.
+pub fn check_types(subject: &Subject, refused: &[&Node]) {
+    let required: foldhash::HashSet<_> = refused.iter().map(|node| std::ptr::from_ref(*node)).collect();
     for change in subject.view.changes().iter().filter(|change| !change.is_key && change.node.as_str().is_none()) {
         let node = change.node;
         let made = || {
@@ -20,13 +20,15 @@ pub fn check_types(subject: &Subject, must_be_strings: &[&Node]) {
             let value = if is_shown { format!(" ({})", node.text()) } else { String::new() };
             format!("substitution makes `{}` {}{value}", subject.view.path(node), node.describe())
         };
-        let finding = if required.contains(&std::ptr::from_ref(node)) {
-            Rule::TypeChange.error(node.span, made() + ", but it must be a string").with_help(KEEP_A_STRING)
-        } else if is_accidental_null(subject, node) {
-            Rule::TypeChange.error(node.span, made()).with_help(
+        let is_refused = required.contains(&std::ptr::from_ref(node));
+        let finding = if is_accidental_null(subject, node) {
+            let finding = Rule::TypeChange.error(node.span, made()).with_help(
                 "an empty value reads as null, which kubectl and Flux treat differently; give a value, use `:-\"\"` for \
                  an empty string, or `:-null` to leave the field out",
-            )
+            );
+            if is_refused { finding } else { finding.into_warning() }
+        } else if is_refused {
+            Rule::TypeChange.error(node.span, made() + ", but it must be a string").with_help(KEEP_A_STRING)
         } else if node.as_scalar().is_some() && !node.is_null() && subject.files.is_quoted(change.span) {
             let help = format!("remove the quotes if that is meant; otherwise, {KEEP_A_STRING}");
             Rule::TypeChange.warning(node.span, made() + ", although it is quoted").with_help(help)

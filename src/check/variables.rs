@@ -3,15 +3,23 @@
 use foldhash::HashSet;
 
 use super::{Policy, Rule};
-use crate::diag::{Diagnostic, Span, Str, did_you_mean};
-use crate::flux::{Layer, Setting, Spec};
-use crate::render::Rendered;
+use crate::diag::{Diagnostic, Files, Location, Span, Str, did_you_mean};
+use crate::flux::{Layer, PostBuildRun, Setting, Spec};
+use crate::render::{Project, Rendered, Rendering, Unit};
 
-/// Those set on the unit itself.
-pub fn unused_in_unit(unit: &Rendered, policy: &Policy) -> Vec<Diagnostic> {
+/// Those written in the unit itself.
+pub fn unused_in_unit(unit: &Rendered, files: &Files, policy: &Policy) -> Vec<Diagnostic> {
     let settings = unit.unit.settings().iter().filter(|setting| setting.layer == Layer::Unit);
     let unused = settings.filter(|setting| !unit.substituted.used.contains(&setting.name) && !is_switch(unit, setting));
-    unused.filter_map(|setting| finding(unit, setting, "the unit never reads it", policy)).collect()
+    let own = unused.filter(|setting| !is_from_parent(unit, setting, files));
+    own.filter_map(|setting| finding(unit, setting, "the unit never reads it", policy)).collect()
+}
+
+/// Whether a patch or a template put it into the unit, and so perhaps into many.
+fn is_from_parent(unit: &Rendered, setting: &Setting, files: &Files) -> bool {
+    let Unit { ancestry, span, .. } = &*unit.unit;
+    let is_templated = ancestry.parent.as_ref().is_some_and(|parent| parent.kind.name() != "Kustomization");
+    is_templated || ancestry.parent.is_some() && files.path(setting.span) != files.path(*span)
 }
 
 /// Flux expands no default and no `$$` unless some variable is set, so the only one may be there for that.
@@ -38,25 +46,48 @@ fn finding(unit: &Rendered, setting: &Setting, fault: &str, policy: &Policy) -> 
     policy.judge(Rule::UnusedVariable.warning(setting.span, message).with_help(help), &unit.unit, None)
 }
 
-/// The settings of a file, a template or `--set` that some unit reads.
-pub struct Shared(HashSet<(Span, Str)>);
-
-fn shared_settings(unit: &Rendered) -> impl Iterator<Item = &Setting> {
-    let all =
-        unit.substituted.variables.iter().flat_map(|variable| variable.overridden.iter().chain([&variable.setting]));
-    all.filter(|setting| matches!(setting.layer, Layer::File | Layer::Template(_) | Layer::Set))
+/// The settings of a file, a template, a parent or `--set` that some unit reads. A file may be read more than once, so
+/// they are known by their locations.
+pub struct Shared<'a> {
+    read: HashSet<(Option<Location>, Str)>,
+    files: &'a Files,
 }
 
-impl Shared {
-    pub fn new(units: &[&Rendered]) -> Self {
-        let read = units
-            .iter()
-            .flat_map(|unit| shared_settings(unit).filter(|setting| unit.substituted.used.contains(&setting.name)));
-        Self(read.map(|setting| (setting.span, setting.name.clone())).collect())
+fn shared_settings<'a>(unit: &'a Rendered, files: &'a Files) -> impl Iterator<Item = &'a Setting> {
+    let all =
+        unit.substituted.variables.iter().flat_map(|variable| variable.overridden.iter().chain([&variable.setting]));
+    all.filter(move |setting| match setting.layer {
+        Layer::File | Layer::Template(_) | Layer::Set => true,
+        Layer::Unit => is_from_parent(unit, setting, files),
+        _ => false,
+    })
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(units: &[&Rendered], files: &'a Files) -> Self {
+        let is_read = |unit: &Rendered, setting: &Setting| unit.substituted.used.contains(&setting.name);
+        let read =
+            units.iter().flat_map(|unit| shared_settings(unit, files).filter(move |setting| is_read(unit, setting)));
+        Self { read: read.map(|setting| (files.locate(setting.span), setting.name.clone())).collect(), files }
     }
 
     pub fn unused(&self, unit: &Rendered, policy: &Policy) -> Vec<Diagnostic> {
-        let unused = shared_settings(unit).filter(|setting| !self.0.contains(&(setting.span, setting.name.clone())));
+        let is_read = |setting: &Setting| self.read.contains(&(self.files.locate(setting.span), setting.name.clone()));
+        let is_needed = |setting: &Setting| setting.layer == Layer::Unit && is_switch(unit, setting);
+        let unused = shared_settings(unit, self.files).filter(|setting| !is_read(setting) && !is_needed(setting));
         unused.filter_map(|setting| finding(unit, setting, "no unit reads it", policy)).collect()
     }
+}
+
+/// A warning if the command line gives variables, and no selected unit would take any.
+pub fn unreached(project: &Project, rendering: &Rendering) -> Option<Diagnostic> {
+    let mut units = rendering.selected().peekable();
+    let is_unreached = project.request.variables.gives_any()
+        && rendering.tally().is_whole()
+        && units.peek().is_some()
+        && units.all(|unit| unit.substituted.run == PostBuildRun::Absent);
+    is_unreached.then(|| {
+        Diagnostic::warning(Span::NONE, "the variables of the command line reach no unit, since none has `postBuild`")
+            .with_help("Flux substitutes only in a Kustomization that has it; add `postBuild: {}`")
+    })
 }

@@ -1,5 +1,6 @@
 //! `unitize check`, and the checks that `render` runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,14 +9,13 @@ use clap::{Args, ValueEnum};
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
-use crate::check::{self, Policies, Policy, Rule};
+use crate::check::{self, GivenSchemas, Policies, Policy, Report, Rule};
 use crate::diag::{Diagnostic, Files, Result, Severity, Span, counted, listed};
 use crate::flux::sops;
-use crate::render::{Input, Others, Project, Rendered, Rendering, Request, Role, Tally};
+use crate::render::{Input, Others, Project, Rendered, Rendering, Request, Role, Tally, UnitOutcome};
 use crate::report;
-use crate::source::{Disk, SourceText, Tree};
+use crate::source::{Disk, SourceText};
 use crate::yaml::decode::Text;
-use crate::yaml::{self, Node};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -45,6 +45,10 @@ enum Format {
     Github,
     /// For code scanning
     Sarif,
+    /// GitLab's code quality report
+    Gitlab,
+    /// A test for each unit
+    Junit,
 }
 
 #[derive(Args)]
@@ -56,7 +60,7 @@ struct RuleFlags {
     /// Count this rule's warnings, or all `warnings`, as errors; repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     deny: Vec<String>,
-    /// A file or folder with CRDs to check custom resources against; repeatable
+    /// A file or folder with CRDs or JSON Schemas, or a URL pattern as kubeconform takes; repeatable
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
 }
@@ -79,14 +83,20 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let project =
         match Project::load(Request { others: Others::Always, ..request }, Arc::new(Disk), environment.clone()) {
             Ok(project) => project,
-            Err(errors) => return print(&check::render_errors(errors), flags.output, files, console).and(Err(Failed)),
+            Err(errors) => {
+                return print(&check::render_errors(errors), &[], flags.output, files, console).and(Err(Failed));
+            }
         };
     let policies = flags.rules.policies(&project, console)?;
     let rendering = project.render();
-    let findings = find(&project, &rendering, &policies, console);
-    print(&findings, flags.output, files, console)?;
+    let Report { findings, without_schema } = find(&project, &rendering, &policies, console);
+    print(&findings, &rendering.units, flags.output, files, console)?;
     input_flags::hint_at_children(&rendering, console);
-    console.say(&summary(&findings, rendering.tally()));
+    let kinds: BTreeSet<_> = without_schema.iter().collect();
+    if !kinds.is_empty() {
+        project.request.log.note(|| format!("no schema for {}; see --crds", listed(kinds)));
+    }
+    console.say(&summary(&findings, rendering.tally(), without_schema.len()));
     leave_to_exit((rendering, project));
     if findings.iter().any(is_render_error) {
         return Err(Failed);
@@ -94,11 +104,19 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     Ok(if findings.iter().any(is_error) { Status::Findings } else { Status::Fine })
 }
 
-fn print(findings: &[Diagnostic], format: Format, files: &Files, console: &Console) -> Result<(), Failed> {
+fn print(
+    findings: &[Diagnostic],
+    units: &[UnitOutcome],
+    format: Format,
+    files: &Files,
+    console: &Console,
+) -> Result<(), Failed> {
     console.print(&match format {
         Format::Text => report::format_all(findings, files, console.color(&std::io::stdout())),
         Format::Json => json_text(&check::to_json(findings, files)),
         Format::Github => check::to_github(findings, files),
+        Format::Gitlab => json_text(&check::to_gitlab(findings, files)),
+        Format::Junit => check::to_junit(findings, units, files),
         Format::Sarif => json_text(&check::to_sarif(findings, files)),
     })
 }
@@ -111,14 +129,16 @@ fn is_render_error(finding: &Diagnostic) -> bool {
     finding.rule == Some(Rule::RenderError.id())
 }
 
-fn summary(findings: &[Diagnostic], units: Tally) -> String {
+fn summary(findings: &[Diagnostic], units: Tally, without_schema: usize) -> String {
     let errors = findings.iter().filter(|finding| is_error(finding)).count();
-    format!("{}, {} in {units}", counted(errors, "error"), counted(findings.len() - errors, "warning"))
+    let found = format!("{}, {} in {units}", counted(errors, "error"), counted(findings.len() - errors, "warning"));
+    if without_schema == 0 { found } else { format!("{found}; {} had no schema", counted(without_schema, "object")) }
 }
 
 /// Runs every rule. Warnings that are no findings go to stderr.
-fn find(project: &Project, rendering: &Rendering, policies: &Policies, console: &Console) -> Vec<Diagnostic> {
+fn find(project: &Project, rendering: &Rendering, policies: &Policies, console: &Console) -> Report {
     console.warn(&rendering.warnings, project.files());
+    console.warn(check::unreached(project, rendering).as_slice(), project.files());
     let unheard = rendering.units.iter().filter(|unit| unit.role == Role::Background && unit.rendered().is_none());
     let names: Vec<_> = unheard.map(|unit| &unit.unit.label).collect();
     if !names.is_empty() {
@@ -160,17 +180,18 @@ impl RenderFlags {
         let (rendering, findings);
         if self.validate {
             rendering = project.render();
-            findings = find(project, &rendering, &policies, console);
+            findings = find(project, &rendering, &policies, console).findings;
         } else {
             rendering = project.render_with(&|unit| {
                 if !console.is_quiet() {
-                    let warnings = check::cheap_warnings(unit, files, policies.of(&unit.unit));
+                    let warnings = check::cheap_warnings(unit, &project.environment, policies.of(&unit.unit));
                     unit.warnings.extend(warnings.into_iter().map(Diagnostic::into_warning));
                 }
                 visit(unit);
             });
             // Without --validate no finding stops the output.
             let warnings = check::from_rendering(&rendering, &policies).into_iter().map(Diagnostic::into_warning);
+            let warnings = warnings.chain(check::unreached(project, &rendering));
             findings = [rendering.warnings.clone(), warnings.collect(), rendering.errors()].concat();
         }
         let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_error);
@@ -190,8 +211,9 @@ impl RenderFlags {
 impl RuleFlags {
     fn policies(&self, project: &Project, console: &Console) -> Result<Policies, Failed> {
         let policies = || {
-            let crds = self.crds.iter().map(|path| read_crds(path, project)).collect::<Result<Vec<_>>>()?.concat();
-            let policy = |cluster: &str| self.policy(project, cluster, crds.clone());
+            let mut schemas = GivenSchemas::default();
+            self.crds.iter().try_for_each(|path| add_schemas(&mut schemas, path, project))?;
+            let policy = |cluster: &str| self.policy(project, cluster, schemas.clone());
             let named = project.clusters.iter().filter(|name| !name.is_empty());
             let by_cluster = named.map(|name| Ok((name.clone(), policy(name)?))).collect::<Result<_>>()?;
             Ok(Policies { overall: policy("")?, by_cluster })
@@ -200,15 +222,18 @@ impl RuleFlags {
     }
 
     /// The settings file overall, then for the cluster, then the flags: a later one wins.
-    fn policy(&self, project: &Project, cluster: &str, crds: Vec<Node>) -> Result<Policy> {
-        let mut policy = Policy { external: project.externals(cluster).to_vec(), crds, ..Policy::default() };
+    fn policy(&self, project: &Project, cluster: &str, schemas: GivenSchemas) -> Result<Policy> {
+        let (external, kube_version) = (project.externals(cluster).to_vec(), project.kube_version(cluster));
+        let mut policy = Policy { external, schemas, kube_version, ..Policy::default() };
         for settings in project.config.settings_for(cluster) {
             adjust(&mut policy, &settings.allow, &settings.deny)?;
             for path in &settings.crds {
-                policy.crds.extend(
-                    read_crds(&project.config.path_of(path), project)
-                        .map_err(|error| error.with_related(path.span, "named here"))?,
+                let added = policy.schemas.add(
+                    path.as_str().as_ref(),
+                    &project.config.path_of(&Text::default()),
+                    project.files(),
                 );
+                added.map_err(|error| error.with_related(path.span, "named here"))?;
             }
         }
         let [allow, deny]: [Vec<_>; 2] =
@@ -221,7 +246,7 @@ impl RuleFlags {
 fn adjust(policy: &mut Policy, allow: &[Text], deny: &[Text]) -> Result<()> {
     for id in deny {
         if id.value == "warnings" {
-            policy.denied.extend(Rule::ALL);
+            policy.denies_warnings = true;
         } else {
             let rule = Rule::parse(id, id.span)?;
             policy.allowed.retain(|allowed| *allowed != rule);
@@ -240,31 +265,12 @@ fn adjust(policy: &mut Policy, allow: &[Text], deny: &[Text]) -> Result<()> {
     Ok(())
 }
 
-fn read_crds(given: &Path, project: &Project) -> Result<Vec<Node>> {
-    let (files, tree) = (project.files(), Tree::unconfined(Arc::new(Disk)));
-    let mut sources = Vec::new();
+/// What `--crds` names. Stdin, or a pipe, can hold only CRDs.
+fn add_schemas(schemas: &mut GivenSchemas, given: &Path, project: &Project) -> Result<()> {
     match input_flags::input(given)? {
-        Input::Bytes(label, bytes) => sources.push(SourceText::decode(files, Path::new(&label), bytes.to_vec())?),
-        Input::Path(path) => {
-            let path = project.request.current_folder.join(path);
-            let top = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
-            for path in if top.is_folder { tree.yaml_files(&top.path, files)? } else { vec![top.path] } {
-                sources.push(tree.read_text(&path, Span::NONE, files)?);
-            }
+        Input::Bytes(label, bytes) => {
+            schemas.add_crds(&[SourceText::decode(project.files(), Path::new(&label), bytes.to_vec())?], given)
         }
+        Input::Path(path) => schemas.add(&path, &project.request.current_folder, project.files()),
     }
-    let mut crds = Vec::new();
-    for source in sources {
-        for document in yaml::parse_all(&source.text, source.start)? {
-            let listed = document.get("items").map_or(&[][..], Node::items);
-            crds.extend(listed.iter().chain([&document]).filter(|object| check::is_crd(object)).cloned());
-        }
-    }
-    if crds.is_empty() {
-        return Err(Diagnostic::general(format!(
-            "`{}` holds no CustomResourceDefinition of apiextensions.k8s.io/v1",
-            given.display()
-        )));
-    }
-    Ok(crds)
 }

@@ -5,6 +5,7 @@ pub mod dotted_path;
 mod external;
 pub mod field_path;
 pub mod field_spec;
+mod flux_kinds;
 pub mod formats;
 mod id;
 mod identity;
@@ -27,6 +28,7 @@ mod served;
 mod set;
 
 pub use external::External;
+pub use flux_kinds::{FluxKind, flux_kinds};
 pub use id::{Gvk, Id};
 pub use identity::{Cluster, Identity};
 pub use kind_order::KindOrder;

@@ -1,19 +1,13 @@
-//! What a CRD demands of a value beyond its type: a range, a length or a pattern.
+//! What a schema demands of a value beyond its shape: a range, a length, a pattern, a format, or one of several forms.
 
-use std::sync::OnceLock;
-
-use crate::check::subject::{Subject, quote};
-use crate::diag::counted;
-use crate::flux::sops;
-use crate::kube::Pattern;
-use crate::yaml::{Node, Value};
-
-/// The bounds of one schema, each with its value there.
-pub struct Bounds<'a> {
-    each: Vec<(Bound, &'a Node)>,
-    /// `None` for syntax that only Go reads, such as `\p{L}`.
-    pattern: OnceLock<Option<Pattern>>,
-}
+use super::finding_on;
+use crate::cel::{BadPattern, Patterns};
+use crate::check::subject::{Subject, quote, stands_in};
+use crate::diag::{counted, listed};
+use crate::kube::crd::{self, is_set};
+use crate::kube::formats;
+use crate::kube::pods::list;
+use crate::yaml::{Entry, Node, Value, json};
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -21,7 +15,15 @@ enum Bound {
     Most(Measure),
     Above,
     Below,
+    Multiple,
     Pattern,
+    Format,
+    Enum,
+    Types,
+    AllOf,
+    AnyOf,
+    OneOf,
+    Not,
 }
 
 #[derive(Clone, Copy)]
@@ -29,75 +31,185 @@ enum Measure {
     Number,
     Characters,
     Items,
+    Entries,
 }
 
-impl<'a> Bounds<'a> {
-    pub fn of(schema: &'a Node) -> Option<Self> {
-        let is_set = |flag| super::types::is_set(schema, flag);
-        let bound = |keyword: &str| match keyword {
-            "minimum" if is_set("exclusiveMinimum") => Some(Bound::Above),
-            "maximum" if is_set("exclusiveMaximum") => Some(Bound::Below),
-            "minimum" => Some(Bound::Least(Measure::Number)),
-            "maximum" => Some(Bound::Most(Measure::Number)),
-            "minLength" => Some(Bound::Least(Measure::Characters)),
-            "maxLength" => Some(Bound::Most(Measure::Characters)),
-            "minItems" => Some(Bound::Least(Measure::Items)),
-            "maxItems" => Some(Bound::Most(Measure::Items)),
-            "pattern" => Some(Bound::Pattern),
-            _ => None,
-        };
-        let each: Vec<_> =
-            schema.entries().iter().filter_map(|entry| Some((bound(&entry.key)?, &entry.value))).collect();
-        (!each.is_empty()).then(|| Self { each, pattern: OnceLock::new() })
-    }
+/// A JSON Schema may name several.
+pub fn types_of(schema: &Node) -> impl Iterator<Item = &str> {
+    schema.get("type").into_iter().flat_map(|own| own.as_str().into_iter().chain(own.items().iter().map(Node::text)))
+}
 
-    /// Reports the first bound that `node` breaks.
-    pub fn check(&self, subject: &Subject, node: &Node) {
-        // The server sees the decrypted value.
-        if node.as_str().is_some_and(sops::is_ciphertext) {
-            return;
-        }
-        let broken = self.each.iter().find(|(bound, limit)| self.holds(*bound, limit, node) == Some(false));
-        let Some((bound, limit)) = broken else { return };
-        let actual = match node.as_list() {
-            Some(list) => format!("has {}", list.len()),
-            None => format!("is {}", subject.quote(node)),
-        };
-        let fault = format!("must {}, but {actual}", bound.demand(limit));
-        let finding = super::finding_on(subject, node, &fault, "change the value to one that the CRD allows");
-        subject.report_on(node, finding.with_related(limit.span, "the CRD demands it here"));
-    }
+/// Each with its value in the schema.
+fn bounds_of(schema: &Node) -> impl Iterator<Item = (Bound, &Node)> {
+    let bound = move |Entry { key, value, .. }: &Entry| match key.as_str() {
+        "minimum" if is_set(schema, "exclusiveMinimum") => Some(Bound::Above),
+        "maximum" if is_set(schema, "exclusiveMaximum") => Some(Bound::Below),
+        "exclusiveMinimum" => Some(Bound::Above),
+        "exclusiveMaximum" => Some(Bound::Below),
+        "minimum" => Some(Bound::Least(Measure::Number)),
+        "maximum" => Some(Bound::Most(Measure::Number)),
+        "minLength" => Some(Bound::Least(Measure::Characters)),
+        "maxLength" => Some(Bound::Most(Measure::Characters)),
+        "minItems" => Some(Bound::Least(Measure::Items)),
+        "maxItems" => Some(Bound::Most(Measure::Items)),
+        "minProperties" => Some(Bound::Least(Measure::Entries)),
+        "maxProperties" => Some(Bound::Most(Measure::Entries)),
+        "multipleOf" => Some(Bound::Multiple),
+        "pattern" => Some(Bound::Pattern),
+        "format" => Some(Bound::Format),
+        "enum" if schema.text_at(&["type"]) != "string" => Some(Bound::Enum),
+        "type" if value.items().iter().filter(|name| name.text() != "null").count() > 1 => Some(Bound::Types),
+        "allOf" => Some(Bound::AllOf),
+        "anyOf" if !is_set(schema, "x-kubernetes-int-or-string") => Some(Bound::AnyOf),
+        "oneOf" => Some(Bound::OneOf),
+        "not" => Some(Bound::Not),
+        _ => None,
+    };
+    schema.entries().iter().filter_map(move |entry| Some((bound(entry)?, &entry.value)))
+}
 
-    /// `None` if the bound says nothing about such a value.
-    fn holds(&self, bound: Bound, limit: &Node, node: &Node) -> Option<bool> {
-        Some(match bound {
-            Bound::Least(measure) => measure.of(node)? >= number(limit)?,
-            Bound::Most(measure) => measure.of(node)? <= number(limit)?,
-            Bound::Above => number(node)? > number(limit)?,
-            Bound::Below => number(node)? < number(limit)?,
-            Bound::Pattern => {
-                let compile = || Pattern::new(&limit.text().into(), limit.span, str::to_owned).ok();
-                self.pattern.get_or_init(compile).as_ref()?.matches_anywhere(node.as_str()?)
+pub fn has_any(schema: &Node) -> bool {
+    bounds_of(schema).next().is_some()
+}
+
+/// Reports the first bound that `node` breaks.
+pub fn check(subject: &Subject, patterns: &Patterns, schema: &Node, node: &Node) {
+    if let Some(pattern) = schema.get("pattern").filter(|_| node.as_str().is_some())
+        && let Err(fault) = patterns.get(pattern.value_text())
+    {
+        let finding = match fault {
+            BadPattern::Invalid(reason) => {
+                let fault = format!("has a pattern that the server refuses: {reason}");
+                finding_on(subject, node, &fault, "correct the CRD")
             }
-        })
+            BadPattern::TooLarge => {
+                finding_on(subject, node, "is not checked: its pattern is too large", "check it by hand").into_warning()
+            }
+        };
+        return subject.report(finding.with_related(pattern.span, "the pattern"));
+    }
+    for (bound, limit) in bounds_of(schema) {
+        let sees_defaults = !matches!(bound, Bound::Least(Measure::Items) | Bound::Most(Measure::Items));
+        let filled = (sees_defaults && node.as_scalar().is_none()).then(|| crd::with_defaults(node, schema));
+        if bound.holds(limit, filled.as_ref().unwrap_or(node), patterns) != Some(false) {
+            continue;
+        }
+        let actual = match (bound, node.as_scalar()) {
+            (_, Some(_)) => format!(", but is {}", subject.quote(node)),
+            (Bound::Least(_) | Bound::Most(_), None) => format!(", but has {}", node.children().count()),
+            _ => String::new(),
+        };
+        let fault = format!("must {}{actual}", bound.demand(limit));
+        let finding = finding_on(subject, node, &fault, "change the value to one that the CRD allows");
+        return subject.report_on(node, finding.with_related(limit.span, "the CRD demands it here"));
+    }
+}
+
+/// For the schemas under `oneOf` and the like. `None` if only the cluster could tell.
+fn fits(schema: &Node, node: &Node, patterns: &Patterns) -> Option<bool> {
+    if stands_in(node.text()) || schema.get("$ref").is_some() {
+        return None;
+    }
+    let mut verdicts = vec![
+        Some(schema.get("type").is_none() || types_of(schema).any(|name| is_of_type(node, name))),
+        schema.get("enum").map_or(Some(true), |values| Bound::Enum.holds(values, node, patterns)),
+    ];
+    verdicts.extend(bounds_of(schema).map(|(bound, limit)| bound.holds(limit, node, patterns)));
+    if node.as_map().is_some() {
+        verdicts.push(Some(list(schema, "required").iter().all(|name| node.get(name.text()).is_some())));
+    }
+    let is_closed = schema.text_at(&["additionalProperties"]) == "false";
+    verdicts.extend(node.entries().iter().map(|entry| match crd::schema_under(schema, &entry.key) {
+        Some(inner) => fits(inner, &entry.value, patterns),
+        None => Some(!is_closed),
+    }));
+    if let Some(inner) = schema.get("items") {
+        verdicts.extend(node.items().iter().map(|item| fits(inner, item, patterns)));
+    }
+    if verdicts.contains(&Some(false)) { Some(false) } else { verdicts.into_iter().try_fold(true, |_, own| own) }
+}
+
+fn is_of_type(node: &Node, name: &str) -> bool {
+    match name {
+        "object" => node.as_map().is_some(),
+        "array" => node.as_list().is_some(),
+        "string" => node.as_str().is_some(),
+        "number" => number(node).is_some(),
+        "integer" => number(node).is_some_and(|number| number.fract() == 0.0),
+        "boolean" => matches!(node.as_scalar().and_then(|scalar| scalar.value()), Some(Value::Bool(_))),
+        _ => node.is_null(),
     }
 }
 
 impl Bound {
+    /// `None` if only the cluster could tell. A bound on another type of value holds.
+    fn holds(self, limit: &Node, node: &Node, patterns: &Patterns) -> Option<bool> {
+        if stands_in(node.text()) {
+            return None;
+        }
+        let compared = |actual: Option<f64>, test: fn(f64, f64) -> bool| {
+            actual.zip(number(limit)).is_none_or(|(actual, limit)| test(actual, limit))
+        };
+        let fitting =
+            || limit.items().iter().map(|form| fits(form, node, patterns).map(usize::from)).sum::<Option<usize>>();
+        Some(match self {
+            Self::Least(measure) => compared(measure.of(node), |actual, limit| actual >= limit),
+            Self::Most(measure) => compared(measure.of(node), |actual, limit| actual <= limit),
+            Self::Above => compared(number(node), |actual, limit| actual > limit),
+            Self::Below => compared(number(node), |actual, limit| actual < limit),
+            Self::Multiple => {
+                compared(number(node), |actual, step| (actual / step - (actual / step).round()).abs() < 1e-9)
+            }
+            Self::Pattern => match node.as_str() {
+                Some(text) => patterns.get(limit.value_text()).ok()?.is_match(text.as_bytes()),
+                None => true,
+            },
+            Self::Format => node.as_str().is_none_or(|text| formats::fits(limit.text(), text)),
+            Self::Enum => limit.items().iter().any(|allowed| json::to_json(allowed) == json::to_json(node)),
+            Self::Types => limit.items().iter().any(|name| is_of_type(node, name.text())),
+            Self::AllOf => fitting()? == limit.items().len(),
+            Self::AnyOf => fitting()? > 0,
+            Self::OneOf => fitting()? == 1,
+            Self::Not => !fits(limit, node, patterns)?,
+        })
+    }
+
     fn demand(self, limit: &Node) -> String {
         let (side, measure) = match self {
             Self::Least(measure) => ("at least", measure),
             Self::Most(measure) => ("at most", measure),
             Self::Above => ("above", Measure::Number),
             Self::Below => ("below", Measure::Number),
+            Self::Multiple => ("a multiple of", Measure::Number),
             Self::Pattern => return format!("match {}", quote(limit.text())),
+            Self::Format => return format!("have the format {}", quote(limit.text())),
+            Self::Enum | Self::Types => {
+                return format!("be one of {}", listed(limit.items().iter().map(json::to_json)));
+            }
+            Self::AllOf => return with_forms("all", limit.items()),
+            Self::AnyOf => return with_forms("at least one", limit.items()),
+            Self::OneOf => return with_forms("exactly one", limit.items()),
+            Self::Not => return with_forms("none", std::slice::from_ref(limit)),
         };
         let count = number(limit).unwrap_or_default() as usize;
         match measure {
             Measure::Number => format!("be {side} {}", limit.text()),
             Measure::Characters => format!("have {side} {}", counted(count, "character")),
             Measure::Items => format!("have {side} {}", counted(count, "item")),
+            Measure::Entries => format!("have {side} {}", counted(count, "key")),
         }
+    }
+}
+
+/// Most forms are told apart by the fields that they require, or by their type or format.
+fn with_forms(how_many: &str, forms: &[Node]) -> String {
+    let name = |form: &Node| match list(form, "required") {
+        [] => ["format", "pattern", "type"].into_iter().find_map(|key| form.get(key)?.as_str().map(quote)),
+        fields => Some(fields.iter().map(|field| quote(field.text())).collect::<Vec<_>>().join(" with ")),
+    };
+    match forms.iter().map(name).collect::<Option<Vec<_>>>() {
+        Some(names) => format!("fit {how_many} of {}", listed(names)),
+        None => format!("fit {how_many} of the CRD's {}", counted(forms.len(), "form")),
     }
 }
 
@@ -107,11 +219,12 @@ impl Measure {
             Self::Number => number(node),
             Self::Characters => Some(node.as_str()?.chars().count() as f64),
             Self::Items => Some(node.as_list()?.len() as f64),
+            Self::Entries => Some(node.as_map()?.len() as f64),
         }
     }
 }
 
-fn number(node: &Node) -> Option<f64> {
+pub fn number(node: &Node) -> Option<f64> {
     match node.as_scalar()?.value()? {
         Value::Int(integer) => Some(integer as f64),
         Value::Float(float) => Some(float),

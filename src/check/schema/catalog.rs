@@ -1,12 +1,14 @@
-//! The kinds that a run knows: Kubernetes' own, and those of the CRDs it has met. A type is read when first used.
+//! The kinds that a run knows: Kubernetes' own, Flux's, and those of the CRDs it has met. A type is read when first used.
 
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::types::Type;
+use super::json_schemas::JsonSchema;
+use super::types::{Reader, Type};
+use crate::cel::{self, Validator};
 use crate::check::Policy;
-use crate::kube::Id;
+use crate::kube::{FluxKind, Id, KubeVersion, ServedKind, crd, flux_kinds};
 use crate::render::{Project, Rendered};
 use crate::yaml::Node;
 
@@ -14,101 +16,174 @@ const TABLE: &str = include_str!("builtin.txt");
 
 /// A kind of object, in all its versions.
 pub struct Kind<'a> {
-    is_cluster_scoped: bool,
+    /// `None` if only a JSON Schema describes it.
+    is_cluster_scoped: Option<bool>,
     pub versions: Vec<Version<'a>>,
-    /// `None` for a built-in kind.
-    pub crd: Option<&'a Node>,
 }
 
 /// One served version of a kind.
 pub struct Version<'a> {
     pub name: &'a str,
-    definition: Option<&'a Node>,
+    pub origin: Origin<'a>,
     shape: OnceLock<Type<'a>>,
+    has_rules: OnceLock<bool>,
+}
+
+/// Where the schema of a version is from.
+pub enum Origin<'a> {
+    /// With the name of its type in the table.
+    Kubernetes(ServedKind, &'static str),
+    Flux(&'static FluxKind),
+    Crd {
+        crd: &'a Node,
+        version: &'a Node,
+    },
+    JsonSchema(&'a JsonSchema),
 }
 
 impl<'a> Version<'a> {
+    fn new(name: &'a str, origin: Origin<'a>) -> Self {
+        Self { name, origin, shape: OnceLock::new(), has_rules: OnceLock::new() }
+    }
+
+    /// As an item of a CRD's `versions`.
+    fn definition(&self) -> Option<&'a Node> {
+        match self.origin {
+            Origin::Kubernetes(..) => None,
+            Origin::Flux(kind) => Some(kind.definition()),
+            Origin::Crd { version, .. } => Some(version),
+            Origin::JsonSchema(schema) => Some(&schema.definition),
+        }
+    }
+
+    pub fn definition_with_rules(&self) -> Option<&'a Node> {
+        let definition = self.definition()?;
+        self.has_rules.get_or_init(|| cel::has_rules(definition)).then_some(definition)
+    }
+
     pub fn shape(&self) -> &Type<'a> {
-        let at = |keys| self.definition.and_then(|definition| definition.at(keys));
         self.shape.get_or_init(|| {
-            let shape = Type::from_crd(at(&["schema", "openAPIV3Schema"]));
-            if at(&["subresources", "status"]).is_some() { shape.with_any_status() } else { shape }
+            let schema = self.definition().and_then(crd::schema_of);
+            let shape = match (&self.origin, schema) {
+                (Origin::Kubernetes(_, name), _) => Type::Named(name),
+                (Origin::JsonSchema(_), Some(root)) => Reader::JsonSchema(root).resource(root),
+                (_, Some(schema)) => Reader::Crd.resource(schema),
+                (_, None) => Type::any_object(),
+            };
+            if self.definition().is_some_and(crd::has_status_subresource) { shape.with_any_status() } else { shape }
         })
     }
 }
 
 /// All kinds that a run can check.
 pub struct Schemas<'a> {
-    /// The version of Kubernetes that the table is from.
-    pub release: &'static str,
-    /// By group and kind.
-    kinds: HashMap<[&'a str; 2], Kind<'a>>,
-    /// The group, version and kind of each built-in kind, in the table's order.
-    pub builtin: Vec<[&'static str; 3]>,
+    pub kube_version: KubeVersion,
+    /// By group, then by kind.
+    groups: HashMap<&'a str, HashMap<&'a str, Kind<'a>>>,
     types: HashMap<&'static str, (&'static str, OnceLock<Type<'a>>)>,
     pub unknown_kind: Type<'a>,
+    pub validator: Validator,
+}
+
+pub fn split(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 impl<'a> Schemas<'a> {
-    /// A CRD that a unit produces wins over one of `--crds`, and that over one of the input.
+    /// A CRD that a unit produces wins over one of `--crds`, that over one of the input, and that over our table.
     pub fn new(project: &'a Project, units: &[&'a Rendered], policy: &'a Policy) -> Self {
-        let mut schemas = Self::builtin();
+        let mut schemas = Self::builtin(policy.kube_version);
         let rendered = units.iter().flat_map(|unit| &unit.manifests).filter(|manifest| manifest.id.kind == CRD);
-        let objects = project.objects.iter().chain(&policy.crds).chain(rendered.map(|manifest| &manifest.node));
-        objects.filter(|object| is_crd(object)).for_each(|crd| schemas.add(crd));
+        let objects = project.objects.iter().chain(&policy.schemas.crds).chain(rendered.map(|manifest| &manifest.node));
+        objects.filter(|object| is_crd(object)).for_each(|crd| schemas.add_crd(crd));
         schemas
     }
 
-    fn builtin() -> Self {
-        let (kinds, builtin, types) = Default::default();
-        let mut schemas = Self { release: "", kinds, builtin, types, unknown_kind: Type::any_object() };
+    fn builtin(kube_version: KubeVersion) -> Self {
+        let (groups, types, validator) = Default::default();
+        let mut schemas = Self { kube_version, groups, types, unknown_kind: Type::any_object(), validator };
+        let mut roots = HashMap::default();
         for line in TABLE.lines() {
             let mut words = line.splitn(3, ' ');
             match std::array::from_fn(|_| words.next().unwrap_or_default()) {
-                ["version", release, _] => schemas.release = release,
                 ["type", name, fields] => drop(schemas.types.insert(name, (fields, OnceLock::new()))),
                 ["kind", api_version, rest] => {
-                    let mut words = rest.split(' ');
-                    let [kind, scope, shape] = std::array::from_fn(|_| words.next().unwrap_or_default());
-                    let (group, name) = api_version.split_once('/').unwrap_or(("", api_version));
-                    let fresh = Kind { is_cluster_scoped: scope == "cluster", versions: Vec::new(), crd: None };
-                    let version = Version { name, definition: None, shape: Type::Named(shape).into() };
-                    schemas.kinds.entry([group, kind]).or_insert(fresh).versions.push(version);
-                    schemas.builtin.push([group, name, kind]);
+                    roots.extend(rest.split_once(' ').map(|(kind, name)| ([api_version, kind], name)));
                 }
                 _ => {}
             }
         }
+        for served in ServedKind::all().filter(|served| served.releases.contains(&kube_version)) {
+            let ServedKind { api_version, kind, is_cluster_scoped, .. } = served;
+            let origin = Origin::Kubernetes(served, roots.get(&[api_version, kind]).copied().unwrap_or_default());
+            schemas.add(api_version, kind, Some(is_cluster_scoped), origin);
+        }
+        for own in flux_kinds() {
+            schemas.add(own.api_version, own.kind, Some(own.is_cluster_scoped), Origin::Flux(own));
+        }
         schemas
     }
 
-    fn add(&mut self, crd: &'a Node) {
-        let served = crd.at(&["spec", "versions"]).map_or(&[][..], Node::items).iter();
-        let versions = served.filter(|version| version.text_at(&["served"]) == "true").map(|version| Version {
-            name: version.text_at(&["name"]),
-            definition: Some(version),
-            shape: OnceLock::new(),
-        });
-        let is_cluster_scoped = crd.text_at(&["spec", "scope"]) == "Cluster";
-        let kind = Kind { is_cluster_scoped, versions: versions.collect(), crd: Some(crd) };
+    fn add(&mut self, api_version: &'a str, kind: &'a str, is_cluster_scoped: Option<bool>, origin: Origin<'a>) {
+        let (group, name) = split(api_version);
+        let known = self.groups.entry(group).or_default().entry(kind);
+        known.or_insert(Kind { is_cluster_scoped, versions: Vec::new() }).versions.push(Version::new(name, origin));
+    }
+
+    fn add_crd(&mut self, crd: &'a Node) {
+        let read = |version: &'a Node| Version::new(version.text_at(&["name"]), Origin::Crd { crd, version });
+        let is_cluster_scoped = Some(crd.text_at(&["spec", "scope"]) == "Cluster");
+        let kind = Kind { is_cluster_scoped, versions: crd::served_versions(crd).map(read).collect() };
         // A patch of a CRD looks like one, but defines nothing.
         if !kind.versions.is_empty() {
-            self.kinds.insert([crd.text_at(&["spec", "group"]), crd.text_at(&["spec", "names", "kind"])], kind);
+            let group = self.groups.entry(crd.text_at(&["spec", "group"])).or_default();
+            group.insert(crd.text_at(&["spec", "names", "kind"]), kind);
         }
     }
 
-    pub fn kind(&self, id: &'a Id) -> Option<&Kind<'a>> {
-        self.kinds.get(&[id.group(), id.kind.as_str()])
+    pub fn add_json_schema(&mut self, schema: &'a JsonSchema) {
+        self.add(&schema.api_version, &schema.kind, None, Origin::JsonSchema(schema));
+    }
+
+    pub fn kind(&self, group: &str, kind: &str) -> Option<&Kind<'a>> {
+        self.groups.get(group)?.get(kind)
+    }
+
+    pub fn kinds_in(&self, group: &str) -> impl Iterator<Item = (&'a str, &Kind<'a>)> {
+        self.groups.get(group).into_iter().flatten().map(|(name, kind)| (*name, kind))
+    }
+
+    pub fn version(&self, id: &Id) -> Option<&Version<'a>> {
+        self.kind(id.group(), &id.kind)?.versions.iter().find(|version| version.name == id.version())
+    }
+
+    /// `None` if nothing here says.
+    pub fn scope(&self, group: &str, kind: &str) -> Option<Scope> {
+        let is_cluster_scoped = self.kind(group, kind).and_then(|kind| kind.is_cluster_scoped);
+        let is_cluster_scoped = is_cluster_scoped.or_else(|| is_well_known(group).then(|| kind.starts_with("Cluster")));
+        Some(if is_cluster_scoped? { Scope::Cluster } else { Scope::Namespace })
     }
 
     pub fn is_cluster_scoped(&self, id: &Id) -> bool {
-        let kinds: &HashMap<[&str; 2], Kind<'a>> = &self.kinds;
-        kinds.get(&[id.group(), id.kind.as_str()]).map_or(id.is_cluster_scoped, |kind| kind.is_cluster_scoped)
+        self.scope(id.group(), &id.kind).map_or(id.is_cluster_scoped, |scope| scope == Scope::Cluster)
     }
 
     pub fn named(&self, name: &str) -> &Type<'a> {
-        self.types.get(name).map_or(&Type::Any, |(fields, shape)| shape.get_or_init(|| Type::from_table(fields)))
+        let known = self.types.get(name);
+        known.map_or(&Type::Any, |(fields, shape)| shape.get_or_init(|| Type::from_table(fields, self.kube_version)))
     }
+}
+
+/// Where the objects of a kind live.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Cluster,
+    Namespace,
+}
+
+/// The groups that other objects refer to, in which the name of a kind tells its scope.
+fn is_well_known(group: &str) -> bool {
+    matches!(group, "cert-manager.io" | "external-secrets.io" | "monitoring.coreos.com" | "bitnami.com")
 }
 
 const CRD: &str = "CustomResourceDefinition";
@@ -124,7 +199,7 @@ mod tests {
     fn names_in<'a>(shape: &Type<'a>) -> Vec<&'a str> {
         match shape {
             Type::Named(name) => vec![name],
-            Type::List(inner) | Type::Map(inner) => names_in(inner),
+            Type::List(inner, _) | Type::Map(inner) => names_in(inner),
             Type::Record(record) => record.fields.iter().flat_map(|field| names_in(&field.shape)).collect(),
             _ => Vec::new(),
         }
@@ -132,13 +207,16 @@ mod tests {
 
     #[test]
     fn the_table_defines_every_type_that_it_names() {
-        let schemas = Schemas::builtin();
-        let roots = schemas.kinds.values().flat_map(|kind| &kind.versions).map(Version::shape);
-        let shapes = schemas.types.keys().map(|name| schemas.named(name)).chain(roots).chain([&schemas.unknown_kind]);
-        let names: Vec<_> = shapes.flat_map(names_in).collect();
-        assert!(names.len() > 500);
-        for name in names {
-            assert!(schemas.types.contains_key(name), "{name}");
+        for version in std::iter::successors(Some(KubeVersion::OLDEST), |version| version.next()) {
+            let schemas = Schemas::builtin(version);
+            let kinds = schemas.groups.values().flat_map(|group| group.values());
+            let roots = kinds.flat_map(|kind| &kind.versions).map(Version::shape);
+            let names: Vec<_> =
+                schemas.types.keys().map(|name| schemas.named(name)).chain(roots).flat_map(names_in).collect();
+            assert!(names.len() > 500);
+            for name in names {
+                assert!(schemas.types.contains_key(name), "{name}");
+            }
         }
     }
 }

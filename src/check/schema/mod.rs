@@ -1,80 +1,81 @@
-//! `schema`
+//! `schema` and `deprecated-api`
 
 mod bounds;
 mod catalog;
+mod demands;
+mod given;
+mod json_schemas;
+mod kinds;
 mod required;
+mod rules;
 mod types;
 mod walk;
 mod workloads;
 
-pub use catalog::{Schemas, is_crd};
+pub use catalog::{Schemas, Scope, split};
+pub use given::GivenSchemas;
+pub use kinds::mistake;
 
 use super::Rule;
-use super::subject::Subject;
-use crate::diag::{Diagnostic, Span, closest};
+use super::subject::{Role, Subject};
+use crate::diag::{Diagnostic, Span};
 use crate::yaml::Node;
+use catalog::Origin;
 
-/// Returns what substitution made something other than the string it must be, which is for `type-change`.
+/// Returns what substitution made a value that the schema refuses, which is for `type-change`.
 pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> {
     let id = &subject.manifest.id;
-    let kind = schemas.kind(id);
-    let version = kind.and_then(|kind| kind.versions.iter().find(|version| version.name == id.version()));
-    match (version, kind.and_then(|kind| kind.crd)) {
-        (Some(_), None) => {
-            workloads::check(subject);
-            required::check(subject);
-        }
-        (Some(_), Some(_)) => {}
-        (None, Some(crd)) => {
-            let span = subject.root.get("apiVersion").map_or(Span::NONE, |node| node.span);
-            let message = format!("the CRD does not serve `{}`", subject.view.id().api_version);
-            let finding = Rule::Schema.error(span, message).with_help("use a version that it serves");
-            subject.report(finding.with_related(crd.at(&["spec", "versions"]).unwrap_or(crd).span, "its versions"));
-        }
-        (None, None) => check_unknown_kind(subject, schemas),
-    }
-    let shape = version.map_or(&schemas.unknown_kind, |version| version.shape());
-    walk::check(subject, schemas, shape)
-}
-
-/// A kind that nothing here defines may be a custom or a newer one. Only a slip for a built-in one is certain.
-fn check_unknown_kind(subject: &Subject, schemas: &Schemas) {
-    let (id, builtin) = (&subject.manifest.id, &schemas.builtin);
-    // The group of a custom resource has a dot.
-    if id.group().contains('.') && builtin.iter().all(|[group, ..]| *group != id.group()) {
-        return;
-    }
-    let same_kind = || builtin.iter().rev().filter(|[.., kind]| id.kind == *kind);
-    let siblings = builtin.iter().filter(|[group, version, _]| [*group, *version] == [id.group(), id.version()]);
-    let (field, help) = match same_kind().find(|[group, ..]| *group == id.group()).or_else(|| same_kind().next()) {
-        Some(["", version, _]) => ("apiVersion", format!("use `{version}`")),
-        Some([group, version, _]) => ("apiVersion", format!("use `{group}/{version}`")),
-        None => match closest(&id.kind, siblings.map(|[.., kind]| *kind)) {
-            Some(kind) => ("kind", format!("did you mean `{kind}`?")),
-            None if id.kind == "PodSecurityPolicy" => ("kind", "it was removed; use Pod Security labels".into()),
-            None => return,
-        },
+    let Some(version) = schemas.version(id) else {
+        mistake(&id.api_version, &id.kind, schemas).into_iter().for_each(|mistake| kinds::report(subject, mistake));
+        return walk::check(subject, schemas, &schemas.unknown_kind);
     };
-    let shown = subject.view.id();
-    let message = format!("Kubernetes {} has no `{}` in `{}`", schemas.release, shown.kind, shown.api_version);
-    let finding = Rule::Schema.error(subject.root.get(field).map_or(Span::NONE, |node| node.span), message);
-    subject.report(finding.with_optional_help((shown.kind == id.kind).then_some(help)));
+    kinds::check_deprecation(subject, version, schemas);
+    if matches!(version.origin, Origin::Kubernetes(..)) {
+        workloads::check(subject);
+        required::check(subject);
+    }
+    let before = subject.error_count();
+    let retyped = walk::check(subject, schemas, version.shape());
+    // The server, too, leaves the rules out while the types are wrong.
+    if let Some(definition) = version.definition_with_rules()
+        && subject.error_count() == before
+        && retyped.is_empty()
+        && subject.role == Role::Output
+    {
+        rules::check(subject, &schemas.validator, definition);
+    }
+    retyped
 }
 
 fn report(subject: &Subject, node: &Node, fault: &str, help: &str) {
     subject.report_on(node, finding_on(subject, node, fault, help));
 }
 
+/// A map or a list starts on the line after its key, which says more.
+fn place_of(subject: &Subject, node: &Node) -> Span {
+    match node.as_scalar() {
+        _ if std::ptr::eq(node, subject.root) => subject.manifest.span(),
+        Some(_) => node.span,
+        None => subject.key_span(node),
+    }
+}
+
 fn finding_on(subject: &Subject, node: &Node, fault: &str, help: &str) -> Diagnostic {
-    let span = if node.as_scalar().is_some() { node.span } else { subject.key_span(node) };
-    let message = format!("`{}` {fault}", subject.view.path(node));
-    Rule::Schema.error(span, message).with_help(help)
+    let message = match subject.view.path(node) {
+        path if path.is_empty() => format!("the object {fault}"),
+        path => format!("`{path}` {fault}"),
+    };
+    Rule::Schema.error(place_of(subject, node), message).with_help(help)
 }
 
 fn report_missing(subject: &Subject, holder: &Node, field: &str) {
-    let (span, path) = match subject.view.path(holder) {
-        path if path.is_empty() => (subject.manifest.span(), field.to_owned()),
-        path => (subject.key_span(holder), format!("{path}.{field}")),
+    if subject.role == Role::Input {
+        return;
+    }
+    let path = match subject.view.path(holder) {
+        path if path.is_empty() => field.to_owned(),
+        path => format!("{path}.{field}"),
     };
-    subject.report(Rule::Schema.error(span, format!("the required field `{path}` is missing")).with_help("add it"));
+    let finding = Rule::Schema.error(place_of(subject, holder), format!("the required field `{path}` is missing"));
+    subject.report(finding.with_help("add it"));
 }

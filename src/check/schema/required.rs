@@ -56,8 +56,18 @@ fn check_secret(subject: &Subject) {
         "kubernetes.io/ssh-auth" => &["ssh-privatekey"],
         _ => &[],
     };
+    let has = |key| subject.manifest.data().any(|entry| entry.key == key);
+    match root.text_at(&["type"]) {
+        "kubernetes.io/basic-auth" if !has("username") && !has("password") => {
+            report_missing(subject, root, "data.username")
+        }
+        "kubernetes.io/service-account-token" => {
+            require(subject, root, &["metadata", "annotations", "kubernetes.io/service-account.name"]);
+        }
+        _ => {}
+    }
     let maps = || ["data", "stringData"].into_iter().filter_map(|field| root.get(field));
-    for key in keys.iter().filter(|key| maps().all(|map| map.get(key).is_none())) {
+    for key in keys.iter().filter(|key| !has(**key)) {
         report_missing(subject, maps().next().unwrap_or(root), key);
     }
 }

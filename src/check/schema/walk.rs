@@ -1,25 +1,18 @@
 //! Compares a tree with its type.
 
-use base64::Engine;
-use base64::alphabet::STANDARD;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use foldhash::HashSet;
 
-use super::Schemas;
-use super::types::{Record, Type};
-use crate::check::subject::Subject;
+use super::types::{Record, Type, Uniqueness};
+use super::{Schemas, bounds, demands, finding_on};
+use crate::check::subject::{Subject, stands_in};
 use crate::check::{Rule, values};
-use crate::diag::did_you_mean;
-use crate::flux::sops;
-use crate::kube::quantity;
-use crate::yaml::{Entry, Map, Node, Scalar, Value};
+use crate::helm_release::Author;
+use crate::kube::{formats, quantity};
+use crate::yaml::{Entry, Node, Scalar, Value, json};
 
-/// As lenient as Go's decoder.
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
-
+/// Returns what substitution made a value that the schema refuses.
 pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>, shape: &Type<'a>) -> Vec<&'a Node> {
-    let is_builtin = schemas.kind(&subject.manifest.id).is_some_and(|kind| kind.crd.is_none());
-    let mut walk = Walk { subject, schemas, is_builtin, retyped: Vec::new() };
+    let mut walk = Walk { subject, schemas, is_builtin: false, retyped: Vec::new() };
     walk.visit(subject.root, shape);
     walk.retyped
 }
@@ -27,7 +20,7 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>, shape: &Type<'a>)
 struct Walk<'s, 'a> {
     subject: &'s Subject<'a>,
     schemas: &'s Schemas<'a>,
-    /// Go cannot tell an empty string from an absent one.
+    /// The server reads this part into a Go type, which cannot tell null or an empty string from an absent value.
     is_builtin: bool,
     retyped: Vec<&'a Node>,
 }
@@ -35,35 +28,34 @@ struct Walk<'s, 'a> {
 impl<'a> Walk<'_, 'a> {
     fn visit(&mut self, node: &'a Node, shape: &Type<'a>) {
         if node.is_null() {
-            return;
+            return self.null(node, shape);
         }
         let value = || node.as_scalar().and_then(Scalar::value);
         match (shape, node.as_str()) {
             (Type::Any, _) | (Type::String | Type::IntOrString, Some(_)) => {}
-            (Type::Named(name), _) => self.visit(node, self.schemas.named(name)),
-            (Type::Bounded(bounded), _) => {
-                let (shape, bounds) = &**bounded;
-                self.visit(node, shape);
-                bounds.check(self.subject, node);
+            (Type::Named(name), _) => self.builtin(node, name),
+            (Type::Nullable(inner), _) => self.visit(node, inner),
+            (Type::Ref(reference), _) => self.visit(node, reference.shape()),
+            (Type::Bounded(inner, schema), _) => {
+                let before = self.subject.error_count();
+                self.visit(node, inner);
+                if self.subject.error_count() == before {
+                    bounds::check(self.subject, &self.schemas.validator.patterns, schema, node);
+                }
             }
-            (Type::Record(record), _) => match node.as_map() {
-                Some(map) => self.record(node, map, record),
-                None => self.mistyped(node, "a map"),
-            },
+            (Type::Record(record), _) if node.as_map().is_some() => self.record(node, record),
             (Type::Map(inner), _) if node.as_map().is_some() => {
                 node.children().for_each(|child| self.visit(child, inner))
             }
-            (Type::List(inner), _) if node.as_list().is_some() => {
-                node.children().for_each(|child| self.visit(child, inner))
-            }
-            (Type::Map(_), _) => self.mistyped(node, "a map"),
-            (Type::List(_), _) => self.mistyped(node, "a list"),
+            (Type::List(inner, uniqueness), _) if node.as_list().is_some() => self.list(node, inner, uniqueness),
+            (Type::Record(_) | Type::Map(_), _) => self.mistyped(node, "a map"),
+            (Type::List(..), _) => self.mistyped(node, "a list"),
             (Type::String | Type::Base64 | Type::OneOf(_), None) => match self.subject.view.change_of(node) {
                 Some(_) => self.retyped.push(node),
                 None => self.mistyped(node, "a string"),
             },
             (Type::Base64, Some(text)) => {
-                if BASE64.decode(text.replace(['\n', '\r'], "")).is_err() {
+                if formats::base64(text).is_none() {
                     self.report(node, "is not base64", "encode it; a Secret takes plain text under `stringData`");
                 }
             }
@@ -98,38 +90,146 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn record(&mut self, node: &'a Node, map: &'a Map, record: &Record<'a>) {
-        let mut unknown = Vec::new();
-        for entry in map.iter() {
-            match record.field(&entry.key) {
-                Some(field) => self.visit(&entry.value, &field.shape),
-                None if record.keeps_unknown || entry.key == "sops" && sops::has_envelope(node) => {}
-                None => unknown.push(entry),
-            }
+    fn builtin(&mut self, node: &'a Node, name: &str) {
+        let (outer, shape) = (std::mem::replace(&mut self.is_builtin, true), self.schemas.named(name));
+        self.visit(node, shape);
+        self.is_builtin = outer;
+        // A misspelled field would be reported again as a missing one.
+        if let Type::Record(record) = shape
+            && node.as_map().is_some_and(|map| map.keys().all(|key| record.field(key).is_some()))
+        {
+            demands::check(self.subject, name, node);
         }
-        unknown.iter().for_each(|entry| self.unknown(entry, record));
-        for field in record.fields.iter().filter(|field| field.is_required) {
-            let is_blank =
-                |value: &Node| value.is_null() && !field.is_nullable || self.is_builtin && value.as_str() == Some("");
-            let is_misspelled = |entry: &&Entry| did_you_mean(&entry.key, [field.name]).is_some();
-            match map.get(field.name) {
-                // `type-change` reports a null that substitution made.
-                Some(value) if values::is_accidental_null(self.subject, value) => {}
-                Some(value) if is_blank(value) => self.report(value, "is required, but is empty", "give it a value"),
-                None if !unknown.iter().any(is_misspelled) => super::report_missing(self.subject, node, field.name),
-                _ => {}
+    }
+
+    /// A null in a field of a custom resource is dropped by client-side apply only.
+    fn null(&mut self, node: &'a Node, shape: &Type<'a>) {
+        match shape {
+            _ if self.is_builtin => {}
+            Type::Any | Type::Nullable(_) | Type::Named(_) => {}
+            Type::Bounded(inner, _) => self.null(node, inner),
+            Type::Ref(reference) => self.null(node, reference.shape()),
+            _ if values::is_accidental_null(self.subject, node) => {
+                self.retyped.extend(self.subject.is_applied_by_flux().then_some(node));
+            }
+            _ => {
+                let fault = "is null, which server-side apply refuses here";
+                self.subject.report_of_server_side(finding_on(
+                    self.subject,
+                    node,
+                    fault,
+                    "give it a value, or remove it",
+                ));
             }
         }
     }
 
-    fn unknown(&self, entry: &Entry, record: &Record) {
-        let view = &self.subject.view;
-        let help = match did_you_mean(&entry.key, record.fields.iter().map(|field| field.name)) {
-            Some(suggestion) if view.show_key(entry) == entry.key => suggestion,
+    fn record(&mut self, node: &'a Node, record: &Record<'a>) {
+        let mut meant = Vec::new();
+        for entry in node.entries() {
+            match record.field(&entry.key) {
+                Some(field) if record.required.contains(&field.name) && self.is_blank(&entry.value, &field.shape) => {
+                    self.refuse_null(&entry.value, "is required, but is empty", "give it a value");
+                }
+                Some(field) => self.visit(&entry.value, &field.shape),
+                None if record.keeps_unknown || entry.key == "sops" && crate::flux::sops::has_envelope(node) => {}
+                None => meant.extend(self.unknown(entry, record)),
+            }
+        }
+        for name in record.required.iter().filter(|name| node.get(name).is_none() && !meant.contains(name)) {
+            super::report_missing(self.subject, node, name);
+        }
+    }
+
+    fn is_blank(&self, value: &Node, shape: &Type) -> bool {
+        value.is_null() && !matches!(shape, Type::Nullable(_)) || self.is_builtin && value.as_str() == Some("")
+    }
+
+    /// `type-change` reports a null that substitution made.
+    fn refuse_null(&mut self, node: &'a Node, fault: &str, help: &str) {
+        if values::is_accidental_null(self.subject, node) {
+            self.retyped.push(node)
+        } else {
+            self.report(node, fault, help)
+        }
+    }
+
+    fn list(&mut self, node: &'a Node, inner: &Type<'a>, uniqueness: &Uniqueness) {
+        for item in node.items() {
+            if item.is_null() && !self.takes_null_item(inner, uniqueness) {
+                self.refuse_null(item, "is null, which this list cannot hold", "fill the item in, or remove its `-`");
+            } else {
+                self.visit(item, inner);
+            }
+        }
+        if node.items().len() > 1 {
+            self.check_repeats(node, uniqueness);
+        }
+    }
+
+    /// Go reads a null item as an empty one.
+    fn takes_null_item(&self, shape: &Type<'a>, uniqueness: &Uniqueness) -> bool {
+        match shape {
+            _ if !matches!(uniqueness, Uniqueness::None) => false,
+            Type::Any | Type::Nullable(_) | Type::Ref(_) => true,
+            Type::Named("core.v1.Toleration" | "core.v1.EnvFromSource" | "core.v1.PersistentVolumeClaim") => false,
+            Type::Named(name) => {
+                !matches!(self.schemas.named(name), Type::Record(record) if !record.required.is_empty())
+            }
+            _ => self.is_builtin,
+        }
+    }
+
+    fn check_repeats(&self, list: &Node, uniqueness: &Uniqueness) {
+        let identify = |item: &'_ Node| -> Option<Vec<String>> {
+            match uniqueness {
+                Uniqueness::None => None,
+                Uniqueness::Value => Some(vec![json::to_json(item).to_string()]),
+                Uniqueness::Keys(keys) => {
+                    let part = |(key, default): &(&str, &str)| {
+                        item.get(key).filter(|own| !own.is_null()).map_or(*default, Node::text).to_owned()
+                    };
+                    Some(keys.iter().map(part).collect())
+                }
+            }
+        };
+        let mut seen = HashSet::default();
+        for item in list.items().iter().filter(|item| !item.is_null()) {
+            let Some(parts) = identify(item) else { return };
+            if parts.iter().any(|part| stands_in(part)) || seen.insert(parts) {
+                continue;
+            }
+            let (place, sameness) = match uniqueness {
+                Uniqueness::Keys(keys) => {
+                    let names: Vec<_> = keys.iter().map(|(key, _)| format!("`{key}`")).collect();
+                    (
+                        keys.iter().find_map(|(key, _)| item.get(key)).unwrap_or(item),
+                        format!("has the {} of", names.join(" and ")),
+                    )
+                }
+                _ => (item, "repeats".to_owned()),
+            };
+            let message = format!("`{}` {sameness} an earlier item", self.subject.view.path(item));
+            let finding = Rule::Schema.error(place.span, message).with_help("remove or change one of them");
+            if self.is_builtin {
+                self.subject.report_of_server_side(finding);
+            } else {
+                self.subject.report(finding);
+            }
+        }
+    }
+
+    /// Returns the field that was probably meant.
+    fn unknown(&self, entry: &Entry, record: &Record<'a>) -> Option<&'a str> {
+        let (view, meant) = (&self.subject.view, record.closest(&entry.key));
+        let help = match meant {
+            Some(meant) if view.show_key(entry) == entry.key => format!("did you mean `{meant}`?"),
             _ => "remove it, or check its indentation".into(),
         };
         let finding = Rule::Schema.error(entry.key_span, format!("unknown field `{}`", view.path(&entry.value)));
-        self.subject.report(finding.with_help(help));
+        // Helm lets the server drop the field, unless it applies server-side.
+        self.subject.report_by(finding.with_help(help), &[Author::User]);
+        meant
     }
 
     fn mistyped(&self, node: &Node, wanted: &str) {

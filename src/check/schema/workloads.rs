@@ -5,12 +5,11 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 
 use super::{report, report_missing};
-use crate::check::Rule;
 use crate::check::subject::Subject;
 use crate::kube::pods::{self, list};
 use crate::yaml::Node;
 
-const PORTS: RangeInclusive<i64> = 1..=65535;
+pub const PORTS: RangeInclusive<i64> = 1..=65535;
 const IDS: RangeInclusive<i64> = 0..=i32::MAX as i64;
 
 pub fn check(subject: &Subject) {
@@ -26,8 +25,16 @@ pub fn check(subject: &Subject) {
     if let Some(containers) = pod.get("containers").filter(|own| own.as_list().is_some_and(|own| own.is_empty())) {
         report(subject, containers, "is empty", "add a container");
     }
-    check_unique(subject, pods::containers(pod));
-    let mut volumes = check_unique(subject, list(pod, "volumes").iter());
+    // Under Flux the walk reports a name that is repeated within one list.
+    let mut names = HashSet::default();
+    let once = list(pod, "containers")
+        .iter()
+        .filter(|own| !subject.is_applied_by_flux() || names.insert(own.text_at(&["name"])));
+    check_unique(subject, list(pod, "initContainers").iter().chain(once));
+    if !subject.is_applied_by_flux() {
+        check_unique(subject, list(pod, "volumes").iter());
+    }
+    let mut volumes: HashSet<_> = list(pod, "volumes").iter().map(|volume| volume.text_at(&["name"])).collect();
     let claims = subject.root.at(&["spec", "volumeClaimTemplates"]).map_or(&[][..], Node::items);
     volumes.extend(claims.iter().map(|claim| claim.text_at(&["metadata", "name"])));
     for source in list(pod, "volumes").iter().flat_map(Node::children) {
@@ -101,32 +108,25 @@ fn check_ids(subject: &Subject, holder: &Node) {
 }
 
 fn check_env(subject: &Subject, container: &Node) {
-    let mut seen = HashSet::default();
     for variable in list(container, "env") {
         if let Some(source) =
             variable.get("valueFrom").filter(|own| !own.is_null() && !variable.text_at(&["value"]).is_empty())
         {
             report(subject, source, "cannot be set together with `value`", "remove one of them");
         }
-        if let Some(name) = variable.get("name").filter(|name| !seen.insert(name.text())) {
-            let message = format!("the container sets {} twice, which server-side apply refuses", subject.quote(name));
-            subject.report_on(name, Rule::Schema.warning(name.span, message).with_help("remove one of them"));
-        }
     }
 }
 
-/// Returns the names of the items.
-fn check_unique<'a>(subject: &Subject, items: impl Iterator<Item = &'a Node>) -> HashSet<&'a str> {
+pub fn check_unique<'a>(subject: &Subject, items: impl Iterator<Item = &'a Node>) {
     let mut seen = HashSet::default();
     for name in items.filter_map(|item| item.get("name")).filter(|name| !name.value_text().is_empty()) {
         if !seen.insert(name.text()) {
             report(subject, name, &format!("is {}, as is an earlier one", subject.quote(name)), "rename one of them");
         }
     }
-    seen
 }
 
-fn check_range(subject: &Subject, node: Option<&Node>, range: RangeInclusive<i64>, help: &str) {
+pub fn check_range(subject: &Subject, node: Option<&Node>, range: RangeInclusive<i64>, help: &str) {
     let is_outside =
         |node: &&Node| node.as_str().is_none() && node.text().parse().is_ok_and(|own| !range.contains(&own));
     if let Some(node) = node.filter(is_outside) {

@@ -1,13 +1,12 @@
 //! Finds the rendered object that a dangling reference was probably meant for, in bounded time.
 
-use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
-use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use super::inventory::{Inventory, Product};
-use super::references::{is_target_kind, required_by, target_of};
+use super::needs;
+use crate::check::inventory::{Inventory, Product};
+use crate::check::slips::{LONGEST_NAME, Slips, is_slip};
 use crate::kube::Identity;
 use crate::render::Rendered;
 
@@ -29,9 +28,14 @@ pub struct NearMiss<'a> {
     pub miss: Miss,
 }
 
-fn without_hash(product: Product<'_>) -> Option<&str> {
+pub fn without_hash(product: Product<'_>) -> Option<&str> {
     let manifest = product.manifest;
     if manifest.is_hashed { manifest.id.name.rsplit_once('-').map(|(name, _)| name) } else { None }
+}
+
+/// Such an object is a suspect if nothing refers to it.
+fn exists_to_be_named(kind: &str) -> bool {
+    matches!(kind, "ConfigMap" | "Secret" | "ServiceAccount" | "Role" | "ClusterRole") || kind.ends_with("Repository")
 }
 
 /// The objects of the referrer's own unit that nothing there refers to, where a looser likeness is enough.
@@ -49,10 +53,9 @@ impl<'a> Neighbours<'a> {
         const MOST_COMPARED: usize = 100;
         let unit = self.unit;
         let orphans = self.orphans.get_or_init(|| {
-            let targets =
-                |manifest| required_by(manifest).into_iter().map(move |needed| target_of(&needed, unit, manifest));
+            let targets = |manifest| needs::of(unit, manifest, inventory.schemas).into_iter().map(|need| need.target);
             let used: HashSet<_> = unit.manifests.iter().flat_map(targets).collect();
-            let candidates = unit.manifests.iter().filter(|manifest| is_target_kind(&manifest.id.kind));
+            let candidates = unit.manifests.iter().filter(|manifest| exists_to_be_named(&manifest.id.kind));
             let identified =
                 candidates.map(|manifest| (inventory.identity(Product { unit, manifest }), Product { unit, manifest }));
             identified.filter(|(identity, _)| !used.contains(identity)).take(MOST_COMPARED).collect()
@@ -109,15 +112,22 @@ fn is_alike(one: &str, other: &str) -> bool {
     long.len() <= LONGEST_NAME && (long.len() - short.len() <= 2 && has_slips() || (0..words.len()).any(lacks_word))
 }
 
-const LONGEST_NAME: usize = 253;
-/// Shorter names are a single slip apart by chance.
-const SHORTEST_MISSPELLED: usize = 5;
+/// The kinds that are mistaken for each other, such as `Issuer` and `ClusterIssuer`, or two kinds of source.
+fn has_twin_kinds(identity: &Identity) -> bool {
+    identity.group == needs::SOURCES || identity.kind.ends_with("Issuer") || identity.kind.ends_with("SecretStore")
+}
 
-/// The objects of all units. Two names that are one slip apart become equal when each loses at most one
-/// character, so every such spelling is indexed, and a search never meets the other objects.
+fn without_kind(identity: &Identity) -> Identity {
+    let kind = if identity.group == needs::SOURCES { "" } else { identity.kind.trim_start_matches("Cluster") };
+    Identity { kind: kind.into(), ..identity.in_namespace(if kind.is_empty() { &identity.namespace } else { "" }) }
+}
+
+/// The objects of all units, indexed so that a search never meets those that are not near.
 pub struct Lookalikes<'a> {
     /// By identity without the namespace.
     by_name: HashMap<Identity, Product<'a>>,
+    /// By group, name and, unless the kind may have none, namespace.
+    by_any_kind: HashMap<Identity, Product<'a>>,
     by_unhashed: HashMap<Identity, Product<'a>>,
     /// By identity without the name.
     groups: HashMap<Identity, Group<'a>>,
@@ -126,27 +136,16 @@ pub struct Lookalikes<'a> {
 #[derive(Default)]
 struct Group<'a> {
     products: Vec<Product<'a>>,
-    by_spelling: OnceLock<HashMap<u64, usize>>,
-}
-
-/// Hashes of the name, and of the name without each of its characters.
-fn spellings(name: &str) -> impl Iterator<Item = u64> {
-    let count = if (SHORTEST_MISSPELLED..=LONGEST_NAME).contains(&name.len()) { name.len() + 1 } else { 0 };
-    let name = name.as_bytes();
-    let mut spelling = Vec::<u8>::with_capacity(name.len());
-    (0..count).map(move |at| {
-        spelling.clear();
-        spelling.extend(name[..at].iter().chain(name.iter().skip(at + 1)));
-        FixedState::default().hash_one(&spelling)
-    })
+    slips: OnceLock<Slips>,
 }
 
 impl<'a> Lookalikes<'a> {
     pub fn new(products: impl Iterator<Item = (Identity, Product<'a>)>) -> Self {
-        let (by_name, by_unhashed, groups) = Default::default();
-        let mut all = Self { by_name, by_unhashed, groups };
-        for (identity, product) in products.filter(|(identity, _)| is_target_kind(&identity.kind)) {
+        let (by_name, by_any_kind, by_unhashed, groups) = Default::default();
+        let mut all = Self { by_name, by_any_kind, by_unhashed, groups };
+        for (identity, product) in products {
             all.by_name.entry(identity.in_namespace("")).or_insert(product);
+            all.by_any_kind.entry(without_kind(&identity)).or_insert(product);
             if let Some(name) = without_hash(product) {
                 all.by_unhashed.entry(identity.named(name)).or_insert(product);
             }
@@ -160,23 +159,24 @@ impl<'a> Lookalikes<'a> {
         let hashed = self.by_unhashed.get(wanted).map(near(Miss::Hash));
         hashed
             .or_else(|| self.by_name.get(&wanted.in_namespace("")).map(near(Miss::Namespace)))
+            .or_else(|| {
+                self.by_any_kind.get(&without_kind(wanted)).filter(|_| has_twin_kinds(wanted)).map(near(Miss::Kind))
+            })
             .or_else(|| self.misspelled(wanted).map(near(Miss::Spelling)))
+    }
+
+    pub fn is_hashed(&self, unhashed: &Identity) -> bool {
+        self.by_unhashed.contains_key(unhashed)
     }
 
     fn misspelled(&self, wanted: &Identity) -> Option<&Product<'a>> {
         let group = self.groups.get(&wanted.named(""))?;
-        let index = group.by_spelling.get_or_init(|| {
-            let products = group.products.iter().enumerate().rev();
-            products
-                .flat_map(|(at, product)| spellings(&product.manifest.id.name).map(move |hash| (hash, at)))
-                .collect()
-        });
-        let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
-        spellings(&wanted.name).filter_map(|hash| Some(&group.products[*index.get(&hash)?])).find(|product| {
-            // `shard-2` is a sibling of `shard-1`, not a slip for it.
-            let name = product.manifest.id.name.as_str();
-            strsim::osa_distance(name, &wanted.name) == 1 && letters(name) != letters(&wanted.name)
-        })
+        let name = |product: &Product<'a>| product.manifest.id.name.as_str();
+        let slips = group.slips.get_or_init(|| Slips::new(group.products.iter().map(name)));
+        slips
+            .candidates(&wanted.name)
+            .map(|at| &group.products[at])
+            .find(|product| is_slip(name(product), &wanted.name))
     }
 }
 

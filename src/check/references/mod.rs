@@ -1,36 +1,23 @@
 //! `dangling-reference`
 
+mod generated;
+mod namespaces;
+mod near_miss;
+mod needs;
+
 use foldhash::HashSet;
 
-use super::inventory::{Inventory, Producers, RBAC, namespace_of};
-use super::near_miss::{Miss, NearMiss, Neighbours};
-use super::subject::{Subject, quote};
-use super::{Rule, leftovers};
-use crate::diag::{Diagnostic, closest};
-use crate::kube::pods::{self, Reference};
-use crate::kube::{Identity, Manifest};
-use crate::render::Rendered;
+pub use namespaces::Namespaces;
+pub use near_miss::{Lookalikes, Neighbours, without_hash};
+pub use needs::{HELM, SOURCES};
 
-pub fn target_of(reference: &Reference, unit: &Rendered, referrer: &Manifest) -> Identity {
-    let group = if reference.kind.ends_with("Role") { RBAC } else { "" };
-    let namespace = if reference.kind == "ClusterRole" { "" } else { namespace_of(&referrer.id) };
-    Identity::new(&unit.unit.target, group, reference.kind, namespace, reference.name.text())
-}
-
-pub fn is_target_kind(kind: &str) -> bool {
-    matches!(kind, "ConfigMap" | "Secret" | "ServiceAccount" | "Role" | "ClusterRole")
-}
-
-/// What the object cannot work without.
-pub fn required_by(manifest: &Manifest) -> Vec<Reference<'_>> {
-    let mut found = pods::references(manifest);
-    found.retain(|reference| !reference.is_optional);
-    let role = if manifest.id.group() == RBAC { manifest.node.get("roleRef") } else { None };
-    let kind =
-        ["Role", "ClusterRole"].into_iter().find(|kind| role.is_some_and(|role| role.text_at(&["kind"]) == *kind));
-    found.extend(kind.and_then(|kind| Reference::new(kind, role?, "name")));
-    found
-}
+use super::inventory::{Inventory, Producers};
+use super::subject::{Subject, quote, stands_in};
+use super::{Extent, Rule, leftovers};
+use crate::diag::{Diagnostic, Severity, closest};
+use crate::kube::Identity;
+use near_miss::{Miss, NearMiss};
+use needs::{Maker, Need};
 
 /// What Kubernetes itself makes, or Istio in every namespace.
 fn is_built_in(Identity { kind, namespace, name, .. }: &Identity) -> bool {
@@ -46,29 +33,56 @@ fn is_built_in(Identity { kind, namespace, name, .. }: &Identity) -> bool {
 
 pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &Neighbours<'a>) {
     let mut reported = HashSet::default();
-    for reference in required_by(subject.manifest) {
-        let target = target_of(&reference, subject.unit, subject.manifest);
-        let producers = inventory.get(&target);
-        let has_all = |found: &Producers| reference.keys.iter().all(|key| found.keys().contains(key.text()));
+    let named = needs::of(subject.unit, subject.manifest, inventory.schemas);
+    for need in named.into_iter().chain(generated::needs(subject, inventory)) {
+        let (target, producers) = (&need.target, inventory.get(&need.target));
+        let has_all = |found: &Producers| need.keys.iter().all(|(key, _)| found.keys().contains(key));
         if producers.is_some_and(has_all)
-            || is_built_in(&target)
-            || inventory.is_promised(&target)
-            || subject.policy.is_external(&subject.unit.unit, subject.root, &target)
+            || is_built_in(target)
+            || inventory.is_promised(target)
+            || stands_in(&target.namespace)
+            || subject.policy.is_external(&subject.unit.unit, subject.root, target)
         {
             continue;
         }
         match producers {
-            Some(producers) => check_keys(subject, &reference, producers),
+            Some(producers) => check_keys(subject, &need, producers),
             None if reported.insert(target.clone()) => {
-                let near = neighbours.find(&target, inventory).or_else(|| inventory.lookalikes().find(&target));
-                subject.report_on(reference.name, dangling(subject, &reference, near));
+                let near = near_miss(&need, inventory, neighbours);
+                if let Some(severity) = severity(&need, near.as_ref().map(|near| near.miss), inventory) {
+                    let mut finding = dangling(subject, &need, near);
+                    finding.severity = severity;
+                    subject.report_on(need.name, finding);
+                }
             }
             None => {}
         }
     }
 }
 
-fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
+fn near_miss<'a>(need: &Need, inventory: &Inventory<'a>, neighbours: &Neighbours<'a>) -> Option<NearMiss<'a>> {
+    let beside = if need.maker == Maker::Anyone { None } else { neighbours.find(&need.target, inventory) };
+    beside.or_else(|| inventory.lookalikes().find(&need.target))
+}
+
+/// `None` if the absence says too little.
+fn severity(Need { target, maker, .. }: &Need, miss: Option<Miss>, inventory: &Inventory) -> Option<Severity> {
+    let may_exist = *maker != Maker::Repository && inventory.may_come_from_chart(target);
+    match (maker, miss, inventory.extent) {
+        (_, Some(Miss::Unsubstituted | Miss::Hash), _) => Some(Severity::Error),
+        (Maker::Anyone, Some(Miss::Spelling), _) => Some(Severity::Warning),
+        // A name such as `config` or `tls` is in many namespaces, and says nothing about one more.
+        (Maker::Anyone, ..) => None,
+        (_, None | Some(Miss::Namespace), _) if may_exist => None,
+        (_, Some(_), _) | (Maker::Repository, None, Extent::Whole) => Some(Severity::Error),
+        (Maker::SameUnit, None, _) | (_, None, Extent::Whole) | (Maker::Repository, None, Extent::WithGaps) => {
+            Some(Severity::Warning)
+        }
+        (_, None, _) => None,
+    }
+}
+
+fn check_keys(subject: &Subject, need: &Need, producers: &Producers) {
     const MOST_COMPARED: usize = 200;
     let (keys, holder) = (producers.keys(), producers.first);
     if holder.manifest.node.text_at(&["type"]) == "kubernetes.io/service-account-token" {
@@ -77,13 +91,13 @@ fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
     let view = holder.unit.view(holder.manifest);
     let open = holder.manifest.data().take(MOST_COMPARED).filter(|entry| view.show_key(entry) == entry.key);
     let open: Vec<_> = open.map(|entry| entry.key.as_str()).collect();
-    for key in reference.keys.iter().filter(|key| !keys.contains(key.text())) {
-        let message =
-            format!("the {} {} has no key {}", reference.kind, subject.quote(reference.name), subject.quote(key));
+    for (text, key) in need.keys.iter().filter(|(text, _)| !keys.contains(text)) {
+        let shown = if *text == key.text() { subject.quote(key) } else { quote(text) };
+        let message = format!("the {} {} has no key {shown}", need.target.kind, subject.quote(need.name));
         // An empty one is often there for a controller to fill.
         let rule = Rule::DanglingReference;
         let finding = if keys.is_empty() { rule.warning(key.span, message) } else { rule.error(key.span, message) };
-        let help = match closest(key.text(), open.iter().copied()) {
+        let help = match closest(text, open.iter().copied()) {
             Some(near) if !subject.view.is_secret(key) => format!("did you mean `{near}`?"),
             _ => "add the key, mark the reference `optional: true`, or list the object under `external`".into(),
         };
@@ -91,10 +105,11 @@ fn check_keys(subject: &Subject, reference: &Reference, producers: &Producers) {
     }
 }
 
-fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) -> Diagnostic {
-    let (kind, name, span) = (reference.kind, subject.view.show(reference.name), reference.name.span);
-    let referrer = subject.view.id();
-    let namespace = (kind != "ClusterRole").then(|| namespace_of(&referrer));
+fn dangling(subject: &Subject, need: &Need, near: Option<NearMiss>) -> Diagnostic {
+    let (kind, name, span) = (need.target.kind.as_str(), subject.view.show(need.name), need.name.span);
+    let is_own = !need.target.namespace.is_empty() && need.target.namespace == subject.manifest.id.namespace;
+    let shown = if is_own { subject.view.id().namespace } else { subject.unit.secrets.screen(&need.target.namespace) };
+    let namespace = (!shown.is_empty()).then_some(shown.as_str());
     let place = namespace.map(|namespace| format!(" in the namespace `{namespace}`")).unwrap_or_default();
     let message = format!("no unit produces the {kind} {}{place}", quote(&name));
     let Some(NearMiss { product, miss }) = near else {
@@ -105,7 +120,7 @@ fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) ->
     };
     let found = product.unit.view(product.manifest).id();
     // A name that is nearly a secret would give the secret away, and one that equals it all the more.
-    let is_secret = subject.view.is_secret(reference.name);
+    let is_secret = subject.view.is_secret(need.name);
     let other = if is_secret { "one with a similar name".into() } else { quote(&found.name) };
     let finding = |detail: &str| Rule::DanglingReference.error(span, format!("{message}{detail}"));
     let finding = match miss {
@@ -120,7 +135,8 @@ fn dangling(subject: &Subject, reference: &Reference, near: Option<NearMiss>) ->
             .with_help("give both objects the same namespace"),
         Miss::Hash => finding(&format!(", but there is {other}")).with_help(
             "kustomize adds the hash only to references in the same build that spell the name and namespace as the \
-             generator does; match them, or set `disableNameSuffixHash`",
+             generator does, and only in fields that it knows; match them, add the field to `configurations`, or set \
+             `disableNameSuffixHash`",
         ),
         Miss::Kind => finding(&format!(", but there is a {} of that name", found.kind)).with_help("refer to that kind"),
         Miss::Spelling => finding(&format!(", but there is {other}")).with_help("make the two names the same"),

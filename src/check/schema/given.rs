@@ -1,0 +1,93 @@
+//! What `--crds` names: CRDs, or places that have JSON Schemas.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::catalog::{Schemas, is_crd};
+use super::json_schemas::{JsonSchema, Location};
+use crate::diag::{Diagnostic, Files, Result, Span};
+use crate::environment::Environment;
+use crate::kube::pods::list;
+use crate::remote;
+use crate::render::Rendered;
+use crate::source::{Disk, Kind, SourceText, Tree, paths};
+use crate::yaml::{self, Node};
+
+/// Schemas that no unit produces.
+#[derive(Clone, Default)]
+pub struct GivenSchemas {
+    pub(super) crds: Vec<Node>,
+    locations: Vec<Location>,
+}
+
+impl GivenSchemas {
+    /// Adds a file, a folder or a pattern. A path may be relative to `folder`.
+    pub fn add(&mut self, given: &Path, folder: &Path, files: &Files) -> Result<()> {
+        let (text, path) = (given.to_string_lossy(), folder.join(given));
+        if remote::is_http(&text) && !text.contains("{{") {
+            let error = Diagnostic::general("a URL of schemas must be a pattern");
+            return Err(error.with_help("end it as in `/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json`"));
+        } else if text.contains("{{") {
+            let whole = if remote::is_http(&text) { text } else { path.to_string_lossy() };
+            self.locations.push(Location::pattern(&whole)?);
+            return Ok(());
+        }
+        let tree = Tree::unconfined(Arc::new(Disk));
+        let top = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
+        let mut all = if top.is_folder { files_below(top.path, &tree, files)? } else { vec![top.path] };
+        let location = Location::of_files(&all);
+        if top.is_folder {
+            all.retain(|path| paths::is_yaml(path));
+        }
+        let sources = all.iter().map(|path| tree.read_text(path, Span::NONE, files)).collect::<Result<Vec<_>>>()?;
+        match (self.add_crds(&sources, given), location) {
+            (added, None) => added,
+            (Err(error), _) if !error.span.is_none() => Err(error),
+            (_, Some(location)) => {
+                self.locations.push(location);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn add_crds(&mut self, sources: &[SourceText], given: &Path) -> Result<()> {
+        let before = self.crds.len();
+        for source in sources {
+            for document in yaml::parse_all(&source.text, source.start)? {
+                self.crds.extend(list(&document, "items").iter().chain([&document]).filter(|own| is_crd(own)).cloned());
+            }
+        }
+        if self.crds.len() == before {
+            let message = format!("`{}` holds no CustomResourceDefinition of apiextensions.k8s.io/v1", given.display());
+            let help =
+                "JSON Schemas are named as `GROUP/KIND_VERSION.json` or `KIND-GROUP-VERSION.json`, in lower case";
+            return Err(Diagnostic::general(message).with_help(help));
+        }
+        Ok(())
+    }
+
+    /// Those for the objects of `units` that `known` has no schema for. The first place that has one counts.
+    pub(in crate::check) fn json_schemas(
+        &self,
+        units: &[&Rendered],
+        known: &Schemas,
+        environment: &Environment,
+    ) -> Result<Vec<JsonSchema>> {
+        let (mut found, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        for id in units.iter().flat_map(|unit| &unit.manifests).map(|manifest| &manifest.id) {
+            if known.kind(id.group(), &id.kind).is_none() && seen.insert([&id.api_version, &id.kind]) {
+                let find = |location: &Location| location.find(id, known.kube_version, environment).transpose();
+                found.extend(self.locations.iter().find_map(find).transpose()?);
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn files_below(folder: PathBuf, tree: &Tree, files: &Files) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for (path, kind) in tree.list(&folder).map_err(|error| error.at(Span::NONE, &folder, files))? {
+        if kind == Kind::Folder { found.extend(files_below(path, tree, files)?) } else { found.push(path) }
+    }
+    Ok(found)
+}
