@@ -3,7 +3,7 @@
 use super::Rule;
 use super::inventory::{Inventory, Product};
 use super::subject::Subject;
-use crate::helm_release::Role;
+use crate::helm::Role;
 use crate::yaml::Node;
 
 /// Which of two colliding objects gets the finding.

@@ -52,8 +52,8 @@ pub fn check_values(subject: &Subject, is_variable: &dyn Fn(&str) -> bool) {
     {
         return;
     }
-    let containers = pods::spec(manifest).into_iter().flat_map(pods::containers);
-    let variables = containers.clone().flat_map(|container| pods::list(container, "env"));
+    let containers: Vec<_> = pods::spec(manifest).into_iter().flat_map(pods::containers).collect();
+    let variables = containers.iter().flat_map(|container| pods::list(container, "env"));
     let own: HashSet<_> = variables.clone().map(|variable| variable.text_at(&["name"])).collect();
     let data = manifest.data().filter(|entry| !entry.key.contains('.') || entry.value.text().starts_with("${"));
     let plain = data.map(|entry| &entry.value).chain(variables.filter_map(|variable| variable.get("value")));
@@ -61,7 +61,7 @@ pub fn check_values(subject: &Subject, is_variable: &dyn Fn(&str) -> bool) {
     // Those have a finding of their own.
     let named = [root.at(&["metadata", "name"]), root.at(&["metadata", "namespace"])].into_iter().flatten();
     let named: HashSet<_> =
-        named.chain(containers.filter_map(|own| own.get("image"))).map(std::ptr::from_ref).collect();
+        named.chain(containers.iter().filter_map(|own| own.get("image"))).map(std::ptr::from_ref).collect();
     let mut pending = vec![root];
     while let Some(node) = pending.pop() {
         pending.extend(node.children().collect::<Vec<_>>().into_iter().rev());

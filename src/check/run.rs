@@ -115,6 +115,7 @@ impl<'a> Run<'a> {
         let (environment, policy, schemas) = (self.environment, self.policy, self.inventory.schemas);
         let mut findings = variables::unused_in_unit(unit, &environment.files, policy);
         findings.extend(self.shared.iter().flat_map(|shared| shared.unused(unit, policy)));
+        findings.extend(variables::unused_values(unit, policy));
         findings.extend(patches::check(unit, environment, policy, &|target| self.matched.contains(target)));
         let (neighbours, environments) = (Neighbours::new(unit), scripts::Environments::new(unit));
         let may_damage = values::may_damage(unit);

@@ -1,10 +1,11 @@
-//! `unused-variable`
+//! `unused-variable` and `unused-value`
 
 use foldhash::HashSet;
 
 use super::{Policy, Rule};
 use crate::diag::{Diagnostic, Files, Location, Span, Str, did_you_mean};
 use crate::flux::{Layer, PostBuildRun, Setting, Spec};
+use crate::helm_release::Release;
 use crate::render::{Project, Rendered, Rendering, Unit};
 
 /// Those written in the unit itself.
@@ -77,6 +78,15 @@ impl<'a> Shared<'a> {
         let unused = shared_settings(unit, self.files).filter(|setting| !is_read(setting) && !is_needed(setting));
         unused.filter_map(|setting| finding(unit, setting, "no unit reads it", policy)).collect()
     }
+}
+
+pub fn unused_values(unit: &Rendered, policy: &Policy) -> Vec<Diagnostic> {
+    let release = unit.release.as_ref().filter(|_| !policy.allowed.contains(&Rule::UnusedValue));
+    let findings = release.into_iter().flat_map(Release::unused_values).map(|value| {
+        let finding = Rule::UnusedValue.warning(value.span, format!("the chart never reads `{}`", value.path));
+        finding.with_help(value.help.unwrap_or_else(|| "remove it, or check its indentation".into()))
+    });
+    findings.filter_map(|finding| policy.judge(finding, &unit.unit, None)).collect()
 }
 
 /// A warning if the command line gives variables, and no selected unit would take any.

@@ -85,7 +85,9 @@ fn severity(Need { target, maker, .. }: &Need, miss: Option<Miss>, inventory: &I
 fn check_keys(subject: &Subject, need: &Need, producers: &Producers) {
     const MOST_COMPARED: usize = 200;
     let (keys, holder) = (producers.keys(), producers.first);
-    if holder.manifest.node.text_at(&["type"]) == "kubernetes.io/service-account-token" {
+    if holder.manifest.node.text_at(&["type"]) == "kubernetes.io/service-account-token"
+        || crate::resource_set::awaits_copy(&holder.manifest.node)
+    {
         return;
     }
     let view = holder.unit.view(holder.manifest);

@@ -19,7 +19,7 @@ pub fn check(subject: &Subject) {
             let accounts = list(root, "subjects").iter().filter(|own| own.text_at(&["kind"]) == "ServiceAccount");
             accounts.for_each(|account| require(subject, account, &["namespace"]));
         }
-        ("", "Secret") => check_secret(subject),
+        ("", "Secret") if !crate::resource_set::awaits_copy(root) => check_secret(subject),
         ("", "PersistentVolumeClaim") => {
             require(subject, root, &["spec", "accessModes"]);
             require(subject, root, &["spec", "resources", "requests", "storage"]);
