@@ -17,7 +17,7 @@ use super::{
 };
 use crate::diag::{Diagnostic, Files, Result, Str, counted, listed};
 use crate::environment::Environment;
-use crate::flux::{self, Setting};
+use crate::flux::{self, Setting, Unset};
 use crate::kube::{Cluster, External, Id, Identity, KubeVersion, ServedKind};
 use crate::source::{Source, Tree, paths};
 use crate::threads::prelude::*;
@@ -51,6 +51,7 @@ pub struct Project {
 struct ClusterSettings {
     overrides: Vec<Setting>,
     externals: Vec<External>,
+    unset: Unset,
     kube_version: KubeVersion,
     built_in_kinds: OnceLock<Arc<[ServedKind]>>,
 }
@@ -103,7 +104,7 @@ impl Project {
             project.add_found_clusters(&Tree::confined(disk, root.clone()), &root, &flags)?;
         } else {
             project.given = project.given_units(file)?;
-            project.add_cluster(&Cluster::default(), &project.objects.clone(), &flags)?;
+            project.add_cluster(&Cluster::default(), &project.objects.clone(), &flags, Unset::Refused)?;
         }
         Ok(project)
     }
@@ -119,18 +120,18 @@ impl Project {
         {
             let cluster = Cluster { name, ..Cluster::default() };
             start.fill_namespaces();
-            let ancestry = Ancestry { repository: Some(start.repository), ..Ancestry::default() };
+            let ancestry = Ancestry { repository: Some(start.repository.clone()), ..Ancestry::default() };
             let define = |object| {
                 Some(Arc::new(kinds::define(self, kind_in_folder(object)?, object, &cluster, ancestry.clone())))
             };
             let units = without_repeats(start.objects.iter().filter_map(define).collect())?;
             self.given.extend(units);
-            self.add_cluster(&cluster, &start.objects, flags)?;
+            self.add_cluster(&cluster, &start.objects, flags, start.unset())?;
         }
         Ok(())
     }
 
-    fn add_cluster(&mut self, cluster: &Cluster, objects: &[Node], flags: &[Setting]) -> Result<()> {
+    fn add_cluster(&mut self, cluster: &Cluster, objects: &[Node], flags: &[Setting], unset: Unset) -> Result<()> {
         let stand_ins = self.request.input.config.as_ref().map(|read| read.stand_ins(&cluster.name, self.files()));
         let stand_ins = stand_ins.transpose()?.unwrap_or_default();
         let stored: Vec<_> =
@@ -143,7 +144,7 @@ impl Project {
             stand_ins.iter().filter_map(|object| External::parse(&Id::of(object).to_string(), object.span).ok()),
         );
         let kube_version = self.request.kube_version.unwrap_or(self.config.kube_version(&cluster.name)?);
-        let settings = ClusterSettings { overrides, externals, kube_version, built_in_kinds: OnceLock::new() };
+        let settings = ClusterSettings { overrides, externals, unset, kube_version, built_in_kinds: OnceLock::new() };
         self.settings.insert(cluster.name.clone(), settings);
         self.clusters.push(cluster.name.clone());
         Ok(())
@@ -152,6 +153,11 @@ impl Project {
     /// The variables that win over a unit's own, weakest first.
     pub(super) fn overrides(&self, cluster: &str) -> &[Setting] {
         self.settings.get(cluster).map_or(&[], |settings| &settings.overrides)
+    }
+
+    /// What the Flux of this cluster does with a variable that is not set.
+    pub(super) fn unset_in(&self, cluster: &str) -> Unset {
+        self.settings.get(cluster).map_or(Unset::Refused, |settings| settings.unset)
     }
 
     pub fn externals(&self, cluster: &str) -> &[External] {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Start;
 use super::scan::{Place, Scan, namespace_of};
+use super::strictness::Sign;
 use crate::diag::{Result, Str};
 use crate::flux::{self, Patch, SourceRef};
 use crate::kube::{Id, Schemas};
@@ -81,6 +82,7 @@ fn start(scan: &Scan, namespace: &Str, spec: &Node, sync: &Node, place: Place) -
         folder: place.folder,
         objects,
         repository: Repository { source, folder },
+        strictness: Sign::in_spec(spec).max(Sign::in_text(yaml::json::to_json(spec).to_string().as_bytes())),
         evidence: "synced by a FluxInstance",
     })
 }

@@ -7,17 +7,19 @@ mod instance;
 mod reach;
 mod roots;
 mod scan;
+mod strictness;
 
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::unit::Repository;
 use crate::diag::{Diagnostic, Files, Log, Result, Span, Str, did_you_mean, listed};
-use crate::flux::{self, SourceRef};
+use crate::flux::{self, SourceRef, Unset};
 use crate::source::{Tree, paths};
 use crate::yaml::{Entry, Node, json};
 use reach::Reach;
 use scan::Scan;
+use strictness::Sign;
 
 pub const NO_CLUSTERS: &str = "there is no units.yaml or units/units.yaml here, and no Flux cluster in the repository";
 
@@ -28,11 +30,18 @@ pub struct Start {
     /// The units that nothing else produces, and the objects that a bootstrap applies with them.
     pub objects: Vec<Node>,
     pub repository: Repository,
+    /// What a FluxInstance or the files of the cluster say of how strict its Flux is.
+    strictness: Option<Sign>,
     /// How it was found, for `--verbose`.
     evidence: &'static str,
 }
 
 impl Start {
+    /// What this cluster's Flux does with a variable that is not set.
+    pub fn unset(&self) -> Unset {
+        Sign::verdict(self.strictness)
+    }
+
     /// A bootstrap applies its objects in Flux's namespace, unless they name another.
     pub fn fill_namespaces(&mut self) {
         for object in self.objects.iter_mut().filter(|object| object.text_at(&["metadata", "namespace"]).is_empty()) {
@@ -46,7 +55,7 @@ impl Start {
         let objects = vec![bootstrap_unit(&paths::relative(source_root, folder), &source)];
         let repository =
             Repository { source, folder: source_root.strip_prefix(root).unwrap_or(Path::new("")).to_owned() };
-        Self { folder: folder.to_owned(), objects, repository, evidence }
+        Self { folder: folder.to_owned(), objects, repository, strictness: None, evidence }
     }
 }
 
@@ -91,6 +100,11 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
                 if folder.as_os_str().is_empty() { "the repository".into() } else { paths::with_slashes(folder) };
             format!("cluster {name}: {}, {}; {source} is {inside}", files.display(&start.folder), start.evidence)
         });
+        let signs = scan.signs.iter().filter(|(file, _)| reached[at].contains(file) || file.starts_with(&start.folder));
+        start.strictness = start.strictness.max(signs.map(|(_, sign)| *sign).max());
+        if start.unset() == Unset::Empty {
+            log.note(|| format!("cluster {name}: its Flux reads a variable that is not set as empty"));
+        }
         let by_hand = roots::applied_by_hand(start, at, &reached, &scan);
         start.objects.splice(..0, by_hand);
     }

@@ -56,7 +56,13 @@ fn self_producing(scan: &Scan, reach: &Reach) -> Vec<Start> {
             let beside = scan.documents.iter().filter(|(file, node)| *file == unit.file && Kind::of(node).is_none());
             let objects = beside.map(|(_, node)| node.clone()).chain([node]).collect();
             let (folder, repository) = (place.folder.clone(), repository_of(unit, place, scan));
-            starts.push(Start { folder, objects, repository, evidence: "whose unit produces itself" });
+            starts.push(Start {
+                folder,
+                objects,
+                repository,
+                strictness: None,
+                evidence: "whose unit produces itself",
+            });
         }
     }
     starts

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 
 use super::bootstrap_source;
+use super::strictness::Sign;
 use crate::diag::{Files, Result, Span, Str};
 use crate::flux::SourceRef;
 use crate::kustomize::FILE_NAMES;
@@ -43,6 +44,7 @@ pub struct Scan<'a> {
     /// Those of the files that mention Flux, with their paths.
     pub documents: Vec<(PathBuf, Node)>,
     pub units: Vec<RawUnit>,
+    pub signs: Vec<(PathBuf, Sign)>,
     /// The files that may hold a ConfigMap or Secret, with their texts.
     data_files: Vec<(PathBuf, Vec<u8>)>,
 }
@@ -60,14 +62,17 @@ impl<'a> Scan<'a> {
                     || has("instance:") && has("sync:")
                     || bytes.contains(&0);
             let documents = if is_flux { parse(path, bytes.clone(), files) } else { Vec::new() };
-            (documents, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
+            let in_specs = documents.iter().filter_map(|document| Sign::in_spec(document.get("spec")?));
+            let sign = in_specs.max().max(Sign::in_text(&bytes));
+            (documents, sign, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
         };
-        let (mut documents, mut data_files) = (Vec::new(), Vec::new());
-        for (path, (found, bytes)) in paths.iter().zip(spread(&paths).map(read).collect::<Vec<_>>()) {
+        let (mut documents, mut signs, mut data_files) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, (found, sign, bytes)) in paths.iter().zip(spread(&paths).map(read).collect::<Vec<_>>()) {
             documents.extend(found.into_iter().map(|document| (path.clone(), document)));
+            signs.extend(sign.map(|sign| (path.clone(), sign)));
             data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
         }
-        let mut scan = Self { tree, root, files, paths, documents, units: Vec::new(), data_files };
+        let mut scan = Self { tree, root, files, paths, documents, units: Vec::new(), signs, data_files };
         scan.units = scan.raw_units();
         Ok(scan)
     }

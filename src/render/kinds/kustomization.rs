@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::variable_sources::VariableSources;
 use super::{Context, Stop, Try};
 use crate::diag::{Diagnostic, Result, bail};
-use crate::flux::{self, Kustomization, Pipeline, Secrecy, Setting, sops, unknown};
+use crate::flux::{self, Kustomization, Output, Pipeline, Secrecy, Setting, Unset, sops, unknown};
 use crate::render::sources::{Artifact, Sources};
 use crate::render::unit::{Ancestry, Spec};
 use crate::render::{Project, Rendered, Unit};
@@ -116,7 +116,10 @@ fn build(
             let warnings = entry.shortcuts.warning().into_iter().collect();
             Rendered { additions, warnings, ..Rendered::new(unit, path, output) }
         }
-        None => Rendered::new(unit, path, pipeline.run()?),
+        None => {
+            let (output, findings) = run(pipeline, project, unit)?;
+            Rendered { findings, ..Rendered::new(unit, path, output) }
+        }
     };
     rendered.findings.extend(sources.into_findings());
     if !decrypts {
@@ -130,4 +133,24 @@ fn build(
         rendered.warnings.push(Diagnostic::warning(span, message).with_help(help));
     }
     Ok(rendered)
+}
+
+/// Where the cluster's Flux is lenient, a variable that is not set is a finding, and the unit still has its output.
+/// But that output is never for applying, which is when unknown values are refused too.
+fn run(pipeline: Pipeline, project: &Project, unit: &Unit) -> Result<(Output, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let is_lenient =
+        project.unset_in(&unit.key.cluster.name) == Unset::Empty && pipeline.unknown == unknown::Policy::Mask;
+    let refusals = match pipeline.run() {
+        Err(refusals) if is_lenient && pipeline.unset == Unset::Refused => refusals,
+        result => return Ok((result?, Vec::new())),
+    };
+    let lenient = Pipeline { unset: Unset::Empty, ..pipeline };
+    let Ok(output) = lenient.run() else { return Err(refusals) };
+    let finding = |mut refusal: Diagnostic| {
+        refusal.message += ", so this cluster's Flux puts in nothing";
+        // There it is mostly an example in a description.
+        let is_in_crd = refusal.object.as_ref().is_some_and(|object| object.starts_with("CustomResourceDefinition/"));
+        if is_in_crd { refusal.into_warning() } else { refusal }.under_rule("unset-variable")
+    };
+    Ok((output, refusals.into_iter().map(finding).collect()))
 }

@@ -41,6 +41,8 @@ impl<'a> VariableSources<'a> {
     /// `objects` are those of the unit, before substitution.
     pub fn read(&self, objects: &[Object]) -> Result<Variables> {
         let mut variables = Variables::default();
+        // A unit may be tried twice.
+        self.findings.take();
         for (wanted, identity, stored) in &self.entries {
             let made_here =
                 if stored.is_none() && !wanted.is_optional { self.made_by_unit(identity, objects) } else { None };

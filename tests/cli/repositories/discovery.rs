@@ -142,6 +142,30 @@ fn a_variable_in_the_path_of_a_start_stands_for_each_folder() {
 }
 
 #[test]
+fn an_older_flux_takes_a_variable_that_is_not_set_for_empty() {
+    let (old, gate) = ("ghcr.io/fluxcd/kustomize-controller:v1.8.4", "--feature-gates=StrictPostBuildSubstitutions");
+    for (text, rule) in [
+        (old.to_owned(), "unset-variable"),
+        (format!("{gate}=false"), "unset-variable"),
+        (format!("{old} {gate}=true"), "render-error"),
+        (old.replace("1.8", "1.10"), "render-error"),
+    ] {
+        let scratch = fleet("postBuild: {substitute: {A: a}}");
+        scratch.write("clusters/prod/flux-system/flux.yaml", site(&text).replace("site", "flux"));
+        ["prod", "staging"]
+            .iter()
+            .for_each(|cluster| scratch.write(&format!("apps/{cluster}/site.yaml"), site("x${B}")));
+        let stdout = scratch.line("check -o json").stdout;
+        let mut errors = rows(&serde_json::from_str(&stdout).unwrap(), &["severity", "cluster", "rule"]);
+        errors.retain(|row| row.starts_with("error"));
+        errors.sort();
+        assert_eq!(errors, [format!("error prod {rule}"), "error staging render-error".into()], "{text}");
+        assert_eq!(scratch.line("diff --cluster prod").status, if rule == "render-error" { 2 } else { 1 });
+        assert_mentions(&scratch.line("render --cluster prod").refusal(), &["`B` is not set", "--lenient"]);
+    }
+}
+
+#[test]
 fn a_spoke_of_a_hub_is_no_cluster_of_its_own() {
     let scratch = repository(&[
         (
