@@ -16,7 +16,7 @@ use crate::yaml::Node;
 use crate::yaml::decode::{Pairs, Text};
 
 pub fn read(object: &Node) -> Result<Spec> {
-    let Some(name) = object.at(&["metadata", "name"]) else {
+    let Some(name) = object.at(&["metadata", "name"]).filter(|name| !name.value_text().is_empty()) else {
         bail!(object.span, "the ResourceSet has no `metadata.name`")
     };
     let Some(mut spec) = object.get("spec").cloned() else { bail!(name.span, "the ResourceSet has no `spec`") };
