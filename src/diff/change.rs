@@ -94,6 +94,11 @@ impl Verdict {
     pub fn new(effect: Effect, causes: impl IntoIterator<Item = String>) -> Self {
         Self { effect, causes: Vec::from_iter(causes), notes: Vec::new(), loses_data: false }
     }
+
+    /// A setting keeps Flux from making the change.
+    pub fn is_held(&self) -> bool {
+        matches!(self.effect, Effect::Create | Effect::Update | Effect::Delete) && !self.causes.is_empty()
+    }
 }
 
 /// How a patch of the base's unit finds the object, before names are changed and variables substituted.

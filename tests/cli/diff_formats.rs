@@ -77,6 +77,17 @@ fn markdown_is_short_enough_and_nothing_leaves_its_fence() {
 }
 
 #[test]
+fn a_huge_object_does_not_crowd_the_next_out_of_the_markdown() {
+    let objects = |text: &str| {
+        config_map("huge", &format!(r#"a: "{}""#, format!("{text}\\n").repeat(20_000)))
+            + &config_map("small", &format!("b: {text}"))
+    };
+    let text = changed(&objects("one"), &objects("two")).on_flux("diff -o markdown").findings();
+    assert!(text.len() < 65_536);
+    assert_mentions(&text, &["[cut for length]\n@@ update ConfigMap/small @@\n    data.b\n-     one\n+     two\n"]);
+}
+
+#[test]
 fn no_format_shows_a_secret() {
     let scratch = one_unit("", "");
     let write = |password: &str| {

@@ -32,6 +32,12 @@ pub fn definitions_in(unit: &Rendered) -> impl Iterator<Item = ((&Cluster, &str,
     })
 }
 
+/// The Namespace that the object is in. It has no name for an object that is in none.
+pub fn namespace_of(object: Object) -> Identity {
+    let id = &object.manifest.id;
+    Identity::new(&object.unit().target, "", "Namespace", "", if id.is_cluster_scoped { "" } else { &id.namespace })
+}
+
 pub fn is_definition(id: &Id) -> bool {
     id.is("apiextensions.k8s.io", "CustomResourceDefinition")
 }

@@ -12,13 +12,13 @@ use foldhash::{HashMap, HashSet};
 
 use self::holds::Holds;
 use self::ignore_rules::IgnoreRules;
-use self::kinds::{broken_rules, changed_data, definitions_in, holds_data, inputs_of_job, is_definition};
+use self::kinds::{broken_rules, changed_data, definitions_in, holds_data, inputs_of_job, is_definition, namespace_of};
 use self::policy::Presence;
 use self::releases::Releases;
 use super::change::{Effect, Verdict};
 use super::immutable::{self, StringData};
 use super::pairing::{Object, Pair};
-use crate::diag::listed;
+use crate::diag::{counted, listed};
 use crate::kube::{Cluster, Identity};
 use crate::render::{Rendered, Rendering, UnitKey};
 use crate::secrecy::token;
@@ -36,6 +36,8 @@ pub struct Judge<'a> {
     changed_data: HashMap<Identity, String>,
     /// The objects that hold data, with each unit of the work tree that produces them.
     kept_data: HashSet<(&'a UnitKey, Identity)>,
+    /// The Namespaces that are deleted, each with the number of objects that the work tree has in it.
+    lost_namespaces: HashMap<Identity, usize>,
     /// The CRDs of the work tree, by cluster, group and kind.
     definitions: HashMap<(&'a Cluster, &'a str, &'a str), &'a Node>,
 }
@@ -47,13 +49,32 @@ impl<'a> Judge<'a> {
         let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
         let holds = Holds::new(old, new);
         let rules_of = |unit: &'a Rendered| Some((&unit.unit.key, IgnoreRules::of(holds.policy(&unit.unit))?));
-        Self {
+        let mut judge = Self {
+            lost_namespaces: HashMap::default(),
             ignore_rules: new.rendered().filter_map(rules_of).collect(),
             holds,
             releases: Releases::new(old, new),
             changed_data: changed.collect(),
             kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
             definitions: new.rendered().flat_map(definitions_in).collect(),
+        };
+        judge.find_lost_namespaces(pairs);
+        judge
+    }
+
+    fn find_lost_namespaces(&mut self, pairs: &[Pair<'a>]) {
+        for pair in pairs {
+            if let Pair::Deleted(old) = *pair
+                && old.manifest.id.is("", "Namespace")
+                && self.hold_on_deleting(old).is_none()
+            {
+                self.lost_namespaces.insert(old.identity(), 0);
+            }
+        }
+        if !self.lost_namespaces.is_empty() {
+            for new in pairs.iter().filter_map(|pair| pair.sides()[1]) {
+                self.lost_namespaces.entry(namespace_of(new)).and_modify(|count| *count += 1);
+            }
         }
     }
 
@@ -84,9 +105,20 @@ impl<'a> Judge<'a> {
         Verdict::new(Effect::Create, self.hold_on_applying(new, Presence::Absent))
     }
 
+    fn hold_on_deleting(&self, old: Object<'a>) -> Option<String> {
+        self.holds.on_deleting(old.unit(), &old.manifest.node).or_else(|| self.releases.on_deleting(old))
+    }
+
     fn deletion(&self, old: Object<'a>) -> Verdict {
-        let hold = self.holds.on_deleting(old.unit(), &old.manifest.node).or_else(|| self.releases.on_deleting(old));
-        Verdict { loses_data: hold.is_none() && holds_data(old.manifest), ..Verdict::new(Effect::Delete, hold) }
+        let mut verdict = Verdict::new(Effect::Delete, self.hold_on_deleting(old));
+        if let Some(hold) = verdict.causes.pop_if(|_| self.lost_namespaces.contains_key(&namespace_of(old))) {
+            verdict.notes.push(format!("it goes with its Namespace, in spite of {hold}"));
+        }
+        if let Some(count @ 1..) = self.lost_namespaces.get(&old.identity()) {
+            verdict.notes.push(format!("it takes along {} that the work tree still has", counted(*count, "object")));
+        }
+        verdict.loses_data = verdict.causes.is_empty() && holds_data(old.manifest);
+        verdict
     }
 
     /// Helm deletes a hook before it creates it again, so none is refused.

@@ -11,6 +11,8 @@ const TABLE_LIMIT: usize = LIMIT / 3;
 const RESERVE: usize = 400;
 /// So that a section still shows something when there are very many.
 const SMALLEST_SECTION: usize = 1500;
+/// Likewise for an object in a section.
+const SMALLEST_PART: usize = 500;
 const LONGEST_NAME: usize = 300;
 
 pub fn print(report: &Report) -> String {
@@ -21,8 +23,9 @@ pub fn print(report: &Report) -> String {
     }
     text += &table(&report.changes);
     let units: Vec<_> = report.changes.chunk_by(|a, b| a.unit == b.unit).collect();
-    let bodies: Vec<_> = units.iter().map(|changes| body(changes)).collect();
-    let share = fair_share(&bodies, LIMIT.saturating_sub(text.len() + RESERVE * (units.len() + 1)));
+    let bodies: Vec<_> = units.iter().map(|changes| parts(changes)).collect();
+    let lengths = bodies.iter().map(|parts| parts.iter().map(String::len).sum());
+    let share = fair_share(lengths, LIMIT.saturating_sub(text.len() + RESERVE * (units.len() + 1)));
     for (at, (changes, body)) in units.iter().zip(&bodies).enumerate() {
         let section = section(changes, body, share.max(SMALLEST_SECTION));
         if text.len() + section.len() + RESERVE > LIMIT {
@@ -84,19 +87,34 @@ fn table(changes: &[Change]) -> String {
     text + "\n"
 }
 
-fn body(changes: &[Change]) -> String {
-    let labels = wording::version_labels(changes);
-    let mut text = labels.map(|line| format!("@@ {} @@\n", inert(&line))).unwrap_or_default();
-    for change in changes.iter().filter(|change| !change.is_folded()) {
-        text += &format!("@@ {} @@\n", inert(&wording::title(change)));
-        text.extend(lines::of(change).into_iter().map(|line| line.text + "\n"));
-    }
-    text
+/// The lines of a unit, by object.
+fn parts(changes: &[Change]) -> Vec<String> {
+    let heading = |title: String| format!("@@ {} @@\n", inert(&title));
+    let objects = changes.iter().filter(|change| !change.is_folded()).map(|change| {
+        heading(wording::title(change))
+            + &lines::of(change).into_iter().map(|line| line.text + "\n").collect::<String>()
+    });
+    wording::version_labels(changes).map(heading).into_iter().chain(objects).collect()
 }
 
-/// The length to cut bodies to so that all fit. What the short ones leave goes to the long ones.
-fn fair_share(bodies: &[String], mut room: usize) -> usize {
-    let mut lengths: Vec<_> = bodies.iter().map(String::len).collect();
+/// The whole lines that fit.
+fn start(text: &str, room: usize) -> &str {
+    &text[..memchr::memrchr(b'\n', &text.as_bytes()[..room.min(text.len())]).map_or(0, |at| at + 1)]
+}
+
+/// Cuts the longest objects first, so that a CRD does not crowd out the Deployment after it.
+fn shortened(parts: &[String], room: usize) -> String {
+    const CUT: &str = "    [cut for length]\n";
+    let share = fair_share(parts.iter().map(String::len), room).max(SMALLEST_PART);
+    let pieces = parts
+        .iter()
+        .flat_map(|part| if part.len() <= share { [part, ""] } else { [start(part, share - CUT.len()), CUT] });
+    start(&pieces.collect::<String>(), room).to_owned()
+}
+
+/// The length to cut texts to so that all fit. What the short ones leave goes to the long ones.
+fn fair_share(lengths: impl Iterator<Item = usize>, mut room: usize) -> usize {
+    let mut lengths: Vec<_> = lengths.collect();
     lengths.sort_unstable();
     for (at, length) in lengths.iter().enumerate() {
         let share = room / (lengths.len() - at);
@@ -108,17 +126,14 @@ fn fair_share(bodies: &[String], mut room: usize) -> usize {
     usize::MAX
 }
 
-fn section(changes: &[Change], body: &str, room: usize) -> String {
+fn section(changes: &[Change], parts: &[String], room: usize) -> String {
     // Parsers count a fence only so far. No line of a body starts where a fence could, so this is a second guard.
     const LONGEST_FENCE: usize = 100;
-    let end = memchr::memrchr(b'\n', &body.as_bytes()[..room.min(body.len())]).map_or(0, |at| at + 1);
-    let (shown, rest) = body.split_at(end);
+    let shown = shortened(parts, room);
     let longest_run = shown.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest_run + 1).clamp(3, LONGEST_FENCE));
-    let note = match rest.lines().count() {
-        0 => String::new(),
-        count => format!("{} left out for length.\n\n", counted(count, "more line")),
-    };
+    let is_whole = parts.iter().map(String::len).sum::<usize>() <= room;
+    let note = if is_whole { "" } else { "Some lines are left out for length. Run `unitize diff` to see them.\n\n" };
     let title = format!("{}: {}", code(&changes[0].unit.to_string()), counted(changes.len(), "object"));
     format!("<details>\n<summary>{title}</summary>\n\n{fence}diff\n{shown}{fence}\n\n{note}</details>\n\n")
 }

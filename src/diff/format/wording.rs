@@ -65,12 +65,14 @@ pub fn summary(report: &Report) -> String {
     };
     let units: HashSet<_> = report.changes.iter().map(|change| &change.unit.label).collect();
     let parts: Vec<_> = Effect::ALL.into_iter().filter_map(part).collect();
-    let losses = match report.changes.iter().filter(|change| change.verdict.loses_data).count() {
-        0 => String::new(),
-        count => format!("; {count} with {DATA_LOSS}"),
+    let remark = |applies: fn(&Verdict) -> bool, words: &str| {
+        let count = report.changes.iter().filter(|change| applies(&change.verdict)).count();
+        if count > 0 { format!("; {count} {words}") } else { String::new() }
     };
+    let losses = remark(|verdict| verdict.loses_data, &format!("with {DATA_LOSS}"));
+    let held = remark(Verdict::is_held, "that Flux will not apply");
     format!(
-        "{} in {}: {}{losses}{left_out}",
+        "{} in {}: {}{losses}{held}{left_out}",
         counted(report.changes.len(), "object"),
         counted(units.len(), "unit"),
         parts.join(", ")

@@ -13,8 +13,8 @@ const ATTRIBUTES: [&str; 5] = ["text", "eol", "filter", "ident", "working-tree-e
 /// The conversions of one repository.
 pub struct Checkout {
     attributes: Mutex<Dialogue>,
-    /// `core.autocrlf`: `true`, `false` or `input`.
-    autocrlf: String,
+    /// What `core.autocrlf` has a checkout write. `None` if it is off.
+    line_end: Option<&'static str>,
 }
 
 enum Conversion {
@@ -27,8 +27,13 @@ enum Conversion {
 impl Checkout {
     pub fn open(repository: &Repository) -> io::Result<Self> {
         let attributes = Dialogue::start(repository.git().args(["check-attr", "--stdin", "-z"]).args(ATTRIBUTES))?;
-        let setting = repository.run(&["config", "--type=bool-or-str", "--default=false", "core.autocrlf"], None)?;
-        Ok(Self { attributes: Mutex::new(attributes), autocrlf: setting.trim_ascii().to_str_lossy().into_owned() })
+        let setting = repository.run(&["config", "--default=false", "core.autocrlf"], None)?;
+        let line_end = match &setting.trim_ascii().to_ascii_lowercase()[..] {
+            b"false" | b"no" | b"off" | b"0" => None,
+            b"input" => Some("\n"),
+            _ => Some("\r\n"),
+        };
+        Ok(Self { attributes: Mutex::new(attributes), line_end })
     }
 
     fn conversion(&self, path: &Path) -> io::Result<Conversion> {
@@ -39,10 +44,11 @@ impl Checkout {
         let words = answers.split(0).take(3 * ATTRIBUTES.len()).collect::<io::Result<Vec<_>>>()?;
         let values: Vec<_> = words.iter().skip(2).step_by(3).map(|value| value.to_str().unwrap_or_default()).collect();
         let is_given = |value: &&str| !matches!(*value, "unspecified" | "unset");
-        Ok(match (&values[..], self.autocrlf.as_str()) {
+        Ok(match (&values[..], self.line_end) {
             ([_, _, filters @ ..], _) if filters.iter().any(is_given) => Conversion::Filter,
-            (["unset", ..], _) | (["unspecified", "unspecified", ..], "false") => Conversion::None,
-            ([_, "crlf", ..], _) | ([_, "unspecified", ..], "true") => Conversion::LineEnds("\r\n"),
+            (["unset", ..], _) | (["unspecified", "unspecified", ..], None) => Conversion::None,
+            ([_, "crlf", ..], _) => Conversion::LineEnds("\r\n"),
+            ([_, "unspecified", ..], Some(line_end)) => Conversion::LineEnds(line_end),
             _ => Conversion::LineEnds("\n"),
         })
     }

@@ -47,3 +47,18 @@ fn a_renamed_unit_may_take_its_claims_with_it() {
         assert_eq!(rows(&scratch.on_flux("diff -o json").json(), &["effect", "name", "data_loss"]), expected);
     }
 }
+
+#[test]
+fn nothing_outlasts_its_namespace() {
+    let spared = claim("disk, namespace: shop, labels: {kustomize.toolkit.fluxcd.io/prune: disabled}", "fast");
+    let (namespace, staying) = (object("v1", "Namespace", "shop", ""), config_map("web, namespace: shop", ""));
+    let old = [namespace.as_str(), &spared, &staying].concat();
+    let changes = rows(&between(&old, &staying, "", ""), &["name", "data_loss", "causes", "notes"]);
+    assert_mentions(&changes[0], &["shop true null", "1 object that the work tree still has"]);
+    assert_mentions(&changes[1], &["disk true null", "goes with its Namespace"]);
+
+    let scratch = one_unit(&old, "");
+    scratch.commit_all();
+    scratch.write("app/objects.yaml", namespace + &staying);
+    assert_mentions(&scratch.on_flux("diff").findings(), &["1 to delete; 1 that Flux will not apply\n"]);
+}
