@@ -62,11 +62,18 @@ impl Reader {
     }
 
     /// The block as it should read.
-    fn transcript(&self, body: &str) -> String {
+    fn transcript(&mut self, body: &str) -> String {
         let commands = body.lines().filter_map(|line| line.strip_prefix("$ "));
         assert!(!commands.clone().any(reaches_cluster), "a transcript must need no cluster");
-        let output = |command| self.shell(&format!("exec 2>&1; {command}")).stdout;
-        commands.map(|command| format!("$ {command}\n{}", output(command)).trim_end().to_owned() + "\n").collect()
+        let mut transcript = String::new();
+        for command in commands {
+            let output = self.shell(&format!("exec 2>&1; {command}")).stdout;
+            transcript += &(format!("$ {command}\n{output}").trim_end().to_owned() + "\n");
+            if let Some(folder) = command.strip_prefix("cd ").filter(|folder| !folder.contains(' ')) {
+                self.folder = format!("{}/{folder}", self.folder);
+            }
+        }
+        transcript
     }
 
     fn assert_raises(&self, rule: &str, units: &str) {
@@ -112,7 +119,9 @@ impl Reader {
 
 #[test]
 fn every_command_does_what_its_page_says() {
-    pages().iter().for_each(|page| Reader::new(false).follow(page));
+    // A page that is wrong does not hide the others, or keep them from being updated.
+    let fails = |page: &PathBuf| std::panic::catch_unwind(|| Reader::new(false).follow(page)).is_err();
+    assert_eq!(pages().into_iter().filter(fails).collect::<Vec<_>>(), [] as [PathBuf; 0]);
 }
 
 #[test]
