@@ -88,7 +88,12 @@ fn render_base(variables: Value) -> Vec<Value> {
 fn every_example_is_tested() {
     for entry in std::fs::read_dir(project().join("examples")).unwrap().map(Result::unwrap) {
         let input = format!("examples/{}", entry.file_name().to_str().unwrap());
-        assert!(entry.path().is_file() || INPUTS.contains(&input.as_str()), "{input} is not in INPUTS");
+        // A repository is no input for `-f`, and is tested through its README.
+        let is_repository = entry.path().join("clusters").exists();
+        assert!(
+            entry.path().is_file() || is_repository || INPUTS.contains(&input.as_str()),
+            "{input} is not in INPUTS"
+        );
     }
 }
 
