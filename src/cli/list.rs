@@ -1,5 +1,7 @@
 //! `unitize list`
 
+use std::collections::BTreeSet;
+
 use clap::{Args, ValueEnum};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -8,19 +10,24 @@ use super::console::{Console, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
 use crate::flux::{Unset, sops};
-use crate::render::{MissingSource, Project, Rendered, Rendering, UnitKey};
+use crate::kube::images;
+use crate::render::{Kind, MissingSource, Project, Rendered, Rendering, UnitKey};
 use crate::secrecy::Screen;
 
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   unitize list
-  unitize list -f clusters/prod --recursive -o json")]
+  unitize list -f clusters/prod --recursive -o json
+  unitize list --images")]
 pub struct Flags {
     #[command(flatten)]
     units: UnitFlags,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    /// List the container images of the units' objects, one a line
+    #[arg(long)]
+    images: bool,
     #[command(flatten)]
     input: InputFlags,
 }
@@ -39,7 +46,8 @@ struct Row<'a> {
     unit_kind: &'a str,
     name: &'a str,
     namespace: &'a str,
-    path: String,
+    /// A folder, or the chart of a release.
+    path: Option<String>,
     depends_on: Vec<String>,
     /// The objects whose names come from variables or a hash, as `KIND/NAME`.
     derived_names: Vec<String>,
@@ -56,12 +64,24 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let rendering = input_flags::require_success(project.render(), &project, console)?;
     let rows: Vec<_> = rendering.selected().map(row).collect();
     match flags.output {
+        Format::Json if flags.images => console.print(&json_text(&images(&rendering)))?,
+        _ if flags.images => console.print_lines(images(&rendering).iter().map(|image| Screen::text(image)))?,
         Format::Text => console.print_lines(tables(&project, &rendering))?,
         Format::Json => console.print(&json_text(&rows))?,
         Format::Name => console.print_lines(rows.iter().map(|row| row.name))?,
     }
     input_flags::hint_at_children(&rendering, console);
     Ok(Status::Fine)
+}
+
+fn images(rendering: &Rendering) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for rendered in rendering.selected() {
+        for manifest in &rendered.manifests {
+            found.extend(images::of(manifest).into_iter().map(|image| rendered.view(manifest).show(image).into()));
+        }
+    }
+    found
 }
 
 fn row(rendered: &Rendered) -> Row<'_> {
@@ -83,7 +103,7 @@ fn row(rendered: &Rendered) -> Row<'_> {
         unit_kind: unit.label.kind,
         name: &unit.label.name,
         namespace: &unit.label.namespace,
-        path: rendered.secrets.screen(&rendered.flux_path()).into(),
+        path: (unit.key.kind != Kind::ResourceSet).then(|| rendered.secrets.screen(&rendered.flux_path()).into()),
         depends_on: unit.dependencies().map(|(key, _)| rendered.secrets.screen(&qualified(&key)).into()).collect(),
         derived_names: derived
             .map(|manifest| rendered.view(manifest).id())
@@ -141,7 +161,8 @@ fn table(rows: &[(usize, Row)]) -> Vec<String> {
         let kind = if row.unit_kind == "Kustomization" { String::new() } else { format!("{}/", row.unit_kind) };
         let name = format!("{}{kind}{}", "  ".repeat(*depth), row.name);
         for at in 0..row.depends_on.len().max(row.derived_names.len()).max(1) {
-            let [namespace, name, path] = [row.namespace, &name, &row.path].map(|text| if at == 0 { text } else { "" });
+            let [namespace, name, path] = [row.namespace, &name, row.path.as_deref().unwrap_or_default()]
+                .map(|text| if at == 0 { text } else { "" });
             let [dependency, derived] =
                 [&row.depends_on, &row.derived_names].map(|list| list.get(at).map_or("", String::as_str));
             lines.push([namespace, name, path, dependency, derived].map(Screen::text));

@@ -52,7 +52,10 @@ fn layouts<'a>(folder: &Path, project: &Project, rendering: &'a Rendering) -> Ve
     let has_subfolders = project.request.input.clusters.as_ref().is_some_and(|named| named.len() != 1);
     let layout = |cluster: &str| {
         let units: Vec<_> = rendering.selected().filter(|rendered| rendered.unit.key.cluster.name == cluster).collect();
-        (if has_subfolders { folder.join(cluster) } else { folder.to_owned() }, Layout::of(&units))
+        let (folder, mut layout) =
+            (if has_subfolders { folder.join(cluster) } else { folder.to_owned() }, Layout::of(&units));
+        layout.keep_generated(&folder);
+        (folder, layout)
     };
     project.clusters.iter().map(|cluster| layout(cluster)).collect()
 }

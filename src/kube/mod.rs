@@ -9,7 +9,6 @@ mod flux_kinds;
 pub mod formats;
 mod id;
 mod identity;
-#[allow(dead_code)]
 pub mod images;
 mod kind_order;
 mod label_selector;

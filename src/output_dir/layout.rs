@@ -7,8 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::names::{self, FileName};
 use crate::diag::Diagnostic;
-use crate::kube::Manifest;
+use crate::kube::{Id, Manifest};
 use crate::render::Rendered;
+use crate::secrecy::Generated;
 use crate::yaml;
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
@@ -19,46 +20,63 @@ pub const SHARED: &str = "_shared";
 pub struct Layout<'a> {
     /// Contents by path, which is relative and has forward slashes.
     pub(super) files: BTreeMap<String, Cow<'a, str>>,
+    /// For each release that has any, its objects with generated values, by their paths.
+    pub(super) generated: Vec<(&'a Generated, Vec<(String, &'a Manifest)>)>,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Layout<'a> {
     pub fn of(units: &[&'a Rendered]) -> Self {
-        let (mut makers, mut namesakes) = (HashMap::<&str, usize>::default(), HashMap::<&str, usize>::default());
+        let (mut makers, mut namesakes) = (HashMap::<&str, usize>::default(), HashMap::<_, usize>::default());
         for rendered in units {
-            *namesakes.entry(&rendered.unit.key.name).or_default() += 1;
+            *namesakes.entry((rendered.unit.key.kind, &rendered.unit.key.name)).or_default() += 1;
             rendered.manifests.iter().for_each(|manifest| *makers.entry(&manifest.text).or_default() += 1);
         }
         let name_of = |Rendered { unit, .. }: &Rendered| {
             let name = FileName::for_unit(&unit.key);
-            if namesakes[unit.key.name.as_str()] > 1 { name.with_namespace(&unit.key.namespace) } else { name }
+            if namesakes[&(unit.key.kind, &unit.key.name)] > 1 {
+                name.with_namespace(&unit.key.namespace)
+            } else {
+                name
+            }
         };
         let mut folders = names::distinct(&units.iter().copied().map(name_of).collect::<Vec<_>>());
         let (mut layout, mut shared) = (Self { warnings: collisions(units), ..Self::default() }, BTreeMap::new());
         for (rendered, folder) in units.iter().zip(&folders) {
-            let (unique, common): (Vec<_>, Vec<_>) =
-                rendered.manifests.iter().partition(|manifest| makers[manifest.text.as_str()] == 1);
+            let generated = &rendered.secrets.generated;
+            let is_unique =
+                |manifest: &&Manifest| makers[manifest.text.as_str()] == 1 || generated.is_in(&manifest.node);
+            let (unique, common): (Vec<_>, Vec<_>) = rendered.manifests.iter().partition(is_unique);
             shared.extend(common.into_iter().map(|manifest| (manifest.text.as_str(), manifest)));
-            layout.add_folder(folder, &unique);
+            layout.add_folder(folder, &unique, Some(generated));
         }
         if !shared.is_empty() {
-            layout.add_folder(SHARED, &shared.into_values().collect::<Vec<_>>());
+            layout.add_folder(SHARED, &shared.into_values().collect::<Vec<_>>(), None);
             folders.push(SHARED.into());
         }
         layout.files.insert(KUSTOMIZATION.into(), kustomization(folders).into());
         layout
     }
 
-    fn add_folder(&mut self, folder: &str, manifests: &[&'a Manifest]) {
+    fn add_folder(&mut self, folder: &str, manifests: &[&'a Manifest], generated: Option<&'a Generated>) {
         let mut twins = HashMap::<_, usize>::default();
         manifests.iter().for_each(|manifest| *twins.entry(&manifest.id).or_default() += 1);
         let name_of = |manifest: &&Manifest| {
-            FileName::for_object(&manifest.id).told_apart_by(if twins[&manifest.id] > 1 { &manifest.text } else { "" })
+            // A file keeps its name, although its object gets a new one in each run.
+            let pattern =
+                generated.zip(manifest.node.at(&["metadata", "name"])).and_then(|(all, name)| all.pattern_of(name));
+            let id = Id { name: pattern.unwrap_or(&manifest.id.name).clone(), ..manifest.id.clone() };
+            FileName::for_object(&id).told_apart_by(if twins[&manifest.id] > 1 { &manifest.text } else { "" })
         };
         let stems = names::distinct(&manifests.iter().map(name_of).collect::<Vec<_>>());
         let names: Vec<_> = stems.into_iter().map(|stem| stem + ".yaml").collect();
         for (name, manifest) in names.iter().zip(manifests) {
             self.files.insert(format!("{folder}/{name}"), manifest.text.as_str().into());
+        }
+        if let Some(generated) = generated.filter(|generated| !generated.is_empty()) {
+            let files = names.iter().zip(manifests).filter(|(_, manifest)| generated.is_in(&manifest.node));
+            self.generated
+                .push((generated, files.map(|(name, manifest)| (format!("{folder}/{name}"), *manifest)).collect()));
         }
         self.files.insert(format!("{folder}/{KUSTOMIZATION}"), kustomization(names).into());
     }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use crate::kube::Id;
-use crate::render::UnitKey;
+use crate::render::{Kind, UnitKey};
 
 /// With a hash and an ending, well below what a file system allows.
 const LONGEST: usize = 160;
@@ -28,10 +28,14 @@ impl FileName {
         }
     }
 
-    /// `NAME`.
+    /// `NAME` for a Kustomization, and else `KIND_NAME`.
     pub fn for_unit(key: &UnitKey) -> Self {
-        let identity = format!("{:?}", [key.namespace.as_str(), &key.name]);
-        Self { parts: vec![key.name.to_string()], identity: identity + &key.cluster.kube_config }
+        let kind = (key.kind != Kind::Kustomization).then(|| key.kind.name().to_ascii_lowercase());
+        let identity = format!("{:?}", [key.namespace.as_str(), &key.name]) + &key.cluster.kube_config;
+        Self {
+            identity: identity + kind.as_deref().unwrap_or_default(),
+            parts: kind.into_iter().chain([key.name.to_string()]).collect(),
+        }
     }
 
     /// `NAME_NAMESPACE`, for a unit whose name alone is not enough.

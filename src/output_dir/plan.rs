@@ -7,8 +7,10 @@ use std::{fs, io};
 use super::index::{self, Index};
 use super::layout::{KUSTOMIZATION, SHARED};
 use super::{Layout, failure};
-use crate::diag::{Diagnostic, Result};
+use crate::diag::{Diagnostic, Result, Span};
+use crate::kube::Manifest;
 use crate::threads::prelude::*;
+use crate::yaml::{self, Dialect, Trip};
 
 /// What is wrong with one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +120,24 @@ impl<'a> Plan<'a> {
     pub fn faults(&self) -> impl Iterator<Item = (&str, Fault)> {
         let index = self.index_fault.map(|fault| (index::FILE_NAME, fault));
         index.into_iter().chain(self.faults.iter().map(|(path, fault)| (path.as_str(), *fault)))
+    }
+}
+
+impl Layout<'_> {
+    /// Takes over the files of `folder` that differ only in what a chart generated. Those of one release are taken all
+    /// or none, since a certificate in one may belong to a key in another.
+    pub fn keep_generated(&mut self, folder: &Path) {
+        for (generated, files) in &self.generated {
+            let kept = |(path, manifest): &(String, &Manifest)| {
+                matches!(look(folder, path), Ok(Found::File)).then_some(())?;
+                let text = String::from_utf8(read(folder, path).ok()?).ok()?;
+                let mut stored = yaml::parse_first(&text, Span::NONE, Dialect::Resource).ok()?;
+                yaml::settle(&mut stored, Trip::Output).ok()?;
+                let is_unedited = yaml::emit(&stored) == text;
+                (is_unedited && generated.could_give(&manifest.node, &stored)).then(|| (path.clone(), text.into()))
+            };
+            self.files.extend(files.iter().map(kept).collect::<Option<Vec<_>>>().unwrap_or_default());
+        }
     }
 }
 

@@ -73,6 +73,10 @@ impl Generated {
         self.0.get(&node.span).filter(|masked| masked.real == node.text())
     }
 
+    pub fn is_in(&self, tree: &Node) -> bool {
+        !self.is_empty() && (self.find(tree).is_some() || tree.children().any(|child| self.is_in(child)))
+    }
+
     /// What to show and compare in place of `node`, if it is generated.
     pub fn pattern_of(&self, node: &Node) -> Option<&Str> {
         self.find(node).map(|masked| &masked.pattern)
