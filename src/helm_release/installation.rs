@@ -8,7 +8,7 @@ use super::{Layers, LoadedChart};
 use crate::diag::{Diagnostic, Files, Result, Span, Str};
 use crate::environment::Environment;
 use crate::helm::{self, Capabilities, Document, Operation, Role, SchemaValidation, Trace};
-use crate::kube::{KubeVersion, ServedKind};
+use crate::kube::{KubeVersion, ServedKind, flux_kinds};
 use crate::template::{self, Dependence, Entropy};
 
 /// What helm-controller gives as `.Capabilities.HelmVersion.Version`.
@@ -62,10 +62,9 @@ impl Installation {
         files: &Files,
         run: impl FnOnce(&helm::Request) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
-        let built_in = self
-            .built_in
-            .iter()
-            .flat_map(|served| [served.api_version.to_owned(), format!("{}/{}", served.api_version, served.kind)]);
+        let of_flux = flux_kinds().filter(|kind| kind.removed_in.is_none()).map(|kind| (kind.api_version, kind.kind));
+        let served = self.built_in.iter().map(|served| (served.api_version, served.kind)).chain(of_flux);
+        let built_in = served.flat_map(|(api_version, kind)| [api_version.to_owned(), [api_version, kind].join("/")]);
         let api_versions: BTreeSet<_> = built_in.chain(self.custom_apis.iter().map(Str::to_string)).collect();
         let capabilities = Capabilities {
             kube_version: helm::KubeVersion::parse(&format!("{}.0", self.kube_version))?,

@@ -23,7 +23,6 @@ record! {
         "storageNamespace" storage_namespace: Str,
         "dependsOn" depends_on: Vec<Dependency>,
         "kubeConfig" kube_config: Raw,
-        "suspend" is_suspended: bool,
         "install" install: Action,
         "upgrade" upgrade: Action,
         "rollback" rollback: Action,
@@ -56,7 +55,6 @@ record! {
     /// `install`, `upgrade`, `rollback` or `uninstall`.
     pub struct Action {
         "crds" crds: CrdPolicy,
-        "force" is_forced: bool,
         "disableHooks" disables_hooks: bool,
         "disableSchemaValidation" disables_schema_validation: bool,
     }

@@ -1,6 +1,6 @@
 //! The objects that units read: those of the inputs, and those that units have produced so far.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub enum Content {
         /// The keys of a ConfigMap whose values came from a Secret, or are unknown.
         hidden_keys: Vec<(Str, Secrecy)>,
         /// The secret texts that they may hold.
-        secrets: Vec<Str>,
+        secrets: Arc<[Str]>,
     },
     /// An operator makes it for the stored node. `None` if not even its keys are known.
     Promised {
@@ -72,7 +72,7 @@ impl Stored {
             return vec![stored(identity, Content::Promised { keys: None })];
         }
         if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) {
-            return vec![stored(identity, Content::Known { hidden_keys: Vec::new(), secrets: Vec::new() })];
+            return vec![stored(identity, Content::Known { hidden_keys: Vec::new(), secrets: Arc::default() })];
         }
         let promises = promises::of(&identity, node).into_iter();
         promises.map(|promise| stored(promise.identity, Content::Promised { keys: promise.keys })).collect()
@@ -93,6 +93,10 @@ impl Stored {
     /// What a unit adds to the store. `default_namespace` is that of an object that names none.
     pub fn produced_by(rendered: &Rendered, default_namespace: &str, request: &Request) -> Vec<Arc<Self>> {
         let mut all = if request.charts == Charts::Rendered { Self::crds_of(rendered) } else { Vec::new() };
+        let secret_texts = LazyCell::new(|| {
+            let texts = rendered.secrets.values(&rendered.substituted).map(|value| Str::from(value.trim()));
+            texts.filter(|text| !text.is_empty()).collect::<Arc<[_]>>()
+        });
         // Of the built-in kinds only these two are read, and none promises one that is.
         let may_be_read = |id: &Id| {
             matches!(id.kind.as_str(), "ConfigMap" | "Secret")
@@ -107,8 +111,7 @@ impl Stored {
                 if let Content::Known { hidden_keys, secrets } = &mut stored.content {
                     *hidden_keys = rendered.view(manifest).hidden_keys(&["data"]);
                     if !hidden_keys.is_empty() {
-                        let values = rendered.secrets.values(&rendered.substituted).map(|value| value.trim().into());
-                        secrets.extend(values.filter(|value: &Str| !value.is_empty()));
+                        secrets.clone_from(&secret_texts);
                     }
                 }
                 // Otherwise a unit's files would depend on which other units are selected.

@@ -50,7 +50,7 @@ impl<'a> ValuesSources<'a> {
         let keyring = self.context.project.sources.keyring.as_deref();
         match stored.map(|stored| stored.readable(keyring)).transpose()? {
             Some((node, Content::Known { hidden_keys, secrets })) => {
-                return self.known(reference, &node, &hidden_keys, secrets);
+                return self.known(reference, &node, &hidden_keys, &secrets);
             }
             Some((_, Content::Promised { keys: Some(keys) }))
                 if keys.iter().all(|key| key.value != reference.key()) =>
@@ -69,7 +69,7 @@ impl<'a> ValuesSources<'a> {
         reference: &'a Reference,
         object: &Node,
         hidden_keys: &[(Str, Secrecy)],
-        secrets: Vec<Str>,
+        secrets: &[Str],
     ) -> Result<Option<(Spanned<Str>, Hidden)>> {
         let is_secret = reference.kind.value == "Secret";
         let fields = if is_secret { &["stringData", "data"][..] } else { &["data"] };
@@ -91,7 +91,7 @@ impl<'a> ValuesSources<'a> {
         }
         // A key that is secret for no text of the unit's was decrypted.
         let is_decrypted = secrets.is_empty() && hidden_keys.contains(&(reference.key().into(), Secrecy::Secret));
-        let hidden = if is_secret || is_decrypted { Hidden::All } else { Hidden::Parts(secrets) };
+        let hidden = if is_secret || is_decrypted { Hidden::All } else { Hidden::Parts(secrets.to_vec()) };
         Ok(Some((Spanned::new(text, value.span), hidden)))
     }
 

@@ -51,7 +51,7 @@ fn maps(outcome: Outcome) -> Vec<String> {
 }
 
 /// A gzipped tar archive. The paths are written as they are given.
-fn archive(files: &[(&str, &str)]) -> Vec<u8> {
+pub fn archive(files: &[(&str, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     for (path, text) in files {
         let mut header = tar::Header::new_gnu();

@@ -1,3 +1,0 @@
-//! A repository of HelmReleases, beside helm.
-
-fn main() {}

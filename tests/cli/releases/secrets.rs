@@ -1,0 +1,132 @@
+//! Secret, unknown and generated values on their way through a chart.
+
+use super::{VALUES, data, printing, values, with_chart};
+use crate::fixtures::{config_map, object, secret};
+use crate::support::{Scratch, assert_mentions};
+
+const FROM_SECRET: &str = "valuesFrom: [{kind: Secret, name: login}]";
+
+fn with_login(template: &str, values: &str) -> Scratch {
+    let scratch = with_chart(FROM_SECRET, template);
+    scratch.write("app/login.yaml", secret("login, namespace: shop", &format!("values.yaml: '{values}'")));
+    scratch
+}
+
+#[test]
+fn what_a_function_makes_of_a_secret_is_never_shown() {
+    let made = [
+        ("basic", "printf \"me:%s\" .Values.pw | b64enc"),
+        ("sum", ".Values.pw | sha256sum"),
+        ("loud", ".Values.pw | upper"),
+        ("all", "toYaml .Values | b64enc"),
+        ("pin", ".Values.pin | int"),
+    ];
+    let fields = made.map(|(key, action)| format!("{key}: '{{{{ {action} }}}}'")).join(", ");
+    // The second value steers the template, so the secrets cannot all be varied at once.
+    for steering in ["", "{{ if ne .Values.mode \"on-line\" }}{{ fail \"mode\" }}{{ end }}"] {
+        let template = format!("{steering}{}", printing(&format!("{fields}, open: plain-text")));
+        let scratch = with_login(&template, "{pw: hunter-two, pin: 4711, mode: on-line}");
+        scratch.commit_all();
+        let before = data(&scratch, "");
+        scratch.edit("app/login.yaml", "hunter-two, pin: 4711", "hunter-six, pin: 4712");
+        let (after, diff) = (data(&scratch, ""), scratch.on_flux("diff --helm").findings());
+        let explained = scratch.on_flux("explain --helm web ConfigMap/out").success();
+        assert_mentions(&explained, &["open: plain-text"]);
+        for (key, _) in made {
+            assert_mentions(&diff, &[&format!("data.{key}")]);
+            for text in [&before, &after].map(|data| data[key].as_str().unwrap()) {
+                assert!(!diff.contains(text) && !explained.contains(text), "{key}:\n{diff}{explained}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_secret_variable_stays_secret_in_values_and_in_a_config_map() {
+    let scratch = with_chart(
+        "values: {a: 'x-${PW}'}\nvaluesFrom: [{kind: ConfigMap, name: more}]",
+        &printing("a: {{ b64enc .Values.a }}, b: {{ b64enc .Values.b }}, c: {{ .Values.c }}"),
+    );
+    scratch.write("app/more.yaml", config_map("more, namespace: shop", "values.yaml: '{b: \"y-${PW}\", c: open}'"));
+    let variables = secret("variables, namespace: flux", "PW: hunter-two");
+    scratch.write(
+        "flux.yaml",
+        scratch.read("flux.yaml") + "  postBuild: {substituteFrom: [{kind: Secret, name: variables}]}\n" + &variables,
+    );
+    assert_mentions(
+        &scratch.on_flux("explain --helm web ConfigMap/out").success(),
+        &["a: '***'", "b: '***'", "c: open"],
+    );
+}
+
+#[test]
+fn a_chart_cannot_put_a_secret_into_an_error() {
+    for template in [
+        "{{ fail (print .Values.pw \" \" (b64enc .Values.pw)) }}",
+        "kind: A\nmetadata: {name: a, labels: {{ .Values.pw }} }",
+    ] {
+        let error = with_login(template, "pw: hunter-two").on_flux("render --helm").refusal();
+        assert!(!error.contains("hunter") && !error.contains("aHVudGVy"), "{error}");
+    }
+}
+
+#[test]
+fn values_that_only_the_cluster_has_are_refused_or_masked() {
+    let scratch = with_chart(
+        "valuesFrom: [{kind: Secret, name: login, valuesKey: pw, targetPath: pw}]",
+        &printing("a: {{ .Values.pw }}, b: {{ b64enc .Values.pw }}"),
+    );
+    scratch.write(
+        "app/login.yaml",
+        object("external-secrets.io/v1", "ExternalSecret", "login, namespace: shop", "spec: {dataFrom: [{}]}"),
+    );
+    scratch.write("chart/values.schema.json", r#"{"properties": {"pw": {"pattern": "^[0-9]+$"}}}"#);
+    assert_mentions(&scratch.on_flux("render --helm").refusal(), &["only in the cluster", "--mask-unknown"]);
+    assert_eq!(data(&scratch, "--mask-unknown"), serde_json::json!({"a": "**UNKNOWN**", "b": "**UNKNOWN**"}));
+    scratch.edit("app/objects.yaml", ", valuesKey: pw, targetPath: pw", "");
+    assert_mentions(&scratch.on_flux("check --helm").stdout, &["`web` is not rendered: its chart needs values"]);
+    scratch.write("chart/templates/all.yaml", VALUES);
+    assert_mentions(&scratch.on_flux("render --helm --mask-unknown").stderr, &["without the values of `Secret/login`"]);
+}
+
+#[test]
+fn an_encrypted_values_file_keeps_its_keys() {
+    let scratch = with_login(VALUES, r#"{db: {pw: "ENC[AES256_GCM,data:x]"}, sops: {mac: "ENC[AES256_GCM,data:y]"}}"#);
+    assert_mentions(&scratch.on_flux("render --helm --sops keep").refusal(), &["encrypted with SOPS"]);
+    assert_eq!(values(&scratch, "--sops mask"), serde_json::json!({"db": {"pw": "**SOPS**"}}));
+}
+
+fn random(first: &str) -> String {
+    let url = printing("url: 'db://u:{{ randAlphaNum 12 }}@{{ .Values.host }}', at: '{{ now }}'");
+    let hook = config_map("'run-{{ randAlpha 8 | lower }}'", "");
+    [first, &url, &hook, &object("v1", "Secret", "pw", "data: {pw: {{ randAlphaNum 16 | b64enc }} }")].concat()
+}
+
+#[test]
+fn chance_is_real_in_output_and_no_change_in_a_diff() {
+    let scratch = with_chart("values: {host: one}", &random("").replace("'run-{{ randAlpha 8 | lower }}'", "run"));
+    assert_ne!(data(&scratch, "")["url"], data(&scratch, "")["url"]);
+    scratch.commit_all();
+    // One more call shifts all that follow it.
+    scratch.edit(
+        "chart/templates/all.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n",
+        "# {{ uuidv4 }}\napiVersion: v1\nkind: ConfigMap\nmetadata:\n",
+    );
+    scratch.on_flux("diff --helm").success();
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["db://u:**GENERATED**@two"]);
+}
+
+#[test]
+fn chance_does_not_make_an_output_folder_stale() {
+    let scratch = with_chart("values: {host: one}", &random(""));
+    let (write, file) = ("render --helm --output-dir out", "out/helmrelease_web/secret_shop_pw.yaml");
+    scratch.on_flux(write).success();
+    let password = scratch.read(file);
+    scratch.on_flux(&format!("{write} --check")).success();
+    scratch.on_flux(write).success();
+    assert_eq!(scratch.read(file), password);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_mentions(&scratch.on_flux(&format!("{write} --check")).findings(), &["configmap_shop_out.yaml"]);
+}
