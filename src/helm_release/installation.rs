@@ -46,7 +46,8 @@ impl Installation {
     pub(super) fn print(&self, environment: &Environment) -> Result<Printed, Vec<Diagnostic>> {
         let (documents, dependence) =
             self.with_request(&environment.files, |request| self.chart.chart.render_release(request, environment))?;
-        let keep = |Document { source, text, role, .. }| PrintedDocument { source, text: Arc::new(text), role };
+        // Helm ends each document with a line break, which a block scalar at its end keeps.
+        let keep = |Document { source, text, role, .. }| PrintedDocument { source, text: Arc::new(text + "\n"), role };
         Ok(Printed { documents: documents.into_iter().map(keep).collect(), dependence })
     }
 

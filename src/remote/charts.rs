@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::index::{Index, Listed};
-use super::{Local, Memo, OciRepository, RemoteError, Remotes, Route, Security, address, redact};
+use super::{Local, Memo, OciRepository, RemoteError, Remotes, Route, Security, address, logins, redact};
 use crate::diag::listed;
 use crate::go::semver::{Range, Version};
 use crate::source::{PathError, Tree, describe};
@@ -91,9 +91,12 @@ impl Fetch<'_> {
 
     fn through_index(&self) -> Result<FetchedChart, RemoteError> {
         let (name, Indexes { whole, versions }) = (self.request.name, &self.remotes.indexes);
-        let versions = match self.route(&self.below_repository("index.yaml")) {
+        let route = self.route(&self.below_repository("index.yaml"));
+        let index_url = if let Route::Url(url) = &route { url.clone() } else { String::new() };
+        let with_login = |url: &str| logins::add_to(url, &index_url);
+        let versions = match route {
             Route::Url(url) => {
-                let bytes = self.remotes.download(&url)?;
+                let bytes = self.remotes.download(&with_login(&url))?;
                 let index = whole.get(url.clone(), || Index::read(&bytes).map(Arc::new));
                 versions.get((url, name.to_owned()), || Ok(index?.versions(name)?.into()))
             }
@@ -116,8 +119,8 @@ impl Fetch<'_> {
         }
         let bytes = match self.route(&url) {
             Route::Local(file) => read(&file).map_err(|error| self.failure(error))?,
-            Route::Url(url) if chosen.digest.is_empty() => self.remotes.download(&url)?,
-            Route::Url(url) => self.remotes.download_once(&url, &chosen.digest)?,
+            Route::Url(url) if chosen.digest.is_empty() => self.remotes.download(&with_login(&url))?,
+            Route::Url(url) => self.remotes.download_once(&with_login(&url), &chosen.digest)?,
         };
         Ok(self.archive(&chosen.version, bytes))
     }

@@ -1,4 +1,4 @@
-//! The user's logins for registries, from Helm's and Docker's configuration.
+//! The user's logins for registries and chart repositories, from Helm's and Docker's configuration.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -7,9 +7,12 @@ use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::RemoteError;
+use crate::diag::Span;
+use crate::yaml::{self, Dialect, Node};
 
 pub(super) const DOCKER_HUB: &str = "registry-1.docker.io";
 /// What Docker calls its own registry, for credential helpers.
@@ -44,12 +47,36 @@ struct Saved {
     identitytoken: String,
 }
 
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn helm_home() -> Option<PathBuf> {
+    variable("HELM_CONFIG_HOME")
+        .or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(dirs::preference_dir)?.join("helm")))
+}
+
+/// `url`, with the login that `helm repo add` saved for the repository of `index`. It goes to no other host.
+pub(super) fn add_to(url: &str, index: &str) -> String {
+    let origin = |url: &'_ str| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
+    let with_login = || {
+        let path = variable("HELM_REPOSITORY_CONFIG").or_else(|| Some(helm_home()?.join("repositories.yaml")))?;
+        let saved = yaml::parse_first(&fs::read_to_string(path).ok()?, Span::NONE, Dialect::Config).ok()?;
+        let fits = |entry: &&Node| {
+            let own = format!("{}/index.yaml", entry.text_at(&["url"]).trim_end_matches('/'));
+            own == index && !entry.text_at(&["username"]).is_empty() && origin(url) == origin(index)
+        };
+        let entry = saved.get("repositories")?.items().iter().find(fits)?;
+        let [user, password] =
+            ["username", "password"].map(|key| utf8_percent_encode(entry.text_at(&[key]), NON_ALPHANUMERIC));
+        Some(url.replacen("://", &format!("://{user}:{password}@"), 1))
+    };
+    with_login().unwrap_or_else(|| url.to_owned())
+}
+
 /// `host` has its port, if that is not the usual one.
 pub(super) fn find(host: &str) -> Result<Option<Login>, RemoteError> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let helm_home = variable("HELM_CONFIG_HOME")
-        .or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(dirs::preference_dir)?.join("helm")));
-    let helm = variable("HELM_REGISTRY_CONFIG").or_else(|| Some(helm_home?.join("registry/config.json")));
+    let helm = variable("HELM_REGISTRY_CONFIG").or_else(|| Some(helm_home()?.join("registry/config.json")));
     let docker_home = variable("DOCKER_CONFIG").or_else(|| Some(dirs::home_dir()?.join(".docker")));
     for path in [helm, docker_home.map(|folder| folder.join("config.json"))].into_iter().flatten() {
         if let Some(login) = read(&path)?.login_for(host) {

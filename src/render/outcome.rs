@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Rendered, Unit};
 use crate::diag::{Diagnostic, Result, UnitLabel, counted};
+use crate::environment::Environment;
 
 /// Every unit that a run knows ends in one of these.
 pub enum Outcome {
@@ -92,6 +93,18 @@ pub struct Rendering {
 impl Rendering {
     pub fn failed_with(run_errors: Vec<Diagnostic>) -> Self {
         Self { run_errors, ..Self::default() }
+    }
+
+    /// A unit that a chart defines is written in the chart's output, so its errors are moved on from there.
+    pub(super) fn place_errors_in_charts(&mut self, environment: &Environment) {
+        for at in 0..self.units.len() {
+            let UnitOutcome { unit, outcome: Outcome::Failed(errors), .. } = &self.units[at] else { continue };
+            let parent = self.rendered().find(|other| Some(&other.unit.key) == unit.ancestry.parent.as_ref());
+            if let Some(release) = parent.and_then(|parent| parent.release.as_ref()) {
+                let placed = errors.iter().map(|error| release.place_error(error.clone(), environment)).collect();
+                self.units[at].outcome = Outcome::Failed(placed);
+            }
+        }
     }
 
     /// Selected or not.

@@ -10,6 +10,7 @@ use crate::flux::{Output, Substituted};
 use crate::helm::SchemaValidation;
 use crate::helm_release::{self, Finishing, Installation, Printed, Release};
 use crate::render::crds::Crds;
+use crate::render::sources::Sources;
 use crate::render::unit::{Ancestry, Spec};
 use crate::render::{Purpose, Rendered, Unit};
 use crate::template::Entropy;
@@ -119,7 +120,10 @@ fn print(
         ));
     }
     errors.retain(|error| !is_about_unknown(error));
-    Err(Stop::Failed(errors.into_iter().map(|error| error.with_related(unit.span, "in this release")).collect()))
+    Err(Sources::stop_for(
+        unit,
+        errors.into_iter().map(|error| error.with_related(unit.span, "in this release")).collect(),
+    ))
 }
 
 fn finish(

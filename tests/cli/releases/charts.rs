@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use super::{about, data, printing, release, repository, with_chart};
 use crate::fixtures::object;
 use crate::sources::archive;
-use crate::sources::servers::{Request, Server, response};
-use crate::support::{Scratch, assert_mentions};
+use crate::sources::servers::{LOGIN, Request, Server, response};
+use crate::support::{Scratch, assert_mentions, run};
 
 const VERSIONS: [&str; 4] = ["1.0.0", "1.2.0", "1.10.0+b", "2.0.0-rc.1"];
 
@@ -105,6 +105,27 @@ fn an_index_is_read_once_in_a_run_and_a_chart_once_ever() {
         data(&scratch, &format!("--mirror https://charts.example=http://{}/charts", server.address));
     }
     assert_eq!([server.requests("index.yaml").len(), server.requests(".tgz").len()], [2, 1]);
+}
+
+#[test]
+fn a_private_index_takes_the_login_that_helm_saved() {
+    let guarded = |request: &Request| {
+        if request.header("authorization") == LOGIN { answer(request) } else { response("401 Unauthorized", "") }
+    };
+    let url = format!("http://{}/charts", Server::start(guarded).address);
+    let scratch = from_repository(&url, "chart: web");
+    for (password, status) in [("hunter3", 2), ("hunter2", 0)] {
+        scratch.write(
+            "saved.yaml",
+            format!("repositories: [{{name: a, url: '{url}/', username: me, password: {password}}}]"),
+        );
+        let mut command = scratch.command(env!("CARGO_BIN_EXE_unitize"));
+        let outcome = run(
+            command.env("HELM_REPOSITORY_CONFIG", "saved.yaml").args(["render", "--helm", "-v", "-f", "flux.yaml"]),
+            "",
+        );
+        assert_eq!((outcome.status, outcome.stderr.contains("hunter")), (status, false), "{}", outcome.stderr);
+    }
 }
 
 #[test]

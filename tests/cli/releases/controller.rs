@@ -80,7 +80,7 @@ fn hooks_tests_and_crds_are_there_if_they_are_ever_applied() {
 #[test]
 fn post_renderers_run_in_turn_and_before_the_labels() {
     let rename = "- kustomize: {images: [{name: app, newName: mirror/app}]}";
-    let retag = "- kustomize: {images: [{name: mirror/app, newTag: '2'}], patches: [{target: {labelSelector: team=a}, patch: '[{op: remove, path: /spec}]'}]}";
+    let retag = "- kustomize: {images: [{name: mirror/app, newTag: '2'}], patches: [{target: {labelSelector: team=a}, patch: '- {op: remove, path: /spec}'}]}";
     let scratch = with_chart(
         &format!("commonMetadata: {{labels: {{team: a}}}}\npostRenderers:\n{rename}\n{retag}"),
         &job("run", ""),
@@ -172,6 +172,8 @@ fn the_units_of_a_chart_are_rendered_with_its_secrets() {
         with_chart("values: {who: world}", &(inner + &secret("made, namespace: flux", "WHO: '{{ .Values.who }}'")));
     scratch.write("inner/map.yaml", config_map("greeting", "text: 'hello ${WHO}'"));
     assert_mentions(&scratch.on_flux("render --helm inner").success(), &["text: hello world"]);
+    scratch.edit("chart/templates/all.yaml", "path: ./inner", "path: ./{{ .Values.who }}");
+    assert_mentions(&scratch.on_flux("render --helm").refusal(), &["cannot read `world`", "--> app/objects.yaml:7:"]);
 }
 
 #[test]

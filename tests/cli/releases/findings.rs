@@ -99,7 +99,7 @@ fn subcharts_use_values_also_when_they_are_switched_off() {
 
 #[test]
 fn explain_goes_from_the_variable_through_the_template_to_the_post_renderer() {
-    let patch = "postRenderers: [{kustomize: {patches: [{target: {name: out}, patch: '[{op: replace, path: /data/a, value: last}]'}]}}]";
+    let patch = "postRenderers: [{kustomize: {patches: [{target: {name: out}, patch: '- {op: replace, path: /data/a, value: last}'}]}}]";
     let spec = format!("values: {{a: 'x-${{A}}'}}\nvaluesFrom: [{{kind: ConfigMap, name: more}}]\n{patch}");
     let scratch = with_chart(&spec, &printing("a: {{ .Values.a }}, b: '{{ .Values.b }}', c: {{ .Values.c }}"));
     scratch.write("chart/values.yaml", "c: default");
