@@ -18,8 +18,9 @@ pub const EXPRESSION_NESTING: usize = 64;
 pub const BASE_DEPTH: usize = 64;
 /// Kustomizations evaluated for one build or unit. A cached base counts once.
 pub const KUSTOMIZATIONS: usize = 20_000;
-/// YAML nodes that one build takes from bases that it has used before.
-pub const REPEATED_NODES: usize = 3_000_000;
+/// What one build adds to its files: by transformers and generators, and by using a file or base again.
+pub const GROWTH_NODES: usize = 4_000_000;
+pub const GROWTH_BYTES: usize = 128 * MIB;
 pub const OBJECTS: usize = 100_000;
 /// Units that produce units.
 pub const RECURSION_DEPTH: usize = 32;

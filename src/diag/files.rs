@@ -180,6 +180,13 @@ impl Files {
         scalar.plus(embedded::source_offset(source, value, char_start(value, offset)))
     }
 
+    /// For a span in the value of a scalar: where that scalar is, and its value.
+    pub fn host_of(&self, span: Span) -> Option<(Span, Arc<String>)> {
+        let file = self.get(span.file)?;
+        let Home::Scalar(scalar) = file.home else { return None };
+        Some((scalar, file.text.clone()))
+    }
+
     /// Whether the scalar at `span` is written in quotes.
     pub fn is_quoted(&self, span: Span) -> bool {
         let first = self.get(span.file).and_then(|file| file.text.as_bytes().get(span.offset as usize).copied());

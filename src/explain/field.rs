@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::variables::Source;
+use super::variables::{Source, ValueRead};
 use crate::diag::{Diagnostic, Files, Location, Result, Span, Str, did_you_mean, listed};
 use crate::flux::Trace;
 use crate::kube::dotted_path::{PathPattern, Step, after_key};
-use crate::kube::{Manifest, Revision};
+use crate::kube::{self, Manifest, Revision};
 use crate::render::Rendered;
 use crate::secrecy::Screen;
 use crate::secrecy::View;
@@ -33,6 +33,8 @@ pub struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Json>,
     pub variables: Vec<Reading>,
+    /// What a template read for the part that is new.
+    pub values: Vec<ValueRead>,
 }
 
 /// A variable that was substituted into the field.
@@ -45,52 +47,141 @@ pub struct Reading {
 
 /// `field` is a JSON pointer or a dotted path. It may name a field that a patch removed.
 pub fn history(unit: &Rendered, manifest: &Manifest, field: &str, files: &Files) -> Result<History> {
-    let (revisions, PathPattern(path)) = (&manifest.history, PathPattern::parse(field).map_err(Diagnostic::general)?);
-    let substituted_from =
-        revisions.iter().position(|revision| revision.step.name == "substitution").unwrap_or(usize::MAX);
-    let view = |at: usize| {
-        let unsubstituted = if at >= substituted_from { manifest.unsubstituted.as_ref() } else { None };
-        View::of_trace(&unit.secrets, manifest, Trace::new(&unit.substituted, &revisions[at].node, unsubstituted))
-    };
-    let newest_first = revisions.iter().enumerate().rev();
+    let PathPattern(path) = PathPattern::parse(field).map_err(Diagnostic::general)?;
+    let substituted_from = manifest.history.steps().position(|step| step.name == "substitution");
+    let tracer = Tracer { unit, manifest, files, substituted_from: substituted_from.unwrap_or(usize::MAX) };
+    let newest_first = || manifest.history.newest_first();
     // An index counts in the final object, unless the item there never had the field.
-    let latest = last_seen(newest_first.clone(), &view, &path)
-        .or_else(|| newest_first.clone().find_map(|alone| last_seen([alone], &view, &path)));
-    let Some((latest, way)) = latest else { return Err(absent(unit, manifest, field, &path)) };
+    let latest = tracer
+        .last_seen(newest_first(), &path)
+        .or_else(|| newest_first().find_map(|alone| tracer.last_seen([alone], &path)));
+    let Some(latest) = latest else { return Err(absent(unit, manifest, field, &path)) };
 
-    let mut nodes = vec![None; revisions.len()];
-    let (mut backwards, mut forwards) = (way.clone(), way);
-    (0..=latest).rev().for_each(|at| nodes[at] = follow(&mut backwards, &revisions[at].node));
-    (latest + 1..revisions.len()).for_each(|at| nodes[at] = follow(&mut forwards, &revisions[at].node));
+    let mut steps = tracer.changes_until(latest.clone());
+    steps.extend(tracer.changes_after(latest.clone()));
+    Ok(History {
+        unit: unit.unit.label.to_string(),
+        object: unit.view(manifest).id().to_string(),
+        field: latest.field().map(|node| tracer.view(latest.at, &latest.revision).path(node)).unwrap_or_default(),
+        steps,
+    })
+}
 
-    let (mut steps, mut previous) = (Vec::new(), None);
-    for (at, (node, Revision { step, .. })) in nodes.iter().zip(revisions).enumerate() {
-        let value = node.map(as_json);
-        if value == previous {
-            continue;
+/// One step down a tree: a map or list, and the index of its child.
+type Turn = (Node, usize);
+
+/// The field in one revision. Revisions are made one from another, and no more than two are held at a time.
+#[derive(Clone)]
+struct Sighting {
+    at: usize,
+    revision: Revision,
+    /// If the field is not there, to where it last was.
+    way: Vec<Turn>,
+    is_there: bool,
+}
+
+impl Sighting {
+    /// The same field in a neighbouring revision.
+    fn followed_to(&self, at: usize, revision: Revision) -> Self {
+        let mut way = self.way.clone();
+        let is_there = follow(&mut way, &revision.node).is_some();
+        Self { at, revision, way, is_there }
+    }
+
+    fn field(&self) -> Option<&Node> {
+        if !self.is_there {
+            return None;
         }
-        previous = value;
-        let view = view(at);
+        self.way.iter().try_fold(&self.revision.node, |node, (_, index)| node.children().nth(*index))
+    }
+}
+
+/// Follows a field through the revisions of one object.
+struct Tracer<'a> {
+    unit: &'a Rendered,
+    manifest: &'a Manifest,
+    files: &'a Files,
+    substituted_from: usize,
+}
+
+impl Tracer<'_> {
+    fn view<'r>(&'r self, at: usize, revision: &'r Revision) -> View<'r> {
+        let Self { unit, manifest, .. } = self;
+        let unsubstituted = if at >= self.substituted_from { manifest.unsubstituted.as_ref() } else { None };
+        View::of_trace(&unit.secrets, manifest, Trace::new(&unit.substituted, &revision.node, unsubstituted))
+    }
+
+    /// The latest revision that has the field. As far as the path leads in the newest, it is followed back, so that an
+    /// index keeps its item when the list shifts.
+    fn last_seen(
+        &self,
+        newest_first: impl IntoIterator<Item = (usize, Revision)>,
+        mut steps: &[Step],
+    ) -> Option<Sighting> {
+        let mut way = Vec::new();
+        for (at, revision) in newest_first {
+            let reached = follow(&mut way, &revision.node)?;
+            steps = descend(&self.view(at, &revision), reached, steps, &mut way).1;
+            if steps.is_empty() {
+                return Some(Sighting { at, revision, way, is_there: true });
+            }
+        }
+        None
+    }
+
+    fn changes_until(&self, mut newer: Sighting) -> Vec<Change> {
+        let (mut changes, end) = (Vec::new(), newer.at);
+        for (at, revision) in self.manifest.history.newest_first().skip_while(|(at, _)| *at >= end) {
+            let older = newer.followed_to(at, revision);
+            changes.extend(self.change(older.field(), &newer));
+            newer = older;
+        }
+        changes.extend(self.change(None, &newer));
+        changes.reverse();
+        changes
+    }
+
+    fn changes_after(&self, mut older: Sighting) -> Vec<Change> {
+        // A history is read from its end, so that of the later revisions is recorded backwards.
+        let mut backwards = kube::History::default();
+        let later = self.manifest.history.newest_first().take_while(|(at, _)| *at > older.at);
+        later.for_each(|(_, revision)| backwards.push(revision));
+        let mut changes = Vec::new();
+        for (_, revision) in backwards.newest_first() {
+            let newer = older.followed_to(older.at + 1, revision);
+            changes.extend(self.change(older.field(), &newer));
+            older = newer;
+        }
+        changes
+    }
+
+    /// `None` if the field has the value that it had `earlier`.
+    fn change(&self, earlier: Option<&Node>, now: &Sighting) -> Option<Change> {
+        let (node, step, Self { unit, files, .. }) = (now.field(), now.revision.step, self);
+        if node == earlier || node.map(as_json) == earlier.map(as_json) {
+            return None;
+        }
+        let view = self.view(now.at, &now.revision);
         // A value that a patch brought is at its line of the patch. A transformer's is where it is asked for.
-        let earlier = at.checked_sub(1).and_then(|at| nodes[at]);
         let written = node.map_or(Span::NONE, |node| node.span);
         let is_new = step.name != "replacements" && earlier.is_none_or(|earlier| earlier.span != written);
-        steps.push(Change {
+        let known: foldhash::HashSet<_> = earlier.into_iter().flat_map(scalar_spans).collect();
+        let new_parts = node.into_iter().flat_map(scalar_spans).filter(|span| !known.contains(span));
+        Some(Change {
             step: step.name,
             place: Screen::locate(if is_new { written.or(step.span) } else { step.span.or(written) }, files),
             value: node.map(|node| as_json(&view.masked(node))),
             variables: match node {
-                Some(node) if at == substituted_from => readings(unit, &view, node, files),
+                Some(node) if now.at == self.substituted_from => readings(unit, &view, node, files),
                 _ => Vec::new(),
             },
-        });
+            values: ValueRead::all_at(unit, new_parts, files),
+        })
     }
-    Ok(History {
-        unit: unit.unit.label.to_string(),
-        object: unit.view(manifest).id().to_string(),
-        field: nodes[latest].map(|node| view(latest).path(node)).unwrap_or_default(),
-        steps,
-    })
+}
+
+fn scalar_spans(node: &Node) -> Vec<Span> {
+    if node.as_scalar().is_some() { vec![node.span] } else { node.children().flat_map(scalar_spans).collect() }
 }
 
 fn as_json(node: &Node) -> Json {
@@ -113,33 +204,12 @@ fn readings(unit: &Rendered, view: &View, node: &Node, files: &Files) -> Vec<Rea
     read.into_iter().map(reading).collect()
 }
 
-/// One step down a tree: a map or list, and the index of its child.
-type Turn<'a> = (&'a Node, usize);
-
-/// The latest revision that has the field, and the way to it there. As far as the path leads in the newest, it
-/// is followed back, so that an index keeps its item when the list shifts.
-fn last_seen<'a>(
-    newest_first: impl IntoIterator<Item = (usize, &'a Revision)>,
-    view: &impl Fn(usize) -> View<'a>,
-    mut steps: &[Step],
-) -> Option<(usize, Vec<Turn<'a>>)> {
-    let mut way = Vec::new();
-    for (at, revision) in newest_first {
-        let reached = follow(&mut way, &revision.node)?;
-        steps = descend(&view(at), reached, steps, &mut way).1;
-        if steps.is_empty() {
-            return Some((at, way));
-        }
-    }
-    None
-}
-
 /// Goes down from `node` as far as `steps` lead, and adds each turn to `way`. Gives the node there and the steps left.
 fn descend<'a, 's>(
     view: &View,
     mut node: &'a Node,
     mut steps: &'s [Step],
-    way: &mut Vec<Turn<'a>>,
+    way: &mut Vec<Turn>,
 ) -> (&'a Node, &'s [Step]) {
     while let Some((step, rest)) = steps.split_first() {
         let after =
@@ -147,22 +217,22 @@ fn descend<'a, 's>(
         let in_map = node.entries().iter().enumerate().find_map(|(at, entry)| Some((at, after(entry)?)));
         let in_list = || node.items().iter().enumerate().position(|(at, item)| step.selects(at, item));
         let Some((index, left)) = in_map.or_else(|| Some((in_list()?, rest))) else { break };
-        way.push((node, index));
+        way.push((node.clone(), index));
         (node, steps) = (node.children().nth(index).unwrap_or(node), left);
     }
     (node, steps)
 }
 
 /// The same field in a neighbouring revision, where items may have moved and keys changed. `way` moves along.
-fn follow<'a>(way: &mut [Turn<'a>], root: &'a Node) -> Option<&'a Node> {
+fn follow<'a>(way: &mut [Turn], root: &'a Node) -> Option<&'a Node> {
     way.iter_mut().try_fold(root, |node, turn| {
-        let index = counterpart(*turn, node)?;
-        *turn = (node, index);
+        let index = counterpart(&turn.0, turn.1, node)?;
+        *turn = (node.clone(), index);
         node.children().nth(index)
     })
 }
 
-fn counterpart((known, index): Turn, other: &Node) -> Option<usize> {
+fn counterpart(known: &Node, index: usize, other: &Node) -> Option<usize> {
     if let Some(entry) = known.entries().get(index) {
         let is_respelled = |candidate: &yaml::Entry| {
             candidate.key_span == entry.key_span
@@ -208,7 +278,7 @@ mod tests {
     use crate::yaml::testing::node;
 
     fn moved(index: usize, before: &str, after: &str) -> Option<usize> {
-        counterpart((&node(before), index), &node(after))
+        counterpart(&node(before), index, &node(after))
     }
 
     #[test]

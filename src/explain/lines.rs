@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::variables::ValueRead;
 use crate::diag::{Files, Location, Result, Span};
 use crate::kube::Manifest;
 use crate::render::Rendered;
@@ -24,6 +25,8 @@ pub struct Line {
     pub place: Option<Location>,
     /// Those that were substituted into the line.
     pub variables: Vec<String>,
+    /// What a template read for it.
+    pub values: Vec<ValueRead>,
 }
 
 pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Listing> {
@@ -34,8 +37,8 @@ pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Li
     // Read again, the tree has the offsets of the printed text for spans.
     let printed = yaml::parse_first(&text, Span::NONE, Dialect::Config)?;
     let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
-    let lines = text.lines().map(|text| Line { text: text.to_owned(), place: None, variables: Vec::new() }).collect();
-    let mut origins = Origins { view: &view, files, starts, lines };
+    let line = |text: &str| Line { text: text.to_owned(), place: None, variables: Vec::new(), values: Vec::new() };
+    let mut origins = Origins { unit, view: &view, files, starts, lines: text.lines().map(line).collect() };
     origins.visit(&manifest.node, &printed);
     let mut lines = origins.lines;
     // What is left continues a folded value.
@@ -48,6 +51,7 @@ pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Li
 }
 
 struct Origins<'a> {
+    unit: &'a Rendered,
     view: &'a View<'a>,
     files: &'a Files,
     starts: Vec<usize>,
@@ -76,6 +80,9 @@ impl Origins<'_> {
             let source = if written.is_empty() { node.text() } else { written };
             let by_line = is_block && source.contains('\n') && printed.text() == node.text();
             self.note(line, node.span, if by_line { "" } else { written });
+            if let Some(line) = self.lines.get_mut(line) {
+                line.values = ValueRead::all_at(self.unit, [node.span], self.files);
+            }
             if by_line {
                 self.block(line + 1, node, source);
             }

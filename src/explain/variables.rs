@@ -1,10 +1,11 @@
 //! A unit's variables: their values, the settings that won and lost, and their uses.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 
-use crate::diag::{Files, Location, MASK, Str};
+use crate::diag::{Files, Location, MASK, Span, Str};
 use crate::flux::{PostBuildRun, Secrecy, Setting, Variable};
 use crate::render::Rendered;
 use crate::secrecy::Screen;
@@ -41,6 +42,36 @@ pub struct Source {
     pub secret: bool,
     pub layer: String,
     pub place: Option<Location>,
+    pub values: Vec<ValueRead>,
+}
+
+/// A value that a template read. What it holds is not shown, since only its destination tells whether it is a secret.
+#[derive(Serialize)]
+pub struct ValueRead {
+    /// Such as `.Values.image.tag`.
+    pub path: String,
+    /// Where it is set.
+    pub place: Option<Location>,
+}
+
+impl ValueRead {
+    /// What went into the templates of a units file that are written at `spans`. Each value comes once.
+    pub(super) fn all_at(unit: &Rendered, spans: impl IntoIterator<Item = Span>, files: &Files) -> Vec<Self> {
+        let Some(entry) = unit.unit.entry() else { return Vec::new() };
+        let mut seen = foldhash::HashSet::default();
+        let reads = spans.into_iter().flat_map(|span| entry.templates.reads_at(span));
+        reads
+            .filter(|read| seen.insert(read.span))
+            .map(|read| Self { path: read.path.into(), place: Screen::locate(read.span, files) })
+            .collect()
+    }
+}
+
+impl fmt::Display for ValueRead {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)?;
+        self.place.iter().try_for_each(|place| write!(f, " at {place}"))
+    }
 }
 
 /// One placeholder that reads a variable.
@@ -57,11 +88,19 @@ impl Source {
     fn new(unit: &Rendered, variable: &Variable, setting: &Setting, value: &str, files: &Files) -> Self {
         let secret = unit.secrecy_of(variable).max(setting.secrecy) != Secrecy::Plain;
         let value = if secret { MASK } else { value }.to_owned();
-        Self { value, secret, layer: setting.layer.to_string(), place: Screen::locate(setting.span, files) }
+        Self {
+            value,
+            secret,
+            layer: setting.layer.to_string(),
+            place: Screen::locate(setting.span, files),
+            values: Vec::new(),
+        }
     }
 
     pub(super) fn winner(unit: &Rendered, variable: &Variable, files: &Files) -> Self {
-        Self::new(unit, variable, &variable.setting, &variable.value, files)
+        // Only the value that wins is evaluated.
+        let values = ValueRead::all_at(unit, [variable.setting.span], files);
+        Self { values, ..Self::new(unit, variable, &variable.setting, &variable.value, files) }
     }
 }
 

@@ -88,8 +88,6 @@ pub fn mask(manifest: &mut Manifest) -> Result<()> {
     }
     rewrite(&mut manifest.node, with_masks);
     manifest.reprint()?;
-    if let Some(last) = manifest.history.make_mut().last_mut() {
-        last.node = manifest.node.clone();
-    }
+    manifest.amend_history();
     Ok(())
 }

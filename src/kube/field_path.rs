@@ -1,6 +1,6 @@
 //! Dotted paths, such as `spec.containers.[name=app].image`, as replacements and vars write them.
 
-use super::Pattern;
+use super::{Growth, Pattern};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::limits;
 use crate::yaml::decode::Text;
@@ -20,6 +20,13 @@ pub fn split_escaped(path: &str, separator: char) -> Vec<Str> {
         }
     }
     parts
+}
+
+pub(super) fn check_length(parts: usize, span: Span) -> Result<()> {
+    if parts > limits::NESTING {
+        bail!(span, "the path is past the limit of {} levels of nesting", limits::NESTING);
+    }
+    Ok(())
 }
 
 /// A `fieldPath`, split into its parts, and where it was written.
@@ -56,10 +63,11 @@ impl FieldPath {
             }
             parts.push(part);
         }
-        if parts.len() > limits::NESTING {
-            bail!(path.span, "the path is past the limit of {} levels of nesting", limits::NESTING);
-        }
-        Ok(Self { parts, span: path.span })
+        Self::new(parts, path.span)
+    }
+
+    pub fn new(parts: Vec<Str>, span: Span) -> Result<Self> {
+        check_length(parts.len(), span).map(|()| Self { parts, span })
     }
 
     pub fn slice(&self, range: impl std::slice::SliceIndex<[Str], Output = [Str]>) -> Self {
@@ -125,21 +133,27 @@ impl FieldPath {
         &self,
         root: &mut Node,
         seed: Option<&Node>,
+        growth: &Growth,
         visit: &mut dyn FnMut(&mut Node) -> Result<()>,
     ) -> Result<usize> {
-        Search { path: self, seed, visit }.from(root, &self.parts)
+        Search { path: self, seed, growth, visit }.from(root, &self.parts)
     }
 }
 
 struct Search<'a> {
     path: &'a FieldPath,
     seed: Option<&'a Node>,
+    growth: &'a Growth,
     visit: &'a mut dyn FnMut(&mut Node) -> Result<()>,
 }
 
 impl Search<'_> {
     fn from(&mut self, node: &mut Node, parts: &[Str]) -> Result<usize> {
-        let Some((text, rest)) = parts.split_first() else { return (self.visit)(node).map(|()| 1) };
+        let Some((text, rest)) = parts.split_first() else {
+            let old = node.size();
+            (self.visit)(node)?;
+            return self.growth.add_change(old, node.size()).map(|()| 1);
+        };
         let part = self.path.part(text)?;
         if node.is_null() {
             // kyaml's `PathMatcher` "creates" the field inside the null, where it is never printed.
@@ -154,7 +168,7 @@ impl Search<'_> {
         match part {
             Part::Index(index) => {
                 if index == list.len() {
-                    list.vec_mut().extend(self.made(rest));
+                    list.vec_mut().extend(self.made(rest)?);
                 }
                 let length = list.len();
                 let Some(item) = list.items_mut().get_mut(index) else {
@@ -167,18 +181,19 @@ impl Search<'_> {
         }
     }
 
-    fn made(&self, rest: &[Str]) -> Option<Node> {
-        let seed = self.seed?;
-        Some(match rest.first().map(|next| self.path.part(next)) {
+    fn made(&self, rest: &[Str]) -> Result<Option<Node>> {
+        let Some(seed) = self.seed else { return Ok(None) };
+        self.growth.add(seed.size())?;
+        Ok(Some(match rest.first().map(|next| self.path.part(next)) {
             None => seed.clone(),
             Some(Ok(Part::Key(_) | Part::Every)) => Node::map([], self.path.span),
             Some(_) => Node::list([], self.path.span),
-        })
+        }))
     }
 
     fn below_key(&mut self, map: &mut yaml::Map, key: &str, rest: &[Str]) -> Result<usize> {
         if map.position(key).is_none() {
-            map.vec_mut().extend(self.made(rest).map(|made| Entry::new(key, made)));
+            map.vec_mut().extend(self.made(rest)?.map(|made| Entry::new(key, made)));
         }
         match map.get_mut(key) {
             None => Ok(0),

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Gvk;
-use super::field_path::split_escaped;
+use super::field_path::{check_length, split_escaped};
+use super::{Growth, Gvk};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::yaml::decode::{Decode, Rules, record};
-use crate::yaml::{Data, Entry, Node, Tag};
+use crate::yaml::{Data, Entry, Node, Size, Tag};
 
 /// One row of a transformer's table: a field of the kinds that `gvk` selects.
 #[derive(Clone, Debug, Default)]
@@ -91,9 +91,17 @@ impl FieldSpec {
 
     /// Applies `change` to each field on the path, through any lists on the way. `None` if nothing changed.
     /// What is created is attributed to `span`.
-    pub fn update(&self, root: &Node, leaf: Leaf, span: Span, change: &mut Change) -> Result<Option<Node>> {
+    pub fn update(
+        &self,
+        root: &Node,
+        leaf: Leaf,
+        span: Span,
+        growth: &Growth,
+        change: &mut Change,
+    ) -> Result<Option<Node>> {
         let leaf = if self.if_missing == IfMissing::Create { leaf } else { Leaf::Existing };
-        Walk { spec: self, leaf, span, change }.visit(root, self.segments())
+        check_length(self.segments().len(), self.span.or(span))?;
+        Walk { spec: self, leaf, span, growth, change }.visit(root, self.segments())
     }
 
     /// Like [`Self::update`], for each of `specs` in turn.
@@ -102,11 +110,12 @@ impl FieldSpec {
         root: &Node,
         leaf: Leaf,
         span: Span,
+        growth: &Growth,
         change: &mut Change,
     ) -> Result<Option<Node>> {
         let mut changed = None;
         for spec in specs {
-            changed = spec.update(changed.as_ref().unwrap_or(root), leaf, span, change)?.or(changed);
+            changed = spec.update(changed.as_ref().unwrap_or(root), leaf, span, growth, change)?.or(changed);
         }
         Ok(changed)
     }
@@ -116,12 +125,13 @@ struct Walk<'a, 'c> {
     spec: &'a FieldSpec,
     leaf: Leaf,
     span: Span,
+    growth: &'a Growth,
     change: &'a mut Change<'c>,
 }
 
 impl Walk<'_, '_> {
     fn visit(&mut self, node: &Node, path: &[Segment]) -> Result<Option<Node>> {
-        let Some((segment, rest)) = path.split_first() else { return (self.change)(node) };
+        let Some((segment, rest)) = path.split_first() else { return self.growth.change(node, self.change) };
         let map = match &node.data {
             Data::Map(map) => map,
             Data::List(_) => return node.map_children(|_, item| self.visit(item, path)),
@@ -142,6 +152,9 @@ impl Walk<'_, '_> {
             Some(field) if !field.is_null() => None,
             _ => self.make(existing, segment, rest),
         };
+        if made.is_some() {
+            self.growth.add(Size { nodes: 1, bytes: segment.key.len(), depth: 0 })?;
+        }
         let Some(field) = made.as_ref().or(existing) else { return Ok(None) };
         let Some(new) = self.visit(field, rest)?.or(made) else { return Ok(None) };
         let mut map = map.clone();

@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 
+use super::facets::{Clue, Facet};
 use super::names::{is_label_key, is_label_value};
 use crate::diag::{Diagnostic, Result};
 use crate::yaml::Node;
@@ -37,6 +38,17 @@ impl LabelSelector {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// One for each requirement that an object meets by having a key.
+    pub(super) fn clues(&self, facet: Facet) -> impl Iterator<Item = Clue<'_>> {
+        self.0.iter().filter_map(move |(key, test)| match test {
+            Test::In(values) => {
+                Some(Clue::IsOneOf(facet, values.iter().map(|value| format!("{key}={value}")).collect()))
+            }
+            Test::Exists | Test::Above(_) | Test::Below(_) => Some(Clue::Is(facet, key)),
+            Test::Absent | Test::NotIn(_) => None,
+        })
     }
 
     /// `labels` is the map of labels or annotations, if there is one.

@@ -2,9 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ecow::EcoVec;
-
-use super::{Id, Object, Revision, Step};
+use super::{History, Id, Object, Step};
 use crate::diag::{Result, Span, Str, bail};
 use crate::limits;
 use crate::yaml::{self, Entry, Node, Size, Trip};
@@ -30,7 +28,7 @@ pub struct Manifest {
     pub is_hashed: bool,
     pub is_generated: bool,
     /// Empty unless the build recorded.
-    pub history: EcoVec<Revision>,
+    pub history: History,
 }
 
 impl Manifest {
@@ -65,17 +63,14 @@ impl Manifest {
 
     /// Notes `step` in the history, if there is one and the step changed anything.
     pub fn record(&mut self, step: Step) {
-        if self.history.last().is_some_and(|last| last.node != self.node) {
-            self.history.push(Revision { step, node: self.node.clone() });
+        if !self.history.is_empty() {
+            self.history.record(step, &self.node);
         }
     }
 
     /// Counts a change of `node` as part of the last step of the history.
-    #[allow(dead_code)]
     pub fn amend_history(&mut self) {
-        if let Some(last) = self.history.make_mut().last_mut() {
-            last.node = self.node.clone();
-        }
+        self.history.amend(&self.node);
     }
 
     /// The entries of a ConfigMap or Secret.

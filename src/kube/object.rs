@@ -2,7 +2,7 @@
 
 use ecow::EcoVec;
 
-use super::{Id, links};
+use super::{History, Id, Step, links};
 use crate::diag::{Result, Span, Str};
 use crate::yaml::{self, Entry, Link, Node, Quote, Scalar, Tag};
 
@@ -15,7 +15,7 @@ pub struct Object {
     /// The `vars` that read from this object.
     pub var_names: EcoVec<Str>,
     /// Empty unless the build records.
-    pub history: EcoVec<Revision>,
+    pub history: History,
     last_link: Link,
 }
 
@@ -37,21 +37,6 @@ impl Lineage {
     fn is_blank(&self) -> bool {
         self.previous.is_empty() && !self.is_generated && !self.is_from_helm
     }
-}
-
-/// One thing that a build does, and where it was asked for.
-#[derive(Clone, Copy, Debug)]
-pub struct Step {
-    /// As a user would name it: `patch`, `namePrefix`, `substitution`.
-    pub name: &'static str,
-    pub span: Span,
-}
-
-/// An object as a step left it.
-#[derive(Clone, Debug)]
-pub struct Revision {
-    pub step: Step,
-    pub node: Node,
 }
 
 impl Object {
@@ -177,9 +162,7 @@ impl Object {
 
     /// Notes `step` in the history, if it changed anything.
     pub fn record(&mut self, step: Step) {
-        if self.history.last().is_none_or(|last| last.node != self.node) {
-            self.history.push(Revision { step, node: self.node.clone() });
-        }
+        self.history.record(step, &self.node);
     }
 }
 

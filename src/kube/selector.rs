@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::LabelSelector;
-use super::{Id, Object, ObjectSet, Pattern};
+use super::facets::{Clue, Facet};
+use super::{Id, LabelSelector, Object, ObjectSet, Pattern};
 use crate::diag::Result;
 use crate::yaml::decode::{Text, record};
 
@@ -73,8 +73,19 @@ fn fits(pattern: &Option<Pattern>, text: &str) -> bool {
 }
 
 impl Matcher {
-    pub fn literal_name(&self) -> Option<&str> {
-        self.name.as_ref()?.literal()
+    pub fn is_valid(&self) -> bool {
+        self.labels.is_ok() && self.annotations.is_ok()
+    }
+
+    /// What any object that matches has, now or in an earlier id.
+    pub fn clues(&self) -> Vec<Clue<'_>> {
+        let mut clues = Vec::from_iter(self.name.as_ref().map(|name| Clue::Matches(Facet::Name, name)));
+        if let (Ok(labels), Ok(annotations)) = (&self.labels, &self.annotations) {
+            clues.extend(labels.clues(Facet::Labels).chain(annotations.clues(Facet::Annotations)));
+        }
+        clues.extend(self.namespace.as_ref().map(|namespace| Clue::Matches(Facet::Namespace, namespace)));
+        clues.extend(self.kind.as_ref().map(|kind| Clue::Matches(Facet::Kind, kind)));
+        clues
     }
 
     fn matches_type(&self, id: &Id) -> bool {
@@ -104,7 +115,7 @@ impl Matcher {
 
     /// The positions of the objects that match by their current or original name and namespace.
     pub fn select(&self, objects: &mut ObjectSet) -> Result<Vec<usize>> {
-        let by_id = objects.find(self.literal_name(), |object| {
+        let by_id = objects.find_by(&self.clues(), |object| {
             let ids = [object.id(), object.original_id()];
             self.matches_type(object.id())
                 && ids.iter().any(|id| fits(&self.name, &id.name))

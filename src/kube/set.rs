@@ -5,13 +5,12 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use super::{Id, Object};
-use crate::diag::{Diagnostic, Result, Str, bail};
+use super::facets::{Clue, Facet, Facets, SCANNED};
+use super::{Id, Object, Step};
+use crate::diag::{Diagnostic, Result, bail};
 use crate::limits;
 use crate::threads::prelude::*;
 
-/// Up to here a scan beats an index.
-const SCANNED: usize = 16;
 /// Below this, other threads cost more than they save.
 const PARALLEL: usize = 64;
 
@@ -19,10 +18,12 @@ const PARALLEL: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub struct ObjectSet {
     slots: Vec<Option<Object>>,
-    /// Both indexes are built on demand, and may hold stale entries, so a hit is always checked.
-    by_name: Option<HashMap<Str, Vec<usize>>>,
+    /// The indexes are built on demand, and may hold stale entries, so a hit is always checked.
+    facets: Facets,
     identities: Option<HashSet<u64>>,
     may_have_duplicates: bool,
+    /// What has been edited or added since a step was last recorded. `None` stands for everything.
+    unrecorded: Option<Vec<usize>>,
 }
 
 impl ObjectSet {
@@ -51,11 +52,21 @@ impl ObjectSet {
         {
             return Err(duplicate(object.id(), object.span(), first.span()));
         }
-        if let Some(by_name) = &mut self.by_name {
-            index_names(by_name, self.slots.len(), &object);
-        }
+        self.note_change(self.slots.len(), &object);
         self.slots.push(Some(object));
         Ok(())
+    }
+
+    fn note_change(&mut self, at: usize, object: &Object) {
+        self.facets.add(at, object);
+        self.unrecorded.iter_mut().for_each(|positions| positions.push(at));
+    }
+
+    /// Notes `step` in the history of each object that it changed.
+    pub fn record(&mut self, step: Step) {
+        for at in self.unrecorded.replace(Vec::new()).unwrap_or_else(|| (0..self.slots.len()).collect()) {
+            self.slots[at].iter_mut().for_each(|object| object.record(step));
+        }
     }
 
     /// Notes `id`, and tells whether it could have been here before.
@@ -70,22 +81,21 @@ impl ObjectSet {
 
     /// The positions, in order, of the objects that `accepts`. A `name` that all of them have or had saves a scan.
     pub fn find(&mut self, name: Option<&str>, accepts: impl Fn(&Object) -> bool) -> Vec<usize> {
-        let name = if self.slots.len() > SCANNED { name } else { None };
-        let Some(name) = name else {
-            return self.positioned().filter(|(_, object)| accepts(object)).map(|(at, _)| at).collect();
-        };
-        if self.by_name.is_none() {
-            let mut by_name = HashMap::default();
-            self.positioned().for_each(|(at, object)| index_names(&mut by_name, at, object));
-            self.by_name = Some(by_name);
+        self.find_by(name.map(|name| Clue::Is(Facet::Name, name)).as_slice(), accepts)
+    }
+
+    /// Like [`Self::find`], with the most telling clue first.
+    pub fn find_by(&mut self, clues: &[Clue], accepts: impl Fn(&Object) -> bool) -> Vec<usize> {
+        match self.facets.narrow(clues, &self.slots) {
+            Some(positions) => positions.into_iter().filter(|at| self.get(*at).is_some_and(&accepts)).collect(),
+            None => self.positioned().filter(|(_, object)| accepts(object)).map(|(at, _)| at).collect(),
         }
-        let named = self.by_name.as_ref().and_then(|by_name| by_name.get(name)).into_iter().flatten();
-        named.copied().filter(|at| self.get(*at).is_some_and(&accepts)).collect()
     }
 
     /// The objects that have or had this identity.
     pub fn find_by_any_id(&mut self, id: &Id) -> Vec<usize> {
-        self.find(Some(&id.name), |object| object.ids().any(|known| known.key() == id.key()))
+        let clues = [Clue::Is(Facet::Name, &id.name), Clue::Is(Facet::Namespace, id.effective_namespace())];
+        self.find_by(&clues, |object| object.ids().any(|known| known.key() == id.key()))
     }
 
     /// Changes one object. One that is left empty is removed.
@@ -98,17 +108,16 @@ impl ObjectSet {
         }
         if *object.id() != before {
             self.may_have_duplicates |= self.may_hold(object.id());
-            if let Some(by_name) = &mut self.by_name {
-                index_names(by_name, at, &object);
-            }
         }
+        self.note_change(at, &object);
         self.slots[at] = Some(object);
         Ok(())
     }
 
     /// Changes the objects at `positions`, which are in order.
     pub fn edit_each(&mut self, positions: &[usize], change: impl Fn(&mut Object) -> Result<()> + Sync) -> Result<()> {
-        if positions.len() < PARALLEL {
+        // Threads visit every slot, and the indexes are lost.
+        if positions.len() < PARALLEL.max(self.slots.len() / 8) {
             return positions.iter().try_for_each(|at| self.edit(*at, &change));
         }
         self.edit_slots(|at, object| if positions.binary_search(&at).is_ok() { change(object) } else { Ok(()) })
@@ -119,7 +128,8 @@ impl ObjectSet {
     }
 
     fn edit_slots(&mut self, change: impl Fn(usize, &mut Object) -> Result<()> + Sync) -> Result<()> {
-        (self.by_name, self.identities, self.may_have_duplicates) = (None, None, true);
+        (self.facets, self.identities, self.unrecorded) = Default::default();
+        self.may_have_duplicates = true;
         let edit = |(at, slot): (usize, &mut Option<Object>)| {
             let error = change(at, slot.as_mut()?).err();
             slot.take_if(|object| object.node().is_empty());
@@ -144,15 +154,6 @@ impl ObjectSet {
             }
         }
         Ok(())
-    }
-}
-
-fn index_names(by_name: &mut HashMap<Str, Vec<usize>>, at: usize, object: &Object) {
-    for id in object.ids() {
-        let positions = by_name.entry(id.name.clone()).or_default();
-        if let Err(place) = positions.binary_search(&at) {
-            positions.insert(place, at);
-        }
     }
 }
 

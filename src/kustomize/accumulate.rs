@@ -156,6 +156,7 @@ impl Accumulation {
     }
 
     fn add_file(&mut self, place: &Place, entry: &Text, objects: &[Object]) -> Result<()> {
+        place.budget.count_file(objects)?;
         for object in objects {
             let mut object = object.clone();
             if self.schemas.custom.as_ref().is_some_and(|schema| schema.is_cluster_scoped(object.id())) {
@@ -178,7 +179,7 @@ impl Accumulation {
 
     fn add_base(&mut self, place: &Place, base: Accumulation) -> Result<()> {
         if !self.folders.is_disjoint(&base.folders) {
-            place.budget.count_repeats(&base.objects)?;
+            place.budget.count_repeats(base.objects.iter())?;
         }
         Tables::absorb(&mut self.tables, &base.tables())?;
         if base.schemas.is_chosen {

@@ -1,16 +1,22 @@
 //! Bounds the work of one build, which bases that are used several times can make exponential.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashSet;
 
 use crate::diag::{Result, Span, bail};
-use crate::kube::ObjectSet;
+use crate::kube::{Growth, Object};
 use crate::limits;
+use crate::yaml::Size;
 
 /// What one build has used so far of its limits, across threads.
 #[derive(Default)]
 pub struct BuildBudget {
+    pub growth: Growth,
     kustomizations: AtomicUsize,
-    repeated_nodes: AtomicUsize,
+    /// The files of objects that it has loaded, by where their first object starts.
+    files: Mutex<HashSet<Span>>,
 }
 
 impl BuildBudget {
@@ -18,20 +24,27 @@ impl BuildBudget {
         if self.kustomizations.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
             bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
         }
-        self.add_nodes(0, span)
-    }
-
-    /// For the objects of a base that the build has met before.
-    pub fn count_repeats(&self, objects: &ObjectSet) -> Result<()> {
-        // An earlier id takes about the memory of two nodes, with its prefix and its place in the indexes.
-        let weights = objects.iter().map(|object| object.node().size().nodes + 2 * object.lineage.previous.len());
-        self.add_nodes(weights.sum(), Span::NONE)
-    }
-
-    fn add_nodes(&self, nodes: usize, span: Span) -> Result<()> {
-        if self.repeated_nodes.fetch_add(nodes, Ordering::Relaxed) + nodes > limits::REPEATED_NODES {
-            bail!(span, "bases that are used several times grow past the limit of {} values", limits::REPEATED_NODES);
-        }
         Ok(())
+    }
+
+    /// A file is free the first time.
+    pub fn count_file(&self, objects: &[Object]) -> Result<()> {
+        let Some(first) = objects.first() else { return Ok(()) };
+        let is_new = self.files.lock().unwrap_or_else(PoisonError::into_inner).insert(first.node().span);
+        if is_new { Ok(()) } else { self.count_repeats(objects) }
+    }
+
+    /// For the objects of a file or base that the build has met before.
+    pub fn count_repeats<'a>(&self, objects: impl IntoIterator<Item = &'a Object>) -> Result<()> {
+        // An earlier id takes about the memory of three nodes, with its prefix and its place in the indexes.
+        let lineage = |object: &Object| Size { nodes: 3 * object.lineage.previous.len(), ..Size::default() };
+        objects.into_iter().try_for_each(|object| self.growth.add(object.node().size().with(lineage(object), 0)))
+    }
+
+    /// For a patch of `size` that is about to be applied to `objects` objects.
+    pub fn count_patch(&self, size: Size, objects: usize) -> Result<()> {
+        // Most of a small patch is the way to its fields, which the objects have already.
+        let added = |all: usize, way: usize| all - way.min(all * 3 / 4);
+        self.growth.add(Size { nodes: added(size.nodes, 24), bytes: added(size.bytes, 256), ..size }.times(objects))
     }
 }

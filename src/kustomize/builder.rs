@@ -14,7 +14,7 @@ use crate::cache::Cache;
 use crate::diag::{Result, Span, Spanned, Str, bail};
 use crate::environment::Environment;
 use crate::kube::field_path::FieldPath;
-use crate::kube::{self, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
+use crate::kube::{self, Growth, KindOrder, Object, ObjectSet, Schemas, Selector, Step};
 use crate::patch::AddedKey;
 use crate::sops::Keyring;
 use crate::source::{PathError, Resolved, SourceText, Tree};
@@ -159,35 +159,32 @@ impl Builder {
         let schemas = Schemas { keeps_builtin: self.options.keeps_builtin_schema, ..Schemas::default() };
         let mut gathered = Accumulation::new(schemas);
         given.into_iter().try_for_each(|object| gathered.objects.push(object))?;
-        gathered.apply(&place, kustomization)?;
+        gathered.apply(&place, kustomization).map_err(Growth::without_object)?;
         let (tables, Accumulation { mut objects, vars, mut events, .. }) = (gathered.tables(), gathered);
 
         objects.edit_all(hash::add_suffix)?;
-        self.record(&mut objects, "name hash", Span::NONE)?;
-        name_references::update(&mut objects, &tables)?;
-        self.record(&mut objects, "name reference", Span::NONE)?;
-        vars::resolve(&mut objects, &vars, &tables.var_reference, &mut events)?;
-        self.record(&mut objects, "vars", vars.first().map_or(Span::NONE, |var| var.name.span))?;
+        self.record(&mut objects, "name hash", Span::NONE);
+        name_references::update(&mut objects, &tables, place.growth()).map_err(Growth::without_object)?;
+        self.record(&mut objects, "name reference", Span::NONE);
+        vars::resolve(&mut objects, &vars, &tables.var_reference, &mut events, place.growth())
+            .map_err(Growth::without_object)?;
+        self.record(&mut objects, "vars", vars.first().map_or(Span::NONE, |var| var.name.span));
         if self.options.adds_managed_by || kustomization.wants("managedByLabel") {
-            transform::add_managed_by(&mut objects, &format!("kustomize-{KUSTOMIZE_VERSION}"))?;
+            transform::add_managed_by(&mut objects, &format!("kustomize-{KUSTOMIZE_VERSION}"), place.growth())?;
         }
         objects.edit_all(|object| finish(object, kustomization))?;
         objects.check_unique()?;
-        self.record(&mut objects, "output clean-up", Span::NONE)?;
+        self.record(&mut objects, "output clean-up", Span::NONE);
 
         let mut objects = objects.into_vec();
         sort(&mut objects, kustomization.sort_options.as_ref(), &self.options)?;
         Ok(Built { objects, events })
     }
 
-    pub(super) fn record(&self, objects: &mut ObjectSet, name: &'static str, span: Span) -> Result<()> {
-        if !self.options.records {
-            return Ok(());
+    pub(super) fn record(&self, objects: &mut ObjectSet, name: &'static str, span: Span) {
+        if self.options.records {
+            objects.record(Step { name, span });
         }
-        objects.edit_all(|object| {
-            object.record(Step { name, span });
-            Ok(())
-        })
     }
 }
 

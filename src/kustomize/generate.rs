@@ -13,7 +13,7 @@ use crate::kube::{Object, ObjectSet, Step, string_field};
 use crate::sops::Format;
 use crate::source::SourceText;
 use crate::yaml::decode::{Pairs, Text, record};
-use crate::yaml::{Entry, Node, Quote, Scalar, Tag};
+use crate::yaml::{Entry, Node, Quote, Scalar, Size, Tag};
 
 record! {
     /// An entry of `configMapGenerator`.
@@ -124,6 +124,9 @@ impl Generator<'_> {
             fields.push(("immutable", Node::scalar(Scalar::new("true", Tag::Bool, Quote::Plain), span)));
         }
         let mut object = Object::new(Node::record(fields, span));
+        // `generatorOptions` are copied into each, and the lines of an env file become values.
+        let size = Size { bytes: 0, ..object.node().size() };
+        self.place.growth().add(size).map_err(|error| error.with_related(span, "this generator"))?;
         object.rewrite_metadata_map("annotations", |_| {});
         object.lineage.is_generated = true;
         object.lineage.needs_hash = !(shared.disables_hash || args.options.disables_hash);
@@ -191,6 +194,8 @@ impl Generator<'_> {
     /// `format` is what the file is taken for if it is encrypted. Flux decrypts none for a ConfigMap.
     fn read_file(&self, entry: &Text, format: Format) -> Result<(Vec<u8>, Span)> {
         let (mut bytes, path) = self.place.read_bytes(entry)?;
+        let size = Size { bytes: bytes.len(), ..Size::default() };
+        self.place.growth().add(size).map_err(|error| error.with_related(entry.span, "this file"))?;
         if self.secret_type.is_some() {
             bytes = self.place.decrypted(&bytes, format, entry.span)?.unwrap_or(bytes);
         }

@@ -7,10 +7,10 @@ use foldhash::{HashMap, HashSet};
 use super::tables::Tables;
 use crate::diag::{Diagnostic, Result, Span, Str};
 use crate::kube::field_spec::{Leaf, overwritten};
-use crate::kube::{Gvk, Id, Lineage, Object, ObjectSet};
+use crate::kube::{Growth, Gvk, Id, Lineage, Object, ObjectSet};
 use crate::yaml::{Data, Node};
 
-pub fn update(objects: &mut ObjectSet, tables: &Tables) -> Result<()> {
+pub fn update(objects: &mut ObjectSet, tables: &Tables, growth: &Growth) -> Result<()> {
     let index = Index::new(objects);
     objects.edit_all(|object| {
         let mut changed = None;
@@ -19,7 +19,7 @@ pub fn update(objects: &mut ObjectSet, tables: &Tables) -> Result<()> {
             let role = spec.path.ends_with("roleRef/name").then(|| role_kind(object.node())).flatten();
             let reference = Reference { referrer: &referrer, target, role };
             let node = changed.as_ref().unwrap_or(object.node());
-            let result = spec.update(node, Leaf::Existing, Span::NONE, &mut |field| reference.update(field));
+            let result = spec.update(node, Leaf::Existing, Span::NONE, growth, &mut |field| reference.update(field));
             changed = result.map_err(|error| error.in_object(object.id()))?.or(changed);
         }
         object.update(|_| Ok(changed))

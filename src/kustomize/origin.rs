@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::diag::{Result, Span};
-use crate::kube::{Id, Object, ObjectSet};
+use crate::kube::{Growth, Id, Object, ObjectSet};
 use crate::remote::RepoUrl;
 use crate::source::paths;
-use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Tag};
+use crate::yaml::{self, Dialect, Entry, Node, Quote, Scalar, Size, Tag};
 
 pub const ORIGIN: &str = "config.kubernetes.io/origin";
 pub const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
@@ -91,8 +91,9 @@ pub fn set_on_load(object: &mut Object, origin: &Origin, span: Span) -> Result<(
 }
 
 /// kustomize notes a transformer on every object, changed or not.
-pub fn note_transformer(objects: &mut ObjectSet, origin: &Origin, span: Span) -> Result<()> {
+pub fn note_transformer(objects: &mut ObjectSet, origin: &Origin, span: Span, growth: &Growth) -> Result<()> {
     let item = yaml::emit_styled(&Node::list([origin.node()], Span::NONE), "");
+    growth.add(Size { bytes: item.len(), ..Size::default() }.times(objects.iter().count()))?;
     objects.edit_all(|object| {
         match object.annotation(ORIGIN) {
             None => set(object, origin, span),

@@ -9,7 +9,7 @@ use super::file::{FILE_NAMES, Kustomization};
 use super::origin::Origin;
 use crate::diag::{Diagnostic, Files, Result, Span, Str, bail};
 use crate::environment::Environment;
-use crate::kube::{self, Object};
+use crate::kube::{self, Growth, Object};
 use crate::limits;
 use crate::remote::{self, Local, RepoUrl, Route};
 use crate::source::{Labelled, PathError, Resolved, SourceText, Tree, paths};
@@ -58,6 +58,10 @@ impl<'a> Place<'a> {
 
     pub fn environment(&self) -> &'a Environment {
         &self.builder.environment
+    }
+
+    pub fn growth(&self) -> &'a Growth {
+        &self.budget.growth
     }
 
     pub fn files(&self) -> &'a Files {

@@ -186,26 +186,26 @@ pub fn run_validators(place: &Place, entries: &[Text], gathered: &mut Accumulati
 fn run(place: &Place, plugin: &Plugin, gathered: &mut Accumulation) -> Result<()> {
     let settings: Settings = plugin.settings()?;
     let specs = settings.specs.as_deref().unwrap_or_default();
-    let objects = &mut gathered.objects;
+    let (objects, growth) = (&mut gathered.objects, place.growth());
     match plugin.kind.as_str() {
-        "AnnotationsTransformer" => transform::add_pairs(objects, &settings.annotations, specs),
-        "LabelTransformer" => transform::add_pairs(objects, &settings.labels, specs),
+        "AnnotationsTransformer" => transform::add_pairs(objects, &settings.annotations, specs, growth),
+        "LabelTransformer" => transform::add_pairs(objects, &settings.labels, specs, growth),
         "HashTransformer" => objects.edit_all(hash::add_suffix),
-        "ImageTagTransformer" => transform::set_image(objects, &settings.image, specs),
+        "ImageTagTransformer" => transform::Images::new(specs, growth).set(objects, &settings.image),
         "NamespaceTransformer" => {
-            transform::set_namespace(objects, &settings.metadata.namespace, &settings.namespace, specs)
+            transform::set_namespace(objects, &settings.metadata.namespace, &settings.namespace, specs, growth)
         }
-        "ReplicaCountTransformer" => transform::set_replicas(objects, &settings.replicas, specs),
+        "ReplicaCountTransformer" => transform::set_replicas(objects, &settings.replicas, specs, growth),
         "ReplacementTransformer" => transform::apply_replacements(place, &settings.replacements, gathered),
         "ValueAddTransformer" => transform::add_value(place, &plugin.settings()?, plugin.span, objects),
         "PrefixTransformer" | "SuffixTransformer" | "PrefixSuffixTransformer" if settings.specs.is_none() => {
             bail!(plugin.span, "the transformer needs `fieldSpecs`")
         }
-        "PrefixTransformer" => transform::add_affix(objects, Affix::Prefix, &settings.prefix, specs),
-        "SuffixTransformer" => transform::add_affix(objects, Affix::Suffix, &settings.suffix, specs),
+        "PrefixTransformer" => transform::add_affix(objects, Affix::Prefix, &settings.prefix, specs, growth),
+        "SuffixTransformer" => transform::add_affix(objects, Affix::Suffix, &settings.suffix, specs, growth),
         "PrefixSuffixTransformer" => {
-            transform::add_affix(objects, Affix::Prefix, &settings.prefix, specs)?;
-            transform::add_affix(objects, Affix::Suffix, &settings.suffix, specs)
+            transform::add_affix(objects, Affix::Prefix, &settings.prefix, specs, growth)?;
+            transform::add_affix(objects, Affix::Suffix, &settings.suffix, specs, growth)
         }
         "PatchTransformer" => transform::apply_patch(place, &plugin.settings()?, gathered),
         "PatchStrategicMergeTransformer" => {

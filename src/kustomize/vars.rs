@@ -6,10 +6,10 @@ use super::Event;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::field_path::FieldPath;
 use crate::kube::field_spec::{FieldSpec, Leaf};
-use crate::kube::{Gvk, Id, Object, ObjectSet};
+use crate::kube::{Growth, Gvk, Id, Object, ObjectSet};
 use crate::limits;
 use crate::yaml::decode::{Text, record};
-use crate::yaml::{self, Data, Node, Quote, Scalar, Tag};
+use crate::yaml::{self, Data, Node, Quote, Scalar, Size, Tag};
 
 record! {
     /// An entry of `vars`.
@@ -79,7 +79,13 @@ pub fn add(known: &mut Vec<Var>, new: &[Var]) -> Result<()> {
     Ok(())
 }
 
-pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec], events: &mut Vec<Event>) -> Result<()> {
+pub fn resolve(
+    objects: &mut ObjectSet,
+    vars: &[Var],
+    specs: &[FieldSpec],
+    events: &mut Vec<Event>,
+    growth: &Growth,
+) -> Result<()> {
     if vars.is_empty() {
         return Ok(());
     }
@@ -100,7 +106,9 @@ pub fn resolve(objects: &mut ObjectSet, vars: &[Var], specs: &[FieldSpec], event
         let id = object.id().clone();
         let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
         object.update(|node| {
-            FieldSpec::update_all(specs, node, Leaf::Existing, Span::NONE, &mut |field| values.expand_field(field))
+            FieldSpec::update_all(specs, node, Leaf::Existing, Span::NONE, growth, &mut |field| {
+                values.expand_field(field, growth)
+            })
         })
     })
 }
@@ -142,12 +150,19 @@ fn is_string(scalar: &Scalar) -> bool {
 struct Values(HashMap<Str, Scalar>);
 
 impl Values {
-    fn expand_field(&self, field: &Node) -> Result<Option<Node>> {
+    fn expand_field(&self, field: &Node, growth: &Growth) -> Result<Option<Node>> {
+        // A map or list is charged as a whole, when it may be too late.
+        let mut size = Size::default();
+        let mut expand = |node: &Node| {
+            let expanded = self.expand(node)?;
+            size.bytes += expanded.as_ref().map_or(0, |new| new.text().len().saturating_sub(node.text().len()));
+            growth.foresee(size).map(|()| expanded)
+        };
         match &field.data {
-            Data::Scalar(_) => self.expand(field),
-            Data::Map(_) => field.map_children(|_, value| self.expand(value)),
+            Data::Scalar(_) => expand(field),
+            Data::Map(_) => field.map_children(|_, value| expand(value)),
             Data::List(_) => field.map_children(|_, item| match item.as_scalar().filter(|scalar| is_string(scalar)) {
-                Some(_) => self.expand(item),
+                Some(_) => expand(item),
                 None => {
                     Err(item.expected("a string").with_help("once a build has `vars`, kustomize needs strings here"))
                 }

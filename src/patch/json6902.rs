@@ -64,6 +64,15 @@ impl JsonPatch {
         self.operations.is_empty()
     }
 
+    pub fn size(&self) -> Size {
+        self.operations.iter().fold(Size::default(), |total, operation| total.with(operation.size(), 0))
+    }
+
+    /// Whether it can add more to an object than it holds itself.
+    pub fn has_copy(&self) -> bool {
+        self.operations.iter().any(|operation| operation.text_at(&["op"]) == "copy")
+    }
+
     /// The tree goes to JSON and back, as in kustomize. On failure it is left half patched.
     pub fn apply(&self, root: &mut Node) -> Result<Vec<AddedKey>> {
         yaml::settle(root, Trip::JsonValue)?;

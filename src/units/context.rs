@@ -10,6 +10,7 @@ use crate::subst::Syntax;
 use crate::yaml::decode::Text;
 
 /// What lowering needs from the run, besides the file itself.
+#[derive(Clone)]
 pub struct Context {
     pub environment: Arc<Environment>,
     pub tree: Arc<Tree>,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Owner, Shortcuts, Version};
+use super::{Owner, Shortcuts, Templates, Version};
 use crate::diag::{Span, Str};
 use crate::flux::Kustomization;
 use crate::yaml::Node;
@@ -32,6 +32,7 @@ pub struct UnitEntry {
     pub allow: Vec<Text>,
     /// Objects that are made elsewhere, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub external: Vec<Text>,
+    pub templates: Templates,
 }
 
 /// The words of one of our annotations on `object`.

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Context, UnitsFile};
+use foldhash::HashMap;
+
+use super::{Context, UnitsFile, Version};
 use crate::cache::Cache;
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::environment::Environment;
@@ -12,16 +14,30 @@ use crate::limits;
 use crate::source::{Tree, paths};
 use crate::subst::{self, Syntax};
 use crate::template::functions::{self, Call, Function, Outcome, Table, exactly};
-use crate::template::{self, Engine, Entropy, Map, MissingKey, Object, Options, RUNAWAY, Run, Value, Work};
+use crate::template::{self, Engine, Entropy, Map, MissingKey, Object, Options, RUNAWAY, Recording, Run, Value, Work};
 use crate::yaml::{self, Entry, Node, Quote, Scalar, Tag};
 
 /// Keys whose template results, which are strings, are read as booleans.
-const FLAGS: [&str; 8] =
-    ["enabled", "hash_suffix", "force", "prune", "wait", "suspend", "optional", "ignoreMissingComponents"];
+const FLAGS: [&str; 9] =
+    ["enabled", "hash_suffix", "force", "prune", "wait", "suspend", "optional", "read_only", "ignoreMissingComponents"];
 
-pub struct Evaluator<'a> {
-    file: &'a UnitsFile,
-    context: &'a Context,
+/// What a string stands for once it is evaluated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Expected {
+    Text,
+    /// `true` and `false` become booleans.
+    Flag,
+}
+
+/// The text of a string that is a template.
+pub fn template_in(node: &Node) -> Option<&str> {
+    node.as_str().filter(|text| text.contains("{{"))
+}
+
+/// What the templates of all units of a file share.
+pub struct Evaluator {
+    pub file: UnitsFile,
+    pub context: Context,
     engine: Engine,
     entropy: Entropy,
     /// The bytes that templates have given so far.
@@ -30,36 +46,38 @@ pub struct Evaluator<'a> {
     runaways: Cache<Str, Diagnostic>,
 }
 
-impl<'a> Evaluator<'a> {
-    pub fn new(file: &'a UnitsFile, context: &'a Context) -> Self {
-        let options = Options {
-            missing_key: MissingKey::Blank,
-            dialect: template::Dialect::UnitsFile,
-            work: Work::STRING,
-            ..Options::HELM
-        };
-        let table = Table::new(functions::HELM.iter().copied().chain([literal(context.syntax)]));
-        let (produced, runaways) = Default::default();
-        Self { file, context, engine: Engine::new(table, options), entropy: Entropy::real(), produced, runaways }
-    }
+/// Evaluates the strings of one unit.
+pub struct UnitEvaluator<'a> {
+    shared: &'a Evaluator,
+    unit: &'a str,
+    /// How often each text has been met, so that two equal ones get different passwords.
+    uses: HashMap<Str, usize>,
+}
 
+impl UnitEvaluator<'_> {
     /// Replaces each string by the result of its template.
-    pub fn evaluate(&self, node: &mut Node, is_flag: bool, unit: &str) -> Result<()> {
-        let span = node.span;
+    pub fn evaluate(&mut self, node: &mut Node, expected: Expected) -> Result<()> {
+        if let Some(text) = template_in(node) {
+            let uses = self.uses.entry(text.into()).or_default();
+            *uses += 1;
+            let entropy = self.shared.entropy.for_part(&[self.unit, &uses.to_string(), text]);
+            let result = self.shared.render(text, node.span, self.unit, entropy)?;
+            *node = Node::scalar(Scalar::new(result, Tag::Str, Quote::Double), node.span);
+        }
         match &mut node.data {
-            yaml::Data::List(list) => list.items_mut().iter_mut().try_for_each(|item| self.evaluate(item, false, unit)),
+            yaml::Data::List(list) => {
+                list.items_mut().iter_mut().try_for_each(|item| self.evaluate(item, Expected::Text))
+            }
             yaml::Data::Map(map) => {
                 map.items_mut().iter_mut().try_for_each(|Entry { key, value, .. }| match key.as_str() {
-                    "env" if value.as_map().is_some() => self.evaluate_values(value, false, unit),
-                    "depends_on" if value.as_map().is_some() => self.evaluate_values(value, true, unit),
-                    key => self.evaluate(value, FLAGS.contains(&key), unit),
+                    "env" if value.as_map().is_some() => self.evaluate_values(value, Expected::Text),
+                    "depends_on" if value.as_map().is_some() => self.evaluate_values(value, Expected::Flag),
+                    key if FLAGS.contains(&key) => self.evaluate(value, Expected::Flag),
+                    _ => self.evaluate(value, Expected::Text),
                 })
             }
             yaml::Data::Scalar(scalar) => {
-                if scalar.is_string() && scalar.text.contains("{{") {
-                    *scalar = Scalar::new(self.render(&scalar.text, span, unit)?, Tag::Str, Quote::Double);
-                }
-                if is_flag && matches!(scalar.text.trim(), "true" | "false") {
+                if expected == Expected::Flag && matches!(scalar.text.trim(), "true" | "false") {
                     *scalar = Scalar::new(scalar.text.trim(), Tag::Bool, Quote::Plain);
                 }
                 Ok(())
@@ -68,25 +86,44 @@ impl<'a> Evaluator<'a> {
     }
 
     /// For a map whose keys are the user's, and so mean nothing to us.
-    fn evaluate_values(&self, map: &mut Node, are_flags: bool, unit: &str) -> Result<()> {
+    fn evaluate_values(&mut self, map: &mut Node, expected: Expected) -> Result<()> {
         for Entry { value, .. } in map.ensure_map(&[]).items_mut() {
-            if value.is_null() && value.text().is_empty() && !are_flags {
+            if value.is_null() && value.text().is_empty() && expected == Expected::Text {
                 *value = Node::string("", value.span);
             }
-            self.evaluate(value, are_flags, unit)?;
+            self.evaluate(value, expected)?;
         }
         Ok(())
     }
+}
 
-    fn render(&self, text: &Str, span: Span, unit: &str) -> Result<String> {
+impl Evaluator {
+    pub fn new(file: UnitsFile, context: Context) -> Self {
+        let missing_key = match file.version {
+            Version::One => MissingKey::Blank,
+            Version::Two => MissingKey::Unprintable,
+        };
+        let options =
+            Options { missing_key, dialect: template::Dialect::UnitsFile, work: Work::STRING, ..Options::HELM };
+        let table = Table::new(functions::HELM.iter().copied().chain([literal(context.syntax)]));
+        let (produced, runaways) = Default::default();
+        Self { file, context, engine: Engine::new(table, options), entropy: Entropy::real(), produced, runaways }
+    }
+
+    pub fn for_unit<'a>(&'a self, unit: &'a str) -> UnitEvaluator<'a> {
+        UnitEvaluator { shared: self, unit, uses: HashMap::default() }
+    }
+
+    fn render(&self, text: &str, span: Span, unit: &str, entropy: Entropy) -> Result<String> {
         if self.produced.load(Ordering::Relaxed) > limits::TEMPLATE_BYTES {
             bail!(span, "the templates' results grow past the limit of {} MiB", limits::in_mib(limits::TEMPLATE_BYTES));
         }
-        let output = self.runaways.get(text).map_or_else(|| self.run(text, span, unit), Err).map_err(|mut error| {
+        let run = || self.run(&mut Run::new(&self.engine, entropy), text, &self.root(self.values(unit), span));
+        let output = self.runaways.get(&text.into()).map_or_else(run, Err).map_err(|mut error| {
             if error.message == RUNAWAY {
-                self.runaways.insert(text.clone(), error.clone());
+                self.runaways.insert(text.into(), error.clone());
             }
-            let inside = |place: Span| self.context.files().inside(span, text, place.offset as usize);
+            let inside = |place: Span| place.or(self.context.files().inside(span, text, place.offset as usize));
             error.span = inside(error.span);
             error.related.iter_mut().for_each(|(place, _)| *place = inside(*place));
             error
@@ -97,21 +134,37 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// Each string has values of its own, so what one changes no other sees. Errors' offsets count from `text`.
-    fn run(&self, text: &str, span: Span, unit: &str) -> Result<Vec<u8>> {
+    /// Runs a template of `unit` once more, with the recorder on.
+    pub fn record(&self, template: &Node, unit: &str) -> Result<(Vec<u8>, Recording)> {
+        let (mut run, values) = (Run::new(&self.engine, self.entropy), self.values(unit));
+        run.record(self.context.files(), &values);
+        let output = self.run(&mut run, template.text(), &self.root(values, template.span))?;
+        Ok((output, run.take_recording()))
+    }
+
+    /// Errors' offsets count from `text`.
+    fn run(&self, run: &mut Run, text: &str, root: &Value) -> Result<Vec<u8>> {
         let template = self.engine.parse(text.as_bytes(), Span::NONE)?;
+        run.define("", &template)?;
+        run.render(&template, root)
+    }
+
+    /// Each string has values of its own, so what one changes no other sees.
+    fn values(&self, unit: &str) -> Map {
         let values = Value::from(&self.file.values).as_map().cloned().unwrap_or_default();
         values.put(template::Entry::new(b"_unit_name_", unit.into()));
-        let mut run = Run::new(&self.engine, self.entropy.for_part(&[unit, &span.offset.to_string(), text]));
-        run.define("", &template)?;
-        run.render(&template, &self.root(values, span))
+        values
     }
 
     fn root(&self, values: Map, span: Span) -> Value {
-        let Context { environment, tree, .. } = self.context;
+        let Context { environment, tree, .. } = &self.context;
         let files =
             Files { environment: environment.clone(), tree: tree.clone(), folder: self.context.folder_of(span) };
         let release = self.file.release.to_value();
+        for (key, span) in &self.file.release_spans {
+            let Some((map, value)) = release.as_map().and_then(|map| Some((map, map.get(key)?))) else { continue };
+            map.put(template::Entry { span: *span, ..template::Entry::new(key.as_bytes(), value) });
+        }
         Value::record([("Files", Value::object(files)), ("Release", release), ("Values", values.into())])
     }
 }

@@ -7,7 +7,8 @@ use crate::template::Release;
 use crate::yaml::decode::{Decode, Raw, Rules, Text, record};
 use crate::yaml::{Entry, Node};
 
-const KEYS: [&str; 5] = ["units", "unit_templates", "vars", "release", "unitize"];
+/// The keys of the top level that are not free.
+pub(super) const KEYS: [&str; 5] = ["units", "unit_templates", "vars", "release", "unitize"];
 
 record! {
     struct Settings {
@@ -43,11 +44,14 @@ pub fn is_units_file(document: &Node) -> bool {
 }
 
 /// All units files of a run, merged.
+#[derive(Clone)]
 pub struct UnitsFile {
     pub values: Node,
     pub version: Version,
     pub syntax: Option<Syntax>,
     pub release: Release,
+    /// Where the fields of `.Release` are set, unless a flag or a default does.
+    pub(super) release_spans: [(&'static str, Span); 3],
 }
 
 impl UnitsFile {
@@ -72,6 +76,12 @@ impl UnitsFile {
             _ => bail!(settings.syntax.span, "`syntax` must be both, flux or angle"),
         };
         let written = WrittenRelease::from_node(values.get("release").unwrap_or(&none), Rules::EXACT)?;
+        let span_of = |key| values.at(&["release", key]).map_or(Span::NONE, |written| written.span);
+        let release_spans = [
+            ("Name", span_of("name")),
+            ("Namespace", if overrides.namespace.is_none() { span_of("namespace") } else { Span::NONE }),
+            ("Revision", if overrides.revision.is_none() { span_of("revision") } else { Span::NONE }),
+        ];
         let release = Release {
             name: written.name.map_or("unitize".into(), |name| name.to_string()),
             namespace: overrides
@@ -81,7 +91,7 @@ impl UnitsFile {
                 .unwrap_or("default".into()),
             revision: overrides.revision.or(written.revision.map(|revision| revision.value)).unwrap_or(1),
         };
-        Ok(Self { version, syntax, release, values })
+        Ok(Self { version, syntax, release, release_spans, values })
     }
 
     pub fn section(&self, key: &str) -> &[Entry] {

@@ -1,11 +1,13 @@
 //! From the entries of `units` to units: merge the templates, evaluate the strings, decode.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
-use super::evaluate::Evaluator;
+use super::evaluate::{Evaluator, Expected, UnitEvaluator};
 use super::merge::{Level, merge};
 use super::shortcuts::{SinceVersionTwo, WrittenShortcuts};
-use super::{Context, Owner, Shortcuts, UnitEntry, UnitsFile, Version};
+use super::{Context, Owner, Shortcuts, Templates, UnitEntry, UnitsFile, Version, unread};
 use crate::diag::{Diagnostic, Result, Spanned, Str, bail, did_you_mean};
 use crate::flux::{Kustomization, Layer, Setting, Spec};
 use crate::threads::prelude::*;
@@ -31,7 +33,13 @@ record! {
 /// The enabled units in the file's order, each by its name. One that is faulty does not stop the others.
 pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<UnitEntry>)> {
     let templates = file.section("unit_templates").iter().map(|entry| (entry.key.as_str(), entry)).collect();
-    let lowering = Lowering { file, context, evaluator: Evaluator::new(file, context), templates };
+    let evaluator = Arc::new(Evaluator::new(file.clone(), context.clone()));
+    let lowering = Lowering { file, context, evaluator, templates };
+    if file.version >= Version::Two {
+        for (message, span) in unread::misspelt_keys(&file.values) {
+            context.environment.note_warning(message, span);
+        }
+    }
     let entries = file.section("units");
     let mut lowered: Vec<_> = spread(entries).map(|entry| lowering.unit(entry)).collect();
 
@@ -59,7 +67,7 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<UnitEntry
 struct Lowering<'a> {
     file: &'a UnitsFile,
     context: &'a Context,
-    evaluator: Evaluator<'a>,
+    evaluator: Arc<Evaluator>,
     templates: HashMap<&'a str, &'a Entry>,
 }
 
@@ -67,11 +75,12 @@ impl Lowering<'_> {
     /// The unit and its `depends_on`, or `None` if it is disabled.
     fn unit(&self, entry: &Entry) -> Result<Option<(UnitEntry, Vec<Text>)>> {
         let name = &entry.key;
-        let layers = self.layers(entry)?;
+        let evaluator = &mut self.evaluator.for_unit(name);
+        let layers = self.layers(entry, evaluator)?;
         let mut merged = Node::map([], entry.key_span);
         layers.iter().for_each(|(_, node)| merge(&mut merged, node, Level::Unit));
         if let Some(mut enabled) = merged.get("enabled").cloned().filter(|enabled| !enabled.is_null()) {
-            self.evaluator.evaluate(&mut enabled, true, name)?;
+            evaluator.evaluate(&mut enabled, Expected::Flag)?;
             if !bool::decode(&enabled, Rules::EXACT)? {
                 return Ok(None);
             }
@@ -80,7 +89,7 @@ impl Lowering<'_> {
         let map = merged.ensure_map(&[]);
         ["vars", "info", "repo"].into_iter().for_each(|key| drop(map.remove(key)));
         merged.ensure_map(&["kustomization_spec", "postBuild"]).remove("substitute");
-        self.evaluator.evaluate(&mut merged, false, name)?;
+        evaluator.evaluate(&mut merged, Expected::Text)?;
         let written = Written::decode(&merged, Rules::EXACT)?;
 
         let dependencies = dependencies(written.depends_on.0.as_ref())?;
@@ -102,17 +111,22 @@ impl Lowering<'_> {
             owner: Owner::new(name, &self.file.release.namespace, &self.file.release.name),
             hash_suffix: written.hash_suffix.value.then_some(written.hash_suffix.span),
             spec_node,
-            kustomization: Kustomization { spec, settings: self.settings(&layers, name)?, syntax: self.context.syntax },
+            kustomization: Kustomization {
+                spec,
+                settings: self.settings(&layers, evaluator)?,
+                syntax: self.context.syntax,
+            },
             allow: written.allow,
             external: written.external,
+            templates: Templates::new(self.evaluator.clone(), name.clone()),
         };
         Ok(Some((unit, dependencies)))
     }
 
     /// The unit's templates in order, then the unit itself.
-    fn layers<'n>(&'n self, unit: &'n Entry) -> Result<Vec<(Layer, &'n Node)>> {
+    fn layers<'n>(&'n self, unit: &'n Entry, evaluator: &mut UnitEvaluator) -> Result<Vec<(Layer, &'n Node)>> {
         let mut names = unit.value.get("unit_templates").cloned().unwrap_or_else(|| Node::null(unit.key_span));
-        self.evaluator.evaluate(&mut names, false, &unit.key)?;
+        evaluator.evaluate(&mut names, Expected::Text)?;
         let mut layers = Vec::new();
         for name in Vec::<Text>::from_node(&names, Rules::EXACT)? {
             let Some(template) = self.templates.get(name.as_str()) else {
@@ -131,7 +145,7 @@ impl Lowering<'_> {
     }
 
     /// Only the value that wins is evaluated, so a template's `required` does not fire when a unit overrides it.
-    fn settings(&self, layers: &[(Layer, &Node)], unit: &str) -> Result<Vec<Setting>> {
+    fn settings(&self, layers: &[(Layer, &Node)], evaluator: &mut UnitEvaluator) -> Result<Vec<Setting>> {
         let mut written: Vec<(&Layer, &Entry)> =
             self.file.section("vars").iter().map(|entry| (&Layer::File, entry)).collect();
         for (layer, node) in layers {
@@ -148,7 +162,7 @@ impl Lowering<'_> {
             let winner = winners[entry.key.as_str()];
             let mut value = entry.value.clone();
             if at == winner {
-                self.evaluator.evaluate(&mut value, false, unit)?;
+                evaluator.evaluate(&mut value, Expected::Text)?;
             }
             if as_written(&written[winner].1.value)?.is_some() {
                 settings.extend(

@@ -13,6 +13,8 @@ mod merge;
 mod owner;
 mod shortcuts;
 mod starter;
+mod templates;
+mod unread;
 
 pub use context::Context;
 pub use entry::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, UnitEntry, listed_in};
@@ -23,3 +25,4 @@ pub use lower::lower;
 pub use owner::{Owner, RELEASE_LABEL, UNIT_LABEL};
 pub use shortcuts::Shortcuts;
 pub use starter::STARTER_FILES;
+pub use templates::Templates;

@@ -91,7 +91,7 @@ impl<T: Clone> Collection<T> {
         std::mem::replace(&mut self.style, reread)
     }
 
-    fn is_shared_with(&self, other: &Self) -> bool {
+    pub(super) fn is_shared_with(&self, other: &Self) -> bool {
         std::ptr::eq(self.items.as_slice(), other.items.as_slice())
     }
 }

@@ -6,6 +6,7 @@
 mod collection;
 mod compose;
 pub mod decode;
+mod delta;
 mod emit;
 mod emit_styled;
 mod folded;
@@ -26,6 +27,7 @@ mod timestamp;
 pub use crate::go::strconv::format_float;
 pub use collection::{CollectionStyle, List, Map};
 pub use compose::Dialect;
+pub use delta::Delta;
 pub use emit::emit;
 pub use emit_styled::{can_emit_styled, emit_pretty, emit_styled};
 pub use node::{Data, Entry, Node};

@@ -18,6 +18,11 @@ impl Size {
         Self { nodes: self.nodes + subtree.nodes, bytes: self.bytes + subtree.bytes, depth }
     }
 
+    /// That of `count` copies side by side.
+    pub fn times(self, count: usize) -> Self {
+        Self { nodes: self.nodes.saturating_mul(count), bytes: self.bytes.saturating_mul(count), ..self }
+    }
+
     #[inline]
     pub fn check(self, span: Span) -> Result<()> {
         let is_within =

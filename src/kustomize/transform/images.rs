@@ -1,29 +1,93 @@
 //! Image names, tags and digests.
 
 use crate::diag::{Result, Span, Spanned};
-use crate::kube::field_spec::{FieldSpec, Leaf, overwritten};
-use crate::kube::{ObjectSet, Pattern};
+use crate::kube::field_spec::{Change, FieldSpec, Leaf, overwritten};
+use crate::kube::{Growth, Object, ObjectSet, Pattern, TextIndex};
 use crate::kustomize::file::Image;
 use crate::yaml::Node;
 
-pub fn set_image(objects: &mut ObjectSet, image: &Spanned<Image>, specs: &[FieldSpec]) -> Result<()> {
-    let whole = |name: &str| format!("^{name}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$");
-    let setter = Setter { pattern: Pattern::new(&image.name, image.name.span, whole), image, span: image.span };
-    objects.edit_all(|object| {
+/// Applies the entries of one `images` in turn. Nothing else may change an image between them.
+pub struct Images<'a> {
+    specs: &'a [FieldSpec],
+    growth: &'a Growth,
+    /// The first entry visits every object, and so reports a field of the wrong shape wherever it is.
+    has_visited_all: bool,
+    /// The objects by their images, for the later entries.
+    index: Option<TextIndex>,
+}
+
+impl<'a> Images<'a> {
+    pub fn new(specs: &'a [FieldSpec], growth: &'a Growth) -> Self {
+        Self { specs, growth, has_visited_all: false, index: None }
+    }
+
+    pub fn set(&mut self, objects: &mut ObjectSet, image: &Spanned<Image>) -> Result<()> {
+        let whole = |name: &str| format!("^{name}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$");
+        let setter = Setter { pattern: Pattern::new(&image.name, image.name.span, whole), image, span: image.span };
+        let has_visited_all = std::mem::replace(&mut self.has_visited_all, true);
+        let index = self.index.take();
+        let set = |object: &mut Object| self.visit(object, image.span, &mut |field| setter.set(field));
+        let (Ok(pattern), true) = (&setter.pattern, has_visited_all) else { return objects.edit_all(set) };
+
+        let mut index = index.unwrap_or_else(|| {
+            let mut index = TextIndex::default();
+            objects.positioned().for_each(|(at, object)| self.add_to(&mut index, at, object));
+            index
+        });
+        let positions = TextIndex::merged(&index.matching(pattern, is_tag_and_digest));
+        objects.edit_each(&positions, set)?;
+        for at in positions {
+            objects.get(at).into_iter().for_each(|object| self.add_to(&mut index, at, object));
+        }
+        self.index = Some(index);
+        Ok(())
+    }
+
+    fn add_to(&self, index: &mut TextIndex, at: usize, object: &Object) {
+        let mut add = |field: &Node| {
+            index.add(field.text(), at);
+            Ok(None)
+        };
+        // The first entry has reported what could fail here.
+        let _ = self.visit(&mut object.clone(), Span::NONE, &mut add);
+    }
+
+    /// kustomize's `ImageTagTransformer` runs two filters. Both reach a pod's containers, which is why `tagSuffix`
+    /// lands twice.
+    fn visit(&self, object: &mut Object, span: Span, change: &mut Change) -> Result<()> {
         let id = object.id().clone();
         if id.kind == "CustomResourceDefinition" {
             return Ok(());
         }
-        // kustomize's `ImageTagTransformer` runs two filters. Both reach a pod's containers, which is why
-        // `tagSuffix` lands twice.
-        object.update(|node| setter.in_any_containers(node))?;
-        let specs = specs.iter().filter(|spec| spec.gvk.selects(&id));
-        object.update(|node| {
-            FieldSpec::update_all(specs, node, Leaf::Existing, setter.span, &mut |field| setter.set(field))
-        })
+        object.update(|node| in_any_containers(node, &mut |field| self.growth.change(field, change)))?;
+        let specs = self.specs.iter().filter(|spec| spec.gvk.selects(&id));
+        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Existing, span, self.growth, change))
+    }
+}
+
+fn in_any_containers(node: &Node, change: &mut Change) -> Result<Option<Node>> {
+    node.map_children(|index, child| {
+        if child.as_scalar().is_some() {
+            return Ok(None);
+        }
+        let changed = in_any_containers(child, change)?;
+        let key = node.entries().get(index).map(|entry| entry.key.as_str());
+        if child.as_list().is_none() || !matches!(key, Some("containers" | "initContainers")) {
+            return Ok(changed);
+        }
+        Ok(changed.as_ref().unwrap_or(child).map_children(|_, container| in_container(container, change))?.or(changed))
     })
 }
 
+fn in_container(container: &Node, change: &mut Change) -> Result<Option<Node>> {
+    if container.is_null() {
+        return Ok(None);
+    }
+    let position = container.as_map().ok_or_else(|| container.expected("a container"))?.position("image");
+    container.map_children(|index, field| if Some(index) == position { change(field) } else { Ok(None) })
+}
+
+/// One entry of `images`.
 struct Setter<'a> {
     /// A bad pattern is an error only once there is an image to try it on.
     pattern: Result<Pattern>,
@@ -32,28 +96,6 @@ struct Setter<'a> {
 }
 
 impl Setter<'_> {
-    fn in_any_containers(&self, node: &Node) -> Result<Option<Node>> {
-        node.map_children(|index, child| {
-            if child.as_scalar().is_some() {
-                return Ok(None);
-            }
-            let changed = self.in_any_containers(child)?;
-            let key = node.entries().get(index).map(|entry| entry.key.as_str());
-            if child.as_list().is_none() || !matches!(key, Some("containers" | "initContainers")) {
-                return Ok(changed);
-            }
-            Ok(changed.as_ref().unwrap_or(child).map_children(|_, container| self.in_container(container))?.or(changed))
-        })
-    }
-
-    fn in_container(&self, container: &Node) -> Result<Option<Node>> {
-        if container.is_null() {
-            return Ok(None);
-        }
-        let position = container.as_map().ok_or_else(|| container.expected("a container"))?.position("image");
-        container.map_children(|index, field| if Some(index) == position { self.set(field) } else { Ok(None) })
-    }
-
     fn set(&self, field: &Node) -> Result<Option<Node>> {
         let old = &field.as_scalar().ok_or_else(|| field.expected("an image name"))?.text;
         if !self.pattern.as_ref().map_err(Clone::clone)?.matches_start(old, is_tag_and_digest) {

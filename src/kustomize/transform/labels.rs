@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::diag::{Result, Span};
 use crate::kube::field_spec::{FieldSpec, IfMissing, Leaf, merge_specs};
-use crate::kube::{Gvk, Object, ObjectSet, string_field};
+use crate::kube::{Growth, Gvk, Object, ObjectSet, string_field};
 use crate::kustomize::file::Labels;
 use crate::kustomize::tables::Tables;
 use crate::yaml::decode::{Pairs, Text};
@@ -26,12 +26,12 @@ pub fn specs_for(entry: &Labels, tables: &Tables) -> Result<Vec<FieldSpec>> {
     Ok(specs)
 }
 
-pub fn add_managed_by(objects: &mut ObjectSet, manager: &str) -> Result<()> {
+pub fn add_managed_by(objects: &mut ObjectSet, manager: &str, growth: &Growth) -> Result<()> {
     let pair = (Text::new("app.kubernetes.io/managed-by", Span::NONE), Text::new(manager, Span::NONE));
-    add_pairs(objects, &Pairs(vec![pair]), &[metadata_labels()])
+    add_pairs(objects, &Pairs(vec![pair]), &[metadata_labels()], growth)
 }
 
-pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) -> Result<()> {
+pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec], growth: &Growth) -> Result<()> {
     let Some((first, _)) = pairs.first() else { return Ok(()) };
     let entries: Vec<Entry> = pairs
         .iter()
@@ -69,7 +69,7 @@ pub fn add_pairs(objects: &mut ObjectSet, pairs: &Pairs, specs: &[FieldSpec]) ->
             }
             Ok(Some(field))
         };
-        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Map, first.span, &mut add))?;
+        object.update(|node| FieldSpec::update_all(specs, node, Leaf::Map, first.span, growth, &mut add))?;
         inherit_block_styles(object, overwritten)
     })
 }

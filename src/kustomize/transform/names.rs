@@ -2,7 +2,7 @@
 
 use crate::diag::{Result, Span, Str, bail};
 use crate::kube::field_spec::{FieldSpec, IfMissing, Leaf, overwritten};
-use crate::kube::{Gvk, Object, ObjectSet, string_field};
+use crate::kube::{Growth, Gvk, Object, ObjectSet, string_field};
 use crate::yaml::decode::{Text, record};
 use crate::yaml::{Node, Tag};
 
@@ -19,8 +19,9 @@ pub fn set_namespace(
     namespace: &Text,
     settings: &NamespaceSettings,
     specs: &[FieldSpec],
+    growth: &Growth,
 ) -> Result<()> {
-    let setter = NamespaceSetter::new(namespace, settings, specs)?;
+    let setter = NamespaceSetter::new(namespace, settings, specs, growth)?;
     if namespace.is_empty() {
         return Ok(());
     }
@@ -43,10 +44,16 @@ pub(super) struct NamespaceSetter<'a> {
     metadata_field: FieldSpec,
     subject_field: FieldSpec,
     specs: &'a [FieldSpec],
+    growth: &'a Growth,
 }
 
 impl<'a> NamespaceSetter<'a> {
-    pub fn new(namespace: &'a Text, settings: &NamespaceSettings, specs: &'a [FieldSpec]) -> Result<Self> {
+    pub fn new(
+        namespace: &'a Text,
+        settings: &NamespaceSettings,
+        specs: &'a [FieldSpec],
+        growth: &'a Growth,
+    ) -> Result<Self> {
         let subject_test = match settings.subjects.as_str() {
             "" | "defaultOnly" => Some(("name", "default")),
             "allServiceAccounts" => Some(("kind", "ServiceAccount")),
@@ -58,7 +65,15 @@ impl<'a> NamespaceSetter<'a> {
         };
         let [metadata_field, subject_field] =
             ["metadata/namespace", "namespace"].map(|path| FieldSpec::new(Gvk::default(), path, IfMissing::Create));
-        Ok(Self { namespace, only_unset: settings.only_unset, subject_test, metadata_field, subject_field, specs })
+        Ok(Self {
+            namespace,
+            only_unset: settings.only_unset,
+            subject_test,
+            metadata_field,
+            subject_field,
+            specs,
+            growth,
+        })
     }
 
     pub fn apply(&self, object: &mut Object) -> Result<()> {
@@ -97,7 +112,7 @@ impl<'a> NamespaceSetter<'a> {
 
     fn set<'s>(&self, specs: impl IntoIterator<Item = &'s FieldSpec>, node: &Node) -> Result<Option<Node>> {
         let Text { value, span } = self.namespace;
-        FieldSpec::update_all(specs, node, Leaf::Scalar(Tag::Null), *span, &mut |field| {
+        FieldSpec::update_all(specs, node, Leaf::Scalar(Tag::Null), *span, self.growth, &mut |field| {
             if self.only_unset && !field.value_text().is_empty() {
                 Ok(None)
             } else {
@@ -114,7 +129,13 @@ pub enum Affix {
     Suffix,
 }
 
-pub fn add_affix(objects: &mut ObjectSet, affix: Affix, text: &Text, specs: &[FieldSpec]) -> Result<()> {
+pub fn add_affix(
+    objects: &mut ObjectSet,
+    affix: Affix,
+    text: &Text,
+    specs: &[FieldSpec],
+    growth: &Growth,
+) -> Result<()> {
     objects.edit_all(|object| {
         let original = object.original_id().clone();
         if matches!(original.kind.as_str(), "CustomResourceDefinition" | "Namespace")
@@ -134,7 +155,7 @@ pub fn add_affix(objects: &mut ObjectSet, affix: Affix, text: &Text, specs: &[Fi
                 overwritten(field, Node::untyped(parts.concat(), field.span))
             };
             if spec.gvk.selects(object.id()) {
-                object.update(|node| spec.update(node, Leaf::Scalar(Tag::Str), text.span, &mut extend))?;
+                object.update(|node| spec.update(node, Leaf::Scalar(Tag::Str), text.span, growth, &mut extend))?;
             }
         }
         Ok(())

@@ -62,7 +62,7 @@ pub fn apply_patch(place: &Place, entry: &Spanned<PatchEntry>, gathered: &mut Ac
         || yaml::parse_first(&source.text, source.start, Dialect::Config).is_ok_and(|node| node.as_list().is_some());
     if first_line.is_none_or(|line| !line.starts_with(['-', '['])) {
         match kube::read_objects(&source.text, source.start) {
-            Ok(patches) => return merge_patches(&patches, entry, gathered),
+            Ok(patches) => return merge_patches(place, &patches, entry, gathered),
             Err(_) if is_list() => {}
             Err(error) => {
                 return Err(
@@ -106,7 +106,7 @@ pub fn apply_strategic_patches(
     }
     for patch in patches {
         let at = named_by(&patch, &mut gathered.objects)?;
-        merge_selected(&[at], patch, &PatchOptions::default(), gathered)?;
+        merge_selected(place, &[at], patch, &PatchOptions::default(), gathered)?;
     }
     Ok(())
 }
@@ -135,7 +135,9 @@ fn run_json_patch(
     gathered: &mut Accumulation,
 ) -> Result<()> {
     let Some(target) = &entry.target else { bail!(entry.span, "a JSON patch needs a `target`") };
-    for at in select(target, gathered)? {
+    let selected = select(target, gathered)?;
+    place.budget.count_patch(patch.size(), selected.len())?;
+    for at in selected {
         gathered.objects.edit(at, |object| {
             if listed_under == ListedUnder::Patches {
                 object.remember_id();
@@ -145,7 +147,9 @@ fn run_json_patch(
             if id.is_secret() {
                 place.files().mark_secret(patch.start());
             }
+            let before = patch.has_copy().then(|| object.node().size());
             let added = object.edit(|node| patch.apply(node))?;
+            before.map_or(Ok(()), |before| place.growth().add_change(before, object.node().size()))?;
             gathered.events.extend(added.into_iter().map(|added| Event::ReplaceAddedKey(added, id.clone())));
             if object.id().name.is_empty() && !id.name.is_empty() {
                 blame_for_missing_name(object, patch.start().or(entry.span))?;
@@ -174,14 +178,22 @@ fn blame_for_missing_name(object: &mut Object, patch: Span) -> Result<()> {
     })
 }
 
-fn merge_patches(patches: &[Object], entry: &Spanned<PatchEntry>, gathered: &mut Accumulation) -> Result<()> {
+fn merge_patches(
+    place: &Place,
+    patches: &[Object],
+    entry: &Spanned<PatchEntry>,
+    gathered: &mut Accumulation,
+) -> Result<()> {
     gathered.has_merged |= entry.target.is_none() && !patches.is_empty();
     match (&entry.target, patches) {
         (_, []) => Ok(()),
-        (Some(target), [patch]) => merge_selected(&select(target, gathered)?, patch.clone(), &entry.options, gathered),
+        (Some(target), [patch]) => {
+            merge_selected(place, &select(target, gathered)?, patch.clone(), &entry.options, gathered)
+        }
         (Some(target), _) => bail!(target.span, "a patch of several documents cannot have a `target`"),
         (None, _) => patches.iter().try_for_each(|patch| {
             let at = named_by(patch, &mut gathered.objects)?;
+            place.budget.count_patch(patch.node().size(), 1)?;
             let mut patch = patch.clone();
             if entry.options.allows_name_change || entry.options.allows_kind_change {
                 patch.rewrite_metadata_map("annotations", |_| {});
@@ -215,12 +227,14 @@ fn named_by(patch: &Object, objects: &mut ObjectSet) -> Result<usize> {
 /// For a patch with a `target`, kustomize's `ApplySmPatch` first turns the patch's labels and annotations into
 /// strings, `null` included.
 fn merge_selected(
+    place: &Place,
     selected: &[usize],
     mut patch: Object,
     options: &PatchOptions,
     gathered: &mut Accumulation,
 ) -> Result<()> {
     gathered.has_merged |= !selected.is_empty();
+    place.budget.count_patch(patch.node().size(), selected.len())?;
     patch.rewrite_metadata_map("labels", |_| {});
     patch.rewrite_metadata_map("annotations", |_| {});
     gathered.objects.edit_each(selected, |object| {

@@ -3,7 +3,7 @@
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::go;
 use crate::kube::field_path::FieldPath;
-use crate::kube::{Gvk, Id, Lineage, Matcher, Object, ObjectSet, Selector};
+use crate::kube::{Growth, Gvk, Id, Lineage, Matcher, Object, ObjectSet, Selector};
 use crate::kustomize::Event;
 use crate::kustomize::accumulate::Accumulation;
 use crate::kustomize::place::Place;
@@ -53,7 +53,7 @@ pub fn apply_replacements(
 ) -> Result<()> {
     for entry in entries {
         if entry.path.is_empty() {
-            replace(entry, gathered)?;
+            replace(entry, gathered, place.growth())?;
             continue;
         }
         if entry.source.is_some() || entry.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
@@ -61,7 +61,7 @@ pub fn apply_replacements(
         }
         let file = place.read_config(&entry.path)?;
         for node in file.as_list().map_or(std::slice::from_ref(&file), |list| list) {
-            replace(&Decode::from_node(node, Rules::LENIENT)?, gathered)?;
+            replace(&Decode::from_node(node, Rules::LENIENT)?, gathered, place.growth())?;
         }
     }
     Ok(())
@@ -71,7 +71,11 @@ fn path_or_name(path: Option<&Text>, span: Span) -> Result<FieldPath> {
     FieldPath::parse(path.unwrap_or(&Text::new("metadata.name", span)))
 }
 
-fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, .. }: &mut Accumulation) -> Result<()> {
+fn replace(
+    entry: &Spanned<ReplacementEntry>,
+    Accumulation { objects, events, .. }: &mut Accumulation,
+    growth: &Growth,
+) -> Result<()> {
     let mut value = match (&entry.source, &entry.source_value) {
         (Some(source), None) => read_source(source, objects, events)?,
         (None, Some(text)) => {
@@ -96,7 +100,7 @@ fn replace(entry: &Spanned<ReplacementEntry>, Accumulation { objects, events, ..
                     if is_annotations(path) && value.node.as_map().is_some() {
                         object.lineage = value.lineage.clone();
                     }
-                    object.edit(|node| write(node, path, &mut value.node, source_link, &target.options))
+                    object.edit(|node| write(node, path, &mut value.node, source_link, &target.options, growth))
                 })
             })?;
         }
@@ -184,7 +188,9 @@ fn select_targets(target: &Spanned<Target>, objects: &mut ObjectSet) -> Result<V
         (select.compile()?, target.reject.iter().map(Selector::compile).collect::<Result<Vec<_>>>()?);
     let has_id = |matcher: &Matcher, object: &Object| object.ids().any(|id| matcher.matches_id(id));
     let mut selected = Vec::new();
-    for at in objects.find(select.literal_name(), |object| has_id(&select, object)) {
+    // A `reject` with a bad selector is an error for any object that `select` finds by its id.
+    let clues = if rejects.iter().all(Matcher::is_valid) { select.clues() } else { Vec::new() };
+    for at in objects.find_by(&clues, |object| has_id(&select, object)) {
         let Some(object) = objects.get(at) else { continue };
         let mut is_selected = select.matches_metadata(object)?;
         // A `reject` rejects by its id fields and by its selectors separately.
@@ -204,20 +210,21 @@ fn write(
     value: &mut Node,
     source: Option<Link>,
     options: &FieldOptions,
+    growth: &Growth,
 ) -> Result<()> {
     let seed = options.creates.then(|| match value.data {
         Data::Scalar(_) => Node::untyped("", value.span),
         Data::List(_) => Node::list([], value.span),
         Data::Map(_) => Node::map([], value.span),
     });
-    let is_written = write_inside_string(root, path, value, seed.as_ref()).transpose()?.is_some();
+    let is_written = write_inside_string(root, path, value, seed.as_ref(), growth).transpose()?.is_some();
     let mut set_field = |field: &mut Node| {
         set(field, value, options, path.span)?;
         let written = field.as_scalar().filter(|scalar| Some(scalar.link.group()) == source);
         written.zip(value.as_scalar_mut()).into_iter().for_each(|(written, value)| value.text = written.text.clone());
         Ok(())
     };
-    if !is_written && path.for_each(root, seed.as_ref(), &mut set_field)? == 0 {
+    if !is_written && path.for_each(root, seed.as_ref(), growth, &mut set_field)? == 0 {
         let error = Diagnostic::error(path.span, format!("the target has no field `{}`", path.parts.join(".")));
         return Err(
             error.with_optional_help((!options.creates).then(|| "add `options: {create: true}` to create it".into()))
@@ -250,7 +257,13 @@ fn set(field: &mut Node, value: &Node, options: &FieldOptions, span: Span) -> Re
 }
 
 /// Follows the path on into JSON or YAML that a string holds. `None` means: try the ordinary way.
-fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Option<&Node>) -> Option<Result<()>> {
+fn write_inside_string(
+    root: &mut Node,
+    path: &FieldPath,
+    value: &Node,
+    seed: Option<&Node>,
+    growth: &Growth,
+) -> Option<Result<()>> {
     let holds_scalar = |length: &usize| {
         path.slice(..*length).lookup(root).ok().flatten().is_some_and(|node| node.as_scalar().is_some())
     };
@@ -267,7 +280,7 @@ fn write_inside_string(root: &mut Node, path: &FieldPath, value: &Node, seed: Op
         field.span = span;
         Ok(())
     };
-    path.slice(length..).for_each(&mut inner, seed, &mut set_text).ok().filter(|count| *count > 0)?;
+    path.slice(length..).for_each(&mut inner, seed, growth, &mut set_text).ok().filter(|count| *count > 0)?;
     holder.text = if holder.text.trim_start().starts_with(['{', '[']) {
         yaml::settle(&mut inner, Trip::Output).ok()?;
         let is_indented = holder.text.contains('\n') && holder.text.contains("  ");

@@ -1,12 +1,17 @@
 //! Replica counts.
 
 use crate::diag::{Result, Spanned, bail};
-use crate::kube::ObjectSet;
 use crate::kube::field_spec::{FieldSpec, Leaf, overwritten};
+use crate::kube::{Growth, ObjectSet};
 use crate::kustomize::file::Replicas;
 use crate::yaml::{Node, Quote, Scalar, Tag};
 
-pub fn set_replicas(objects: &mut ObjectSet, entry: &Spanned<Replicas>, specs: &[FieldSpec]) -> Result<()> {
+pub fn set_replicas(
+    objects: &mut ObjectSet,
+    entry: &Spanned<Replicas>,
+    specs: &[FieldSpec],
+    growth: &Growth,
+) -> Result<()> {
     let count = Node::scalar(Scalar::new(entry.count.to_string(), Tag::Int, Quote::Plain), entry.span);
     let mut is_found = false;
     for spec in specs {
@@ -16,7 +21,9 @@ pub fn set_replicas(objects: &mut ObjectSet, entry: &Spanned<Replicas>, specs: &
         objects.edit_each(&named, |object| {
             let applying = Some(spec).filter(|spec| spec.gvk.selects(object.id()));
             let mut set = |field: &Node| overwritten(field, count.clone());
-            object.update(|node| FieldSpec::update_all(applying, node, Leaf::Scalar(Tag::Int), entry.span, &mut set))
+            object.update(|node| {
+                FieldSpec::update_all(applying, node, Leaf::Scalar(Tag::Int), entry.span, growth, &mut set)
+            })
         })?;
     }
     if !is_found {

@@ -38,12 +38,12 @@ pub fn add_value(place: &Place, config: &ValueAdd, span: Span, objects: &mut Obj
     if targets.is_empty() {
         bail!(span, "the transformer needs `targets`");
     }
-    let namespace_setter = NamespaceSetter::new(&value, &NamespaceSettings::default(), &[])?;
+    let namespace_setter = NamespaceSetter::new(&value, &NamespaceSettings::default(), &[], place.growth())?;
     for target in &targets {
         let (Ok(position), false) = (usize::try_from(target.position), target.path.is_empty()) else {
             bail!(target.span, "a target needs a `fieldPath`, and a `filePathPosition` that is not negative");
         };
-        let path = FieldPath { parts: split_escaped(&target.path, '/'), span: target.path.span };
+        let path = FieldPath::new(split_escaped(&target.path, '/'), target.path.span)?;
         let mut set = |field: &mut Node| {
             let text = position.checked_sub(1).map_or(value.to_string(), |at| with_part(field.text(), at, &value));
             overwritten(field, Node::untyped(text, value.span))?.into_iter().for_each(|new| *field = new);
@@ -52,7 +52,9 @@ pub fn add_value(place: &Place, config: &ValueAdd, span: Span, objects: &mut Obj
         for at in target.selector.compile()?.select(objects)? {
             objects.edit(at, |object| match target.path.as_str() {
                 "metadata/namespace" => namespace_setter.apply(object),
-                _ => object.edit(|node| path.for_each(node, Some(&Node::untyped("", value.span)), &mut set).map(drop)),
+                _ => object.edit(|node| {
+                    path.for_each(node, Some(&Node::untyped("", value.span)), place.growth(), &mut set).map(drop)
+                }),
             })?;
         }
     }
