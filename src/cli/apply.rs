@@ -13,7 +13,7 @@ use crate::apply::{self, Connection, Ending, FinishedJobs, Mode, Options, Report
 use crate::diag::{Diagnostic, Files, counted};
 use crate::flux::sops;
 use crate::remote::Progress;
-use crate::render::ForeignSources;
+use crate::render::{Charts, ForeignSources, Request, Selection};
 use crate::units::duration;
 
 #[derive(Args)]
@@ -71,8 +71,24 @@ impl ClusterFlags {
 
 pub const DRY_RUN_NOTE: &str = "this was a dry run: nothing was changed";
 
+/// The request of a command that acts for units, and so leaves a chart's objects to helm-controller.
+pub fn request_without_charts(
+    input: &InputFlags,
+    selection: Selection,
+    sops: sops::Policy,
+    console: &Console,
+) -> Result<Request, Failed> {
+    if input.helm {
+        let error = Diagnostic::general(
+            "--helm cannot be used here: helm-controller installs and removes a HelmRelease's objects",
+        );
+        return Err(console.fail_with(error.with_help("to see them, use `unitize render --helm`")));
+    }
+    Ok(Request { charts: Charts::LeftOut, ..input.request(selection, sops, console)? })
+}
+
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let mut request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
+    let mut request = request_without_charts(&flags.input, flags.units.selection(), sops::Policy::Refuse, console)?;
     if matches!(request.sops, sops::Policy::Mask | sops::Policy::Keep | sops::Policy::Skip) {
         let message = "--sops mask, keep and skip cannot be applied: the cluster would lose the values of its Secrets";
         return Err(console.fail_with(Diagnostic::general(message)));

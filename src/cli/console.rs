@@ -98,8 +98,12 @@ impl Console {
         self.print(&without_commands(&text))
     }
 
-    /// A reader that has gone away is no failure.
     pub fn print_all<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> Result<(), Failed> {
+        self.print_bytes(parts.into_iter().map(str::as_bytes))
+    }
+
+    /// A reader that has gone away is no failure.
+    pub fn print_bytes<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<(), Failed> {
         match write_all(&mut io::stdout().lock(), parts) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(self.fail_with(Diagnostic::general(format!("cannot write the output: {}", describe(&error)))))
@@ -115,9 +119,8 @@ fn write_note(line: &str) {
 }
 
 /// Hands the parts to the system as they are, since joining them would copy the whole output.
-fn write_all<'a>(writer: &mut impl Write, parts: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
-    let mut slices: Vec<_> =
-        parts.into_iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part.as_bytes())).collect();
+fn write_all<'a>(writer: &mut impl Write, parts: impl IntoIterator<Item = &'a [u8]>) -> io::Result<()> {
+    let mut slices: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).map(IoSlice::new).collect();
     let mut rest = slices.as_mut_slice();
     while !rest.is_empty() {
         match writer.write_vectored(&rest[..rest.len().min(1024)]) {
@@ -141,6 +144,7 @@ pub fn json_text(value: &impl serde::Serialize) -> String {
 
 /// Replaces a file in one step, so that it is never half written. A device or pipe is written to directly.
 pub fn write_file<'a>(path: &Path, parts: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let parts = parts.into_iter().map(str::as_bytes);
     let write = || {
         let existing = std::fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {

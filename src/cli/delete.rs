@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::apply::{ClusterFlags, DRY_RUN_NOTE, Terminal};
+use super::apply::{ClusterFlags, DRY_RUN_NOTE, Terminal, request_without_charts};
 use super::console::Console;
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
@@ -30,7 +30,10 @@ pub struct Flags {
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let selection = Selection { names: flags.names.clone(), ..Selection::default() };
     // No value is sent, so none has to be known. The other units say which objects are shared.
-    let request = Request { others: Others::Always, ..flags.input.request(selection, sops::Policy::Mask, console)? };
+    let request = Request {
+        others: Others::Always,
+        ..request_without_charts(&flags.input, selection, sops::Policy::Mask, console)?
+    };
     let project = input_flags::load(request, console)?;
     let (options, files) = (flags.cluster.options(), project.files());
     apply::delete(&project, &project.render(), &options, &Terminal { console, files })

@@ -1,13 +1,16 @@
 //! `unitize envsubst`
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use clap::Args;
 use foldhash::HashMap;
 
-use super::console::Console;
+use super::console::{Console, Failed};
 use super::{Outcome, Status};
 use crate::diag::{Diagnostic, Files};
+use crate::go::strings;
 use crate::source::{self, SourceText, describe};
 use crate::subst::{self, Syntax};
 
@@ -26,26 +29,39 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let bytes = source::read_limited(std::io::stdin().lock(), 0).map_err(|error| describe(&error));
-    let text = bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|_| "it is not UTF-8".into()));
-    let text =
-        text.map_err(|reason| console.fail_with(Diagnostic::general(format!("cannot read <stdin>: {reason}"))))?;
-    let files = Files::new(PathBuf::new());
-    let SourceText { text, start } = SourceText::new(&files, Path::new("<stdin>"), text);
-    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let environment: HashMap<_, _> = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+    let input = source::read_limited(std::io::stdin().lock(), 0).map_err(|error| {
+        console.fail_with(Diagnostic::general(format!("cannot read <stdin>: {}", describe(&error))))
+    })?;
+    let input = without_nul_tails(input);
+    let environment: HashMap<_, _> = std::env::vars_os().collect();
+    let lookup = |name: &str| environment.get(OsStr::new(name)).map(|value| value.as_encoded_bytes());
 
-    let expansion = subst::expand(&text, flags.syntax, &|name| environment.get(name).map(String::as_str))
-        .map_err(|error| console.fail(&[Diagnostic::error(start.plus(error.offset), error.message)], &files))?;
-    let unset = expansion.uses.iter().filter(|reading| flags.strict && reading.is_missing()).map(|reading| {
-        Diagnostic::error(
-            start.plus(reading.expression.start),
-            format!("the variable `{}` is not set", &text[reading.name.clone()]),
-        )
-    });
-    let unset: Vec<_> = unset.collect();
-    if !unset.is_empty() {
-        return Err(console.fail(&unset, &files));
+    let expansion =
+        subst::expand_bytes(&input, flags.syntax, &lookup).map_err(|error| refuse([error], &input, console))?;
+    let mut unset = expansion.uses.iter().filter(|reading| flags.strict && reading.is_missing()).peekable();
+    if unset.peek().is_some() {
+        let errors = unset.map(|reading| subst::Error {
+            offset: reading.expression.start,
+            message: format!("the variable `{}` is not set", input[reading.name.clone()].as_bstr()),
+        });
+        return Err(refuse(errors, &input, console));
     }
-    console.print(&expansion.text).map(|()| Status::Fine)
+    console.print_bytes([&*expansion.text]).map(|()| Status::Fine)
+}
+
+/// `flux envsubst` expands line by line, and its scanner takes a NUL for the end.
+fn without_nul_tails(input: Vec<u8>) -> Vec<u8> {
+    if !input.contains(&0) {
+        return input;
+    }
+    bstr::join("\n", input.split_str("\n").map(|line| &line[..line.find_byte(0).unwrap_or(line.len())]))
+}
+
+fn refuse(errors: impl IntoIterator<Item = subst::Error>, input: &[u8], console: &Console) -> Failed {
+    // One `?` for each byte that is not UTF-8, so that offsets hold.
+    let shown = strings::runes(input).map(|(c, _)| c.unwrap_or('?')).collect();
+    let files = Files::new(PathBuf::new());
+    let start = SourceText::new(&files, Path::new("<stdin>"), shown).start;
+    let located = |error: subst::Error| Diagnostic::error(start.plus(error.offset), error.message);
+    console.fail(&errors.into_iter().map(located).collect::<Vec<_>>(), &files)
 }

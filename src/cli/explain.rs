@@ -7,7 +7,7 @@ use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
 use crate::diag::{Diagnostic, Location, Result};
-use crate::explain::{self, History, Listing, Overview, Source};
+use crate::explain::{self, History, Listing, Overview, Source, ValueRead};
 use crate::flux::{Unset, sops};
 use crate::render::{self, Selection};
 
@@ -84,6 +84,10 @@ fn value(source: &Source) -> String {
     if source.secret { source.value.clone() } else { serde_json::Value::from(source.value.as_str()).to_string() }
 }
 
+fn reading_lines<'a>(indent: &'a str, values: &'a [ValueRead]) -> impl Iterator<Item = String> {
+    values.iter().map(move |value| format!("{indent}reading {value}"))
+}
+
 fn overview_lines(overview: &Overview) -> Vec<String> {
     let mut lines = vec![format!("unit {}/{}, built from {}", overview.namespace, overview.unit, overview.path)];
     if !overview.substituted {
@@ -98,6 +102,7 @@ fn overview_lines(overview: &Overview) -> Vec<String> {
             ]),
             None => lines.push(format!("{} is not set", account.name)),
         }
+        lines.extend(account.winner.iter().flat_map(|source| reading_lines("    ", &source.values)));
         let overrides = account.overrides.iter();
         lines.extend(
             overrides.map(|lost| format!("  overrides {} from {}{}", value(lost), lost.layer, at(&lost.place))),
@@ -123,9 +128,10 @@ fn listing_lines(listing: &Listing) -> Vec<String> {
     let width = widths.filter(|width| *width <= WIDEST).max().unwrap_or(0);
     let with_origin = |line: &explain::Line| {
         let place = line.place.as_ref().map(Location::to_string).unwrap_or_default();
-        let variables =
-            if line.variables.is_empty() { String::new() } else { format!(" ({})", line.variables.join(", ")) };
-        format!("{:width$}  # {place}{variables}", line.text)
+        let inputs: Vec<_> =
+            line.variables.iter().cloned().chain(line.values.iter().map(ValueRead::to_string)).collect();
+        let inputs = if inputs.is_empty() { String::new() } else { format!(" ({})", inputs.join(", ")) };
+        format!("{:width$}  # {place}{inputs}", line.text)
     };
     listing.lines.iter().map(with_origin).collect()
 }
@@ -140,12 +146,15 @@ fn history_lines(history: &History) -> Vec<String> {
             Some(value) => json_text(value),
         };
         lines.extend(text.lines().map(|line| format!("  {line}")));
-        lines.extend(change.variables.iter().map(|reading| match &reading.source {
-            Some(source) => {
-                format!("  with {} = {} from {}{}", reading.name, value(source), source.layer, at(&source.place))
-            }
-            None => format!("  with {} not set", reading.name),
-        }));
+        lines.extend(reading_lines("  ", &change.values));
+        for explain::Reading { name, source } in &change.variables {
+            let Some(source) = source else {
+                lines.push(format!("  with {name} not set"));
+                continue;
+            };
+            lines.push(format!("  with {name} = {} from {}{}", value(source), source.layer, at(&source.place)));
+            lines.extend(reading_lines("    ", &source.values));
+        }
     }
     lines
 }

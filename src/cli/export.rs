@@ -8,8 +8,9 @@ use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::flux::{SourceRef, sops};
-use crate::render::{Depth, Rendered, Request};
+use crate::render::{Depth, Purpose, Rendered, Request};
 use crate::subst::Syntax;
+use crate::template::Entropy;
 use crate::units::{Dependents, Export};
 
 #[derive(Args)]
@@ -37,7 +38,9 @@ fn parse_source_ref(text: &str) -> Result<SourceRef, &'static str> {
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     // Children stay where they are, and a cluster can decrypt what we cannot.
     let request =
-        Request { depth: Depth::Given, ..flags.input.request(flags.units.selection(), sops::Policy::Mask, console)? };
+        super::apply::request_without_charts(&flags.input, flags.units.selection(), sops::Policy::Mask, console)?;
+    // What a template makes by chance is frozen into the output, and gets applied.
+    let request = Request { depth: Depth::Given, purpose: Purpose::Applied(Entropy::real()), ..request };
     let project = input_flags::load(request, console)?;
     let rendering = input_flags::require_success(project.render(), &project, console)?;
     let (mut kustomizations, mut errors) = (Vec::new(), Vec::new());

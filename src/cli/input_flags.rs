@@ -73,7 +73,7 @@ pub struct InputFlags {
     pub fetch: bool,
     /// Also render HelmReleases, fetching their charts; implies --recursive
     #[arg(long, overrides_with = "no_helm")]
-    helm: bool,
+    pub helm: bool,
     /// Leave HelmReleases as they are, where the clusters are found
     #[arg(long)]
     no_helm: bool,

@@ -91,10 +91,14 @@ enum Home {
     Scalar(Span),
 }
 
+const BLOCK: usize = 1024;
+
 struct File {
     home: Home,
     text: Arc<String>,
     line_starts: OnceLock<Vec<u32>>,
+    /// How many characters start before each block of [`BLOCK`] bytes. A file of JSON may be one line.
+    block_characters: OnceLock<Vec<u32>>,
 }
 
 impl File {
@@ -106,6 +110,24 @@ impl File {
         });
         let line = starts.partition_point(|start| *start as usize <= offset) - 1;
         (line, starts[line] as usize)
+    }
+
+    fn characters_between(&self, start: usize, end: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        // Each character has one byte that is not 10xxxxxx.
+        let count = |bytes: &[u8]| bytes.iter().filter(|byte| **byte >> 6 != 0b10).count();
+        if end - start < BLOCK {
+            return count(&bytes[start..end]);
+        }
+        let blocks = self.block_characters.get_or_init(|| {
+            let sums = bytes.chunks(BLOCK).scan(0, |sum, block| {
+                *sum += count(block) as u32;
+                Some(*sum)
+            });
+            std::iter::once(0).chain(sums).collect()
+        });
+        let before = |at: usize| blocks[at / BLOCK] as usize + count(&bytes[at - at % BLOCK..at]);
+        before(end) - before(start)
     }
 }
 
@@ -140,7 +162,7 @@ impl Files {
     }
 
     fn push(&self, home: Home, text: Arc<String>) -> Span {
-        let file = Arc::new(File { home, text, line_starts: OnceLock::new() });
+        let file = Arc::new(File { home, text, line_starts: OnceLock::new(), block_characters: OnceLock::new() });
         let mut files = self.files.write().unwrap_or_else(PoisonError::into_inner);
         files.push(file);
         Span { file: FileId(files.len() as u32), offset: 0 }
@@ -212,7 +234,7 @@ impl Files {
     pub fn locate(&self, span: Span) -> Option<Location> {
         let (_, file, offset) = self.resolve(span)?;
         let (line, start) = file.line_of(offset);
-        let column = file.text[start..offset].chars().count() + 1;
+        let column = file.characters_between(start, offset) + 1;
         Some(Location { file: self.display(&self.path(span)?).to_string(), line: line + 1, column })
     }
 
@@ -229,4 +251,19 @@ impl Files {
 /// The start of the character that holds `offset`, or the end of the text.
 pub fn char_start(text: &str, offset: usize) -> usize {
     (0..=offset.min(text.len())).rev().find(|at| text.is_char_boundary(*at)).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_of_a_long_line_counts_characters() {
+        let files = Files::new(PathBuf::new());
+        let start = files.add(Path::new("a"), Arc::new(format!("é\n{}", "日".repeat(2047))));
+        for characters in [0, 341, 342, 1000, 2047] {
+            let place = files.locate(start.plus(3 + 3 * characters)).unwrap();
+            assert_eq!((place.line, place.column), (2, characters + 1));
+        }
+    }
 }

@@ -5,7 +5,7 @@ mod lines;
 mod selection;
 mod variables;
 
-pub use field::{History, history};
+pub use field::{History, Reading, history};
 pub use lines::{Line, Listing, listing};
 pub use selection::find_object;
-pub use variables::{Overview, Source, overview};
+pub use variables::{Overview, Source, ValueRead, overview};

@@ -127,7 +127,6 @@ impl Builder {
     }
 
     /// Builds `kustomization`, which names no file, over objects that are in memory.
-    #[allow(dead_code)]
     pub fn build_over(&self, objects: Vec<Object>, folder: PathBuf, kustomization: &Kustomization) -> Result<Built> {
         self.run(Place::top(self, &BuildBudget::default(), folder, FILE_NAMES[0]), objects, kustomization)
     }

@@ -12,14 +12,15 @@ use super::store::Stored;
 use super::unit::{Ancestry, Kind, Spec};
 use super::walk::{self, Visit};
 use super::{
-    Charts, Depth, Input, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, discovery,
-    kinds, overrides,
+    Charts, Depth, Input, Outcome, Purpose, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame,
+    discovery, kinds, overrides,
 };
 use crate::diag::{Diagnostic, Files, Result, Str, counted, listed};
 use crate::environment::Environment;
 use crate::flux::{self, Setting, Unset};
 use crate::kube::{Cluster, External, Id, Identity, KubeVersion, ServedKind};
 use crate::source::{Source, Tree, paths};
+use crate::template::Entropy;
 use crate::threads::prelude::*;
 use crate::units::{self, UnitsFile};
 use crate::yaml::Node;
@@ -226,6 +227,10 @@ impl Project {
             is_root_given: self.request.input.root.is_some(),
             fallback_folder: self.request.current_folder.clone(),
             syntax: self.request.variables.syntax.or(file.syntax).unwrap_or_default(),
+            entropy: match self.request.purpose {
+                Purpose::Inspected => Entropy::FIXED,
+                Purpose::Applied(entropy) | Purpose::Stored(entropy) => entropy,
+            },
         };
         let mut units = Vec::new();
         for (name, entry) in units::lower(file, &context) {

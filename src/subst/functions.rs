@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
 use memchr::memmem;
 
 use super::glob::Glob;
 use super::parse::{Letters, Operator};
 use super::{Error, check_size};
+use crate::go::strings;
 
 pub fn apply<'v>(
     operator: Operator,
-    text: &'v str,
+    value: &'v [u8],
     arguments: &[Vec<u8>],
     offset: usize,
 ) -> Result<Cow<'v, [u8]>, Error> {
-    let value = text.as_bytes();
     let first = arguments.first().map_or(&[][..], Vec::as_slice);
     let second = arguments.get(1).map(Vec::as_slice);
     let failure = |message: &str| Error { offset, message: message.into() };
@@ -25,19 +26,25 @@ pub fn apply<'v>(
         Operator::Default if value.is_empty() => arguments.concat().into(),
         Operator::Value | Operator::Default | Operator::Unchanged => value.into(),
         Operator::Length => value.len().to_string().into_bytes().into(),
-        Operator::Upper(letters) => recased(text, letters, char::to_uppercase).into(),
-        Operator::Lower(letters) => recased(text, letters, char::to_lowercase).into(),
+        Operator::Upper(letters) => recased(value, letters, strings::to_upper).into(),
+        Operator::Lower(letters) => recased(value, letters, strings::to_lower).into(),
         Operator::Substring => {
             substring(value, first, second).ok_or_else(|| failure("the length is out of range"))?.into()
         }
         Operator::TrimPrefix(wanted) => value[trimmed(value, first, wanted)?..].into(),
         Operator::TrimSuffix(wanted) => {
-            let reversed = |text: &str| text.chars().rev().collect::<String>().into_bytes();
-            let length = trimmed(&reversed(text), &reversed(&String::from_utf8_lossy(first)), wanted)?;
+            let reversed = |text: &[u8]| {
+                ByteSlice::char_indices(text)
+                    .rev()
+                    .flat_map(|(start, end, _)| &text[start..end])
+                    .copied()
+                    .collect::<Vec<_>>()
+            };
+            let length = trimmed(&reversed(value), &reversed(first), wanted)?;
             value[..value.len() - length].into()
         }
-        Operator::ReplaceFirst => replaced(text, first, second.unwrap_or_default(), 1, offset)?.into(),
-        Operator::ReplaceAll => replaced(text, first, second.unwrap_or_default(), usize::MAX, offset)?.into(),
+        Operator::ReplaceFirst => replaced(value, first, second.unwrap_or_default(), 1, offset)?.into(),
+        Operator::ReplaceAll => replaced(value, first, second.unwrap_or_default(), usize::MAX, offset)?.into(),
         Operator::ReplacePrefix => match (value.strip_prefix(first), second) {
             (Some(rest), Some(new)) => [new, rest].concat().into(),
             _ => value.into(),
@@ -49,14 +56,13 @@ pub fn apply<'v>(
     })
 }
 
-/// Go maps one character to one, so a character whose mapping is longer stays.
-fn recased<I: ExactSizeIterator<Item = char>>(text: &str, letters: Letters, map: fn(char) -> I) -> Vec<u8> {
-    let one = |(index, c): (usize, char)| {
-        let mut mapped = map(c);
-        let is_simple = mapped.len() == 1 || c == 'İ';
-        if (letters == Letters::All || index == 0) && is_simple { mapped.next().unwrap_or(c) } else { c }
+fn recased(value: &[u8], letters: Letters, map: fn(char) -> char) -> Vec<u8> {
+    let length = match letters {
+        Letters::All => value.len(),
+        Letters::First => strings::runes(value).next().map_or(0, |(_, bytes)| bytes.len()),
     };
-    text.chars().enumerate().map(one).collect::<String>().into_bytes()
+    let (changed, rest) = value.split_at(length);
+    [strings::chars(changed).map(map).collect::<String>().as_bytes(), rest].concat()
 }
 
 fn substring<'v>(value: &'v [u8], start: &[u8], length: Option<&[u8]>) -> Option<&'v [u8]> {
@@ -72,10 +78,10 @@ fn substring<'v>(value: &'v [u8], start: &[u8], length: Option<&[u8]>) -> Option
     value.get(start.min(size) as usize..usize::try_from(end.min(size)).ok()?)
 }
 
-fn replaced(text: &str, old: &[u8], new: &[u8], most: usize, offset: usize) -> Result<Vec<u8>, Error> {
-    let value = text.as_bytes();
+fn replaced(value: &[u8], old: &[u8], new: &[u8], most: usize, offset: usize) -> Result<Vec<u8>, Error> {
     let (mut output, mut copied) = (Vec::new(), 0);
-    let places = memmem::find_iter(value, old).filter(|at| !old.is_empty() || text.is_char_boundary(*at));
+    let is_inside_character = |at: usize| value.get(at).is_some_and(|byte| byte >> 6 == 0b10);
+    let places = memmem::find_iter(value, old).filter(|at| !(old.is_empty() && is_inside_character(*at)));
     for at in places.take(most) {
         output.extend_from_slice(&value[copied..at]);
         output.extend_from_slice(new);

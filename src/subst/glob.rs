@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::str::Chars;
 
+use bstr::ByteSlice;
+
 /// Pattern length times value length, which bounds the work of one match.
 const MOST_STEPS: usize = 200_000_000;
 
@@ -31,17 +33,16 @@ impl Glob {
         if self.0.len().saturating_mul(value.len()) > MOST_STEPS {
             return None;
         }
-        let text = String::from_utf8_lossy(value);
         // `ends[n]`: the tokens so far can match exactly the first n bytes.
-        let mut ends = vec![false; text.len() + 1];
+        let mut ends = vec![false; value.len() + 1];
         ends[0] = true;
         for token in &self.0 {
             let mut next = vec![false; ends.len()];
             match token {
                 Token::Star => next[ends.iter().position(|end| *end).unwrap_or(ends.len())..].fill(true),
                 Token::Class { ranges, is_negated } => {
-                    for (at, c) in text.char_indices().filter(|(at, _)| ends[*at]) {
-                        next[at + c.len_utf8()] = ranges.iter().any(|range| range.contains(&c)) != *is_negated;
+                    for (_, end, c) in value.char_indices().filter(|(start, ..)| ends[*start]) {
+                        next[end] = ranges.iter().any(|range| range.contains(&c)) != *is_negated;
                     }
                 }
             }

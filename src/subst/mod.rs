@@ -1,4 +1,4 @@
-//! Flux's `${VAR}` substitution and its `$<VAR>` spelling. Strings only; knows no YAML.
+//! Flux's `${VAR}` substitution and its `$<VAR>` spelling. It knows no YAML.
 
 mod functions;
 mod glob;
@@ -47,10 +47,10 @@ impl Use {
     }
 }
 
-#[derive(Debug)]
-pub struct Expansion<'a> {
+/// A text or bytes after substitution.
+pub struct Expansion<'a, T: ToOwned + ?Sized = str> {
     /// Unset variables read as empty; `uses` tells a strict caller about them.
-    pub text: Cow<'a, str>,
+    pub text: Cow<'a, T>,
     pub uses: Vec<Use>,
     /// Each outermost expression or escape: its place in the input, and that of its result in `text`.
     pub replaced: Vec<(Range<usize>, Range<usize>)>,
@@ -63,7 +63,7 @@ pub struct Error {
     pub message: String,
 }
 
-pub type Lookup<'a, 'v> = &'a dyn Fn(&str) -> Option<&'v str>;
+pub type Lookup<'a, 'v, T = str> = &'a dyn Fn(&str) -> Option<&'v T>;
 
 /// Whether expansion could change `text`, whatever the variables and the syntax.
 pub fn may_expand(text: &str) -> bool {
@@ -86,15 +86,30 @@ pub fn escape(text: &str, syntax: Syntax) -> String {
 }
 
 pub fn expand<'a>(input: &'a str, syntax: Syntax, lookup: Lookup) -> Result<Expansion<'a>, Error> {
+    let Expansion { text, uses, replaced } =
+        expand_bytes(input.as_bytes(), syntax, &|name| lookup(name).map(str::as_bytes))?;
+    let text = match text {
+        Cow::Borrowed(unchanged) => Cow::Borrowed(&input[..unchanged.len()]),
+        Cow::Owned(output) => Cow::Owned(String::from_utf8(output).map_err(|error| {
+            let valid = error.utf8_error().valid_up_to();
+            let culprit = replaced.iter().find(|(_, result)| result.end > valid).map_or(0, |(source, _)| source.start);
+            Error { offset: culprit, message: "the expression cuts a character in two; offsets count bytes".into() }
+        })?),
+    };
+    Ok(Expansion { text, uses, replaced })
+}
+
+/// As in Go, neither the input nor a value need be UTF-8.
+pub fn expand_bytes<'a>(input: &'a [u8], syntax: Syntax, lookup: Lookup<[u8]>) -> Result<Expansion<'a, [u8]>, Error> {
     // Flux's scanner reads a NUL as the end of the input.
-    let input = &input[..memchr::memchr(0, input.as_bytes()).unwrap_or(input.len())];
+    let input = &input[..memchr::memchr(0, input).unwrap_or(input.len())];
     let mut evaluator = Evaluator { input, lookup, uses: Vec::new() };
     let mut parser = Parser::new(input, syntax);
     let (mut output, mut replaced) = (Vec::new(), Vec::new());
     let (mut copied, mut at) = (0, 0);
-    while let Some(found) = memchr::memchr(b'$', &input.as_bytes()[at..]) {
+    while let Some(found) = memchr::memchr(b'$', &input[at..]) {
         let start = at + found;
-        let (end, value) = match (&input.as_bytes()[start + 1..], syntax) {
+        let (end, value) = match (&input[start + 1..], syntax) {
             ([b'$', b'<', ..], Syntax::Angle) | ([b'$', ..], Syntax::Both | Syntax::Flux) => {
                 (start + 2, Cow::Borrowed(&b"$"[..]))
             }
@@ -119,7 +134,7 @@ pub fn expand<'a>(input: &'a str, syntax: Syntax, lookup: Lookup) -> Result<Expa
         if replaced.is_empty() {
             output.reserve(input.len() + 64);
         }
-        output.extend_from_slice(&input.as_bytes()[copied..start]);
+        output.extend_from_slice(&input[copied..start]);
         replaced.push((start..end, output.len()..output.len() + value.len()));
         output.extend_from_slice(&value);
         check_size(output.len(), start)?;
@@ -129,13 +144,8 @@ pub fn expand<'a>(input: &'a str, syntax: Syntax, lookup: Lookup) -> Result<Expa
     if replaced.is_empty() {
         return Ok(Expansion { text: Cow::Borrowed(input), uses, replaced });
     }
-    output.extend_from_slice(&input.as_bytes()[copied..]);
-    let text = String::from_utf8(output).map_err(|error| {
-        let valid = error.utf8_error().valid_up_to();
-        let culprit = replaced.iter().find(|(_, result)| result.end > valid).map_or(0, |(source, _)| source.start);
-        Error { offset: culprit, message: "the expression cuts a character in two; offsets count bytes".into() }
-    })?;
-    Ok(Expansion { text: Cow::Owned(text), uses, replaced })
+    output.extend_from_slice(&input[copied..]);
+    Ok(Expansion { text: Cow::Owned(output), uses, replaced })
 }
 
 fn check_size(bytes: usize, offset: usize) -> Result<(), Error> {
@@ -148,14 +158,18 @@ fn check_size(bytes: usize, offset: usize) -> Result<(), Error> {
 }
 
 struct Evaluator<'a, 'v> {
-    input: &'a str,
-    lookup: Lookup<'a, 'v>,
+    input: &'a [u8],
+    lookup: Lookup<'a, 'v, [u8]>,
     uses: Vec<Use>,
 }
 
 impl<'v> Evaluator<'_, 'v> {
+    fn value_of(&self, expression: &Expression) -> Option<&'v [u8]> {
+        (self.lookup)(str::from_utf8(&self.input[expression.name.clone()]).ok()?)
+    }
+
     fn is_answerable(&self, expression: &Expression) -> bool {
-        expression.operator == Operator::Default || (self.lookup)(&self.input[expression.name.clone()]).is_some()
+        expression.operator == Operator::Default || self.value_of(expression).is_some()
     }
 
     fn evaluate(&mut self, expression: &Expression) -> Result<Cow<'v, [u8]>, Error> {
@@ -164,14 +178,14 @@ impl<'v> Evaluator<'_, 'v> {
         let mut size = 0;
         for argument in &expression.arguments {
             let value = match argument {
-                Argument::Text(text) => text.as_bytes().to_vec(),
+                Argument::Text(text) => text.clone(),
                 Argument::Nested(nested) => self.evaluate(nested)?.into_owned(),
             };
             size += value.len();
             check_size(size, offset)?;
             arguments.push(value);
         }
-        let value = (self.lookup)(&self.input[expression.name.clone()]);
+        let value = self.value_of(expression);
         self.uses.push(Use {
             name: expression.name.clone(),
             expression: expression.range.clone(),
@@ -227,6 +241,13 @@ mod tests {
         for input in ["${A-x}", "${a[@]}", "${}", "${A", "${A:2:-1}", "${A/x}"] {
             assert!(expanded(input, Syntax::Flux).is_err(), "{input}");
         }
+    }
+
+    #[test]
+    fn bytes_that_are_no_text_pass_as_in_flux() {
+        let input = b"caf\xe9 ${A} ${U:-\xe9} ${#A} ${A^} ${A^^} ${A:1:3} ${A#c?f?} ${A%\xe9} ${A//\xe9/e}";
+        let expansion = expand_bytes(input, Syntax::Flux, &|name| (name == "A").then_some(b"caf\xe9")).unwrap();
+        assert_eq!(&*expansion.text, b"caf\xe9 caf\xe9 \xe9 4 Caf\xe9 CAF\xef\xbf\xbd af\xe9  caf cafe");
     }
 
     #[test]

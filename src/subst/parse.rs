@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::glob::Match;
 use super::{Error, Spelling, Syntax};
+use crate::go::strings::trim_start;
 use crate::limits;
 
 /// What an expression does with its variable: the forms of bash that Flux's envsubst has.
@@ -73,7 +74,7 @@ pub struct Expression {
 
 /// What follows an operator, such as a default.
 pub enum Argument {
-    Text(String),
+    Text(Vec<u8>),
     Nested(Expression),
 }
 
@@ -81,7 +82,7 @@ type Parsed<T> = Result<T, &'static str>;
 
 /// Reads expressions at the offsets where the scanner has found them.
 pub struct Parser<'a> {
-    input: &'a str,
+    input: &'a [u8],
     syntax: Syntax,
     at: usize,
     end: usize,
@@ -90,28 +91,31 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(input: &'a str, syntax: Syntax) -> Self {
+    pub fn new(input: &'a [u8], syntax: Syntax) -> Self {
         Self { input, syntax, at: 0, end: input.len(), nests_angles: false }
     }
 
     /// Reads the expression whose `$` is at `start`.
     pub fn expression(&mut self, start: usize) -> Result<Expression, Error> {
         self.at = start;
-        self.nests_angles = self.input.as_bytes()[start + 1] == b'<';
+        self.nests_angles = self.input[start + 1] == b'<';
         self.end = self.input.len();
         if self.nests_angles && self.syntax == Syntax::Both {
-            let bound = self.end.min(start + LONGEST_TENTATIVE);
-            self.end = (start..=bound).rev().find(|at| self.input.is_char_boundary(*at)).unwrap_or(start);
+            self.end = self.end.min(start + LONGEST_TENTATIVE);
         }
         self.nested(0).map_err(|reason| Error { offset: start, message: format!("bad substitution: {reason}") })
     }
 
-    fn rest(&self) -> &'a str {
+    fn is_at(&self, token: &str) -> bool {
+        self.rest().starts_with(token.as_bytes())
+    }
+
+    fn rest(&self) -> &'a [u8] {
         &self.input[self.at..self.end]
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest().starts_with(token);
+        let found = self.is_at(token);
         self.at += if found { token.len() } else { 0 };
         found
     }
@@ -123,8 +127,7 @@ impl<'a> Parser<'a> {
     }
 
     fn opens_expression(&self) -> bool {
-        let rest = self.rest();
-        (rest.starts_with("${") && self.syntax != Syntax::Angle) || (rest.starts_with("$<") && self.nests_angles)
+        (self.is_at("${") && self.syntax != Syntax::Angle) || (self.is_at("$<") && self.nests_angles)
     }
 
     fn nested(&mut self, depth: usize) -> Parsed<Expression> {
@@ -132,11 +135,10 @@ impl<'a> Parser<'a> {
             return Err("expressions are nested deeper than the limit");
         }
         let start = self.at;
-        let (spelling, closer) =
-            if self.rest().starts_with("${") { (Spelling::Brace, "}") } else { (Spelling::Angle, ">") };
+        let (spelling, closer) = if self.is_at("${") { (Spelling::Brace, "}") } else { (Spelling::Angle, ">") };
         self.at += 2;
         let is_length = self.eat("#");
-        let length = self.rest().find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(self.rest().len());
+        let length = self.rest().len() - trim_start(self.rest(), |c| c.is_alphanumeric() || c == '_').len();
         if length == 0 {
             return Err("a variable name must come first");
         }
@@ -149,9 +151,9 @@ impl<'a> Parser<'a> {
         };
         let arguments = self.arguments(operator, closer, depth)?;
         if !self.eat(closer) {
-            return Err(match self.rest().chars().next() {
+            return Err(match self.rest().first() {
                 None => "it is never closed",
-                Some('-' | '.') if self.at == name.end => {
+                Some(b'-' | b'.') if self.at == name.end => {
                     "a variable's name has only letters, digits and `_`; for a default, write `:-`"
                 }
                 Some(_) => "Flux has no such form",
@@ -166,7 +168,7 @@ impl<'a> Parser<'a> {
         match operator {
             Value | Length | Upper(_) | Lower(_) | Unchanged => {}
             Default => {
-                while !self.rest().starts_with(closer) {
+                while !self.is_at(closer) {
                     arguments.push(self.argument(&[closer], &[], depth)?);
                 }
             }
@@ -182,7 +184,7 @@ impl<'a> Parser<'a> {
                 if !self.eat_run("/") {
                     return Err("a replacement needs its second `/`");
                 }
-                if !self.rest().starts_with(closer) {
+                if !self.is_at(closer) {
                     arguments.push(self.argument(&[closer], REPLACEMENT_ESCAPES, depth)?);
                 }
             }
@@ -195,17 +197,16 @@ impl<'a> Parser<'a> {
         if self.opens_expression() {
             return self.nested(depth + 1).map(Argument::Nested);
         }
-        let mut text = String::new();
-        while let Some(c) = self.rest().chars().next() {
-            let rest = self.rest();
-            if escapes.iter().any(|escape| rest.starts_with(escape)) {
-                text.push_str(&rest[1..2]);
+        let mut text = Vec::new();
+        while let Some(&byte) = self.rest().first() {
+            if escapes.iter().any(|escape| self.is_at(escape)) {
+                text.push(self.rest()[1]);
                 self.at += 2;
-            } else if self.opens_expression() || terminators.iter().any(|end| rest.starts_with(end)) {
+            } else if self.opens_expression() || terminators.iter().any(|end| self.is_at(end)) {
                 break;
             } else {
-                text.push(c);
-                self.at += c.len_utf8();
+                text.push(byte);
+                self.at += 1;
             }
         }
         match (text.is_empty(), self.rest().is_empty()) {

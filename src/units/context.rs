@@ -7,6 +7,7 @@ use crate::diag::{Files, Span};
 use crate::environment::Environment;
 use crate::source::{Tree, paths};
 use crate::subst::Syntax;
+use crate::template::Entropy;
 use crate::yaml::decode::Text;
 
 /// What lowering needs from the run, besides the file itself.
@@ -19,6 +20,7 @@ pub struct Context {
     /// For a file that has no folder, such as stdin.
     pub fallback_folder: PathBuf,
     pub syntax: Syntax,
+    pub entropy: Entropy,
 }
 
 impl Context {

@@ -39,7 +39,6 @@ pub struct Evaluator {
     pub file: UnitsFile,
     pub context: Context,
     engine: Engine,
-    entropy: Entropy,
     /// The bytes that templates have given so far.
     produced: AtomicUsize,
     /// By text. Each took the whole budget, which is too much to spend again for every unit that shares it.
@@ -60,7 +59,7 @@ impl UnitEvaluator<'_> {
         if let Some(text) = template_in(node) {
             let uses = self.uses.entry(text.into()).or_default();
             *uses += 1;
-            let entropy = self.shared.entropy.for_part(&[self.unit, &uses.to_string(), text]);
+            let entropy = self.shared.context.entropy.for_part(&[self.unit, &uses.to_string(), text]);
             let result = self.shared.render(text, node.span, self.unit, entropy)?;
             *node = Node::scalar(Scalar::new(result, Tag::Str, Quote::Double), node.span);
         }
@@ -107,7 +106,7 @@ impl Evaluator {
             Options { missing_key, dialect: template::Dialect::UnitsFile, work: Work::STRING, ..Options::HELM };
         let table = Table::new(functions::HELM.iter().copied().chain([literal(context.syntax)]));
         let (produced, runaways) = Default::default();
-        Self { file, context, engine: Engine::new(table, options), entropy: Entropy::real(), produced, runaways }
+        Self { file, context, engine: Engine::new(table, options), produced, runaways }
     }
 
     pub fn for_unit<'a>(&'a self, unit: &'a str) -> UnitEvaluator<'a> {
@@ -136,7 +135,7 @@ impl Evaluator {
 
     /// Runs a template of `unit` once more, with the recorder on.
     pub fn record(&self, template: &Node, unit: &str) -> Result<(Vec<u8>, Recording)> {
-        let (mut run, values) = (Run::new(&self.engine, self.entropy), self.values(unit));
+        let (mut run, values) = (Run::new(&self.engine, self.context.entropy), self.values(unit));
         run.record(self.context.files(), &values);
         let output = self.run(&mut run, template.text(), &self.root(values, template.span))?;
         Ok((output, run.take_recording()))

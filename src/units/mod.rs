@@ -24,5 +24,7 @@ pub use kube_job::Additions;
 pub use lower::lower;
 pub use owner::{Owner, RELEASE_LABEL, UNIT_LABEL};
 pub use shortcuts::Shortcuts;
+#[allow(unused_imports)]
+pub use shortcuts::check_schedule;
 pub use starter::STARTER_FILES;
 pub use templates::Templates;

@@ -15,6 +15,7 @@ mod settings;
 mod tests;
 mod workload;
 
+pub use cron::check as check_schedule;
 pub use script::SCRIPT_KEY;
 pub use workload::Workload;
 

@@ -2,7 +2,7 @@
 
 use super::operations::{add, move_to, quoted, quoted_text};
 use super::workload::Kind;
-use super::{SinceVersionTwo, Workload, cron, first_given, unless_empty};
+use super::{SinceVersionTwo, Workload, check_schedule, first_given, unless_empty};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::flux::Patch;
 use crate::yaml::Node;
@@ -23,7 +23,7 @@ impl Schedule {
     pub(super) fn read(written: &SinceVersionTwo) -> Result<Self> {
         // An empty one is refused too: left out, it would run a nightly Job at once.
         if let Some(times) = &written.schedule
-            && let Err(fault) = cron::check(times)
+            && let Err(fault) = check_schedule(times)
         {
             let error = Diagnostic::error(times.span, format!("invalid schedule: {fault}"));
             return Err(error.with_help("write minute, hour, day, month and weekday, as in '0 3 * * *', or '@daily'"));

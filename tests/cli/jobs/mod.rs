@@ -4,6 +4,8 @@ mod apiserver_apply;
 mod apiserver_removal;
 mod cluster;
 mod refusals;
+mod schema;
+mod values;
 mod version_two;
 
 use crate::support::Scratch;

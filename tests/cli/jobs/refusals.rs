@@ -37,6 +37,8 @@ fn what_cannot_be_applied_rightly_is_refused_by_name() {
         ("suspend: true", "apply", "the unit is suspended"),
         (from_secret, "apply", "`KEY` is encrypted"),
         (from_secret, "apply --sops mask", "cannot be applied"),
+        ("", "apply --helm", "--helm cannot be used"),
+        ("", "delete app --helm", "--helm cannot be used"),
         ("", "apply --sops skip", "cannot be applied"),
         ("postBuild: {substitute: {KEY: 'a**UNKNOWN**'}}", "apply", "only the cluster knows"),
     ] {
