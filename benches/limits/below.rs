@@ -1,6 +1,6 @@
 //! Large input whose cost must grow linearly.
 
-use crate::tree::{Tree, map, pod, repeat};
+use crate::tree::{Tree, map, maps, pod, repeat};
 
 type Case = (&'static str, usize, fn(usize) -> Tree);
 
@@ -43,6 +43,23 @@ pub const CASES: &[Case] = &[
     ("5,000 merges into as many objects", 5000, |size| {
         patched(maps(size), size, |at| merge_patch(&format!("a{at}"), at))
     }),
+    ("5,000 patches on one object, explained", 5000, |size| {
+        patched(keys(1, "a"), size, |at| json_patch("a", at)).into_unit("explain a ConfigMap/a data.p0")
+    }),
+    ("5,000 patches on as many objects, explained", 5000, |size| {
+        patched(maps(size), size, |at| json_patch(&format!("a{at}"), at)).into_unit("explain a ConfigMap/a0 data.p0")
+    }),
+    ("3,000 patches by label", 3000, |size| on_deployments(size, |at| format!("labelSelector: 'tier=web,app=a{at}'"))),
+    ("3,000 patches by namespace", 3000, |size| {
+        on_deployments(size, |at| format!("kind: Deployment, namespace: n{at}"))
+    }),
+    ("3,000 patches by a name with dots", 3000, |size| on_deployments(size, |at| format!("name: web.a{at}.example"))),
+    ("3,000 images", 3000, |size| {
+        let images = repeat(size, |at| format!("- {{name: registry.example/a{at}, newTag: new}}\n"));
+        Tree::build(deployments(size), &format!("images:\n{images}"))
+    }),
+    ("3,000 replacements by name", 3000, |size| replaced(size, |at| format!("name: web.a{at}.example"))),
+    ("3,000 replacements by label", 3000, |size| replaced(size, |at| format!("labelSelector: app=a{at}"))),
     ("20,000 namesakes with references", 20_000, |size| {
         let user = "---\n".to_owned() + &pod(0, "").replace("env:", "envFrom: [configMapRef: {name: a}]");
         let pair = |at| (map("a", "") + &user).replace("  name: a\n", &format!("  name: a\n  namespace: n{at}\n"));
@@ -54,15 +71,15 @@ pub const CASES: &[Case] = &[
         units("check", size)
             .file("a/script.yaml", include_str!("../../units/kube-job/script.yaml").replace("-cm", "-mc"))
     }),
+    ("1,000 units that each hash all values", 1000, |size| {
+        let unit = "{kustomization_spec: {path: ./a}, vars: {JOB_CHECKSUM: '{{ .Values | toJson | sha256sum }}'}}";
+        units("render", 0).file("units.yaml", format!("units:\n{}", repeat(size, |at| format!("  u{at}: {unit}\n"))))
+    }),
     ("10,000 units, compared", 10_000, |size| units(DIFF, size).with_old("512Mi", "1Gi")),
 ];
 
 fn keys(count: usize, value: &str) -> String {
     map("a", &format!("data:\n{}", repeat(count, |at| format!("  k{at}: {value}\n"))))
-}
-
-fn maps(count: usize) -> String {
-    repeat(count, |at| map(&format!("a{at}"), "data: {a: b}\n"))
 }
 
 fn line(bytes: usize) -> String {
@@ -75,6 +92,29 @@ fn merged(object: String, patch: String) -> Tree {
 
 fn patched(objects: String, count: usize, patch: impl Fn(usize) -> String) -> Tree {
     Tree::build(objects, &format!("patches:\n{}", repeat(count, patch)))
+}
+
+fn deployments(count: usize) -> String {
+    repeat(count, |at| {
+        format!(
+            "---\napiVersion: apps/v1\nkind: Deployment\n\
+             metadata: {{name: web.a{at}.example, namespace: n{at}, labels: {{tier: web, app: a{at}}}}}\n\
+             spec: {{template: {{spec: {{containers: [{{name: a, image: 'registry.example/a{at}:old'}}]}}}}}}\n"
+        )
+    })
+}
+
+fn on_deployments(count: usize, target: fn(usize) -> String) -> Tree {
+    let patch = "- {op: add, path: /spec/replicas, value: 2}";
+    patched(deployments(count), count, |at| format!("- {{target: {{{}}}, patch: '{patch}'}}\n", target(at)))
+}
+
+fn replaced(count: usize, select: fn(usize) -> String) -> Tree {
+    let replacement = |at| {
+        let target = format!("{{select: {{{}}}, fieldPaths: [spec.template.spec.containers.0.image]}}", select(at));
+        format!("- {{source: {{kind: ConfigMap, fieldPath: data.k{at}}}, targets: [{target}]}}\n")
+    };
+    Tree::build(deployments(count) + &keys(count, "new"), &format!("replacements:\n{}", repeat(count, replacement)))
 }
 
 fn json_patch(name: &str, key: usize) -> String {

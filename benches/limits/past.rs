@@ -1,6 +1,6 @@
 //! Input that must be refused.
 
-use crate::tree::{Tree, map, repeat};
+use crate::tree::{Tree, map, maps, pod, repeat};
 
 type Case = (&'static str, fn() -> Tree);
 
@@ -20,13 +20,70 @@ pub const CASES: &[Case] = &[
     }),
     ("A chain of bases", || levels(200, |next| format!("resources: [../{next}]\n"), map("a", ""))),
     ("Diamonds of bases", || diamonds(map("a", ""))),
-    ("Diamonds of a large base", || {
-        diamonds(map("a", &format!("data:\n{}", repeat(2000, |at| format!("  k{at}: v\n")))))
-    }),
+    ("Diamonds of a large base", || diamonds(map("a", &format!("data:\n{}", pairs(2000))))),
     ("Diamonds of components", || {
         let tree = levels(40, |next| format!("kind: Component\ncomponents: [../{next}, ../{next}]\n"), map("a", ""));
         let last = "kind: Component\nnamespace: a\n";
         tree.file("40/kustomization.yaml", last).file("kustomization.yaml", "components: [./0]\n")
+    }),
+    ("A large file in 1,000 overlays", || {
+        let overlays = (0..1000).map(|at| {
+            (format!("a/{at}/kustomization.yaml"), format!("resources: [../../p.yaml]\nnamePrefix: p{at}\n"))
+        });
+        let listed = repeat(1000, |at| format!("- ./{at}\n"));
+        let tree =
+            Tree::unit("render", String::new(), "").file("a/kustomization.yaml", format!("resources:\n{listed}"));
+        overlays.fold(tree.file("p.yaml", pod(100_000, "a")), |tree, (path, text)| tree.file(path, text))
+    }),
+    ("10,000 labels on 10,000 objects", || Tree::build(maps(10_000), &format!("commonLabels:\n{}", pairs(10_000)))),
+    ("10,000 labels on 10,000 generators", || {
+        let generators = repeat(10_000, |at| format!("- name: g{at}\n"));
+        let labels = pairs(10_000).replace("  k", "    k");
+        Tree::build(String::new(), &format!("configMapGenerator:\n{generators}generatorOptions:\n  labels:\n{labels}"))
+    }),
+    ("10,000 labels of a unit on 10,000 objects", || {
+        let labels = repeat(10_000, |at| format!("k{at}: v, "));
+        Tree::unit("render", maps(10_000), "").file(
+            "units.yaml",
+            format!("units: {{a: {{kustomization_spec: {{path: ./a, commonMetadata: {{labels: {{{labels}}}}}}}}}}}"),
+        )
+    }),
+    ("A merge of 100,000 items into 5,000 objects", || {
+        on_every_map(map("a", &format!("list:\n{}", "- a\n".repeat(100_000))))
+    }),
+    ("100,000 operations on 5,000 objects", || {
+        on_every_map(repeat(100_000, |at| format!("- {{op: add, path: /data/k{at}, value: b}}\n")))
+    }),
+    ("Doubling by `copy` in 5,000 objects", || {
+        on_every_map(repeat(18, |at| format!("- {{op: copy, from: /data, path: /data/k{at}}}\n")))
+    }),
+    ("A replacement of 100,000 keys into 5,000 objects", || {
+        let target = "{select: {kind: ConfigMap}, fieldPaths: [copy], options: {create: true}}";
+        Tree::build(
+            maps(5000) + &map("source", &format!("data:\n{}", pairs(100_000))),
+            &format!("replacements: [{{source: {{name: source, fieldPath: data}}, targets: [{target}]}}]\n"),
+        )
+    }),
+    ("A prefix of 1 MB on 10,000 objects", || {
+        Tree::build(maps(10_000), &format!("namePrefix: {}\n", "x".repeat(1_000_000)))
+    }),
+    ("An image of 1 MB in 10,000 containers", || {
+        let containers = format!("spec:\n  containers:\n{}", "  - image: a\n".repeat(10_000));
+        Tree::build(map("a", &containers), &format!("images: [{{name: a, newName: {}}}]\n", "x".repeat(1_000_000)))
+    }),
+    ("500 generators of one 20 MB file", || {
+        let generators = repeat(500, |at| format!("- {{name: g{at}, files: [big]}}\n"));
+        Tree::build(String::new(), &format!("configMapGenerator:\n{generators}"))
+            .file("big", "word\n".repeat(4_000_000))
+    }),
+    ("A field spec of 30,000 segments", || {
+        let path = "a/".repeat(30_000) + "a";
+        Tree::build(map("a", ""), &format!("labels: [{{pairs: {{a: b}}, fields: [{{path: {path}, create: true}}]}}]\n"))
+    }),
+    ("A field path of 30,000 segments", || {
+        let target =
+            format!("{{select: {{name: a}}, fieldPaths: [{}a], options: {{create: true}}}}", "a.".repeat(30_000));
+        Tree::build(map("a", ""), &format!("replacements: [{{sourceValue: a, targets: [{target}]}}]\n"))
     }),
     ("Growth by substitution", || {
         Tree::unit("render", map("a", &format!("a: {}", "${A}".repeat(100_000))), &variable(&"x".repeat(100_000)))
@@ -61,6 +118,14 @@ pub const CASES: &[Case] = &[
 
 const RUNAWAY: &str =
     "{{ range until 10000 }}{{ range until 10000 }}{{ range until 10000 }}{{ end }}{{ end }}{{ end }}";
+
+fn pairs(count: usize) -> String {
+    repeat(count, |at| format!("  k{at}: v\n"))
+}
+
+fn on_every_map(patch: String) -> Tree {
+    Tree::build(maps(5000), "patches: [{path: p.yaml, target: {kind: ConfigMap}}]\n").file("p.yaml", patch)
+}
 
 /// Each level has ten aliases of the one before.
 fn aliases(first: &str, levels: usize) -> String {

@@ -17,6 +17,10 @@ pub fn map(name: &str, rest: &str) -> String {
     format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{rest}")
 }
 
+pub fn maps(count: usize) -> String {
+    repeat(count, |at| map(&format!("a{at}"), "data: {a: b}\n"))
+}
+
 /// A pod whose container has `variables` entries in `env`.
 pub fn pod(variables: usize, value: &str) -> String {
     let env = repeat(variables, |at| format!("    - name: V{at}\n      value: {value}\n"));
@@ -41,6 +45,11 @@ impl Tree {
     pub fn unit(command: &'static str, objects: String, settings: &str) -> Self {
         let units = format!("units:\n  a:\n    kustomization_spec: {{path: ./a}}\n{settings}");
         Self::new(command).file("a/a.yaml", objects).file("units.yaml", units)
+    }
+
+    /// Runs `command` on a tree of [`Self::build`], as the one unit `a`.
+    pub fn into_unit(self, command: &'static str) -> Self {
+        Self { command, ..self }.file("units.yaml", "units: {a: {kustomization_spec: {path: .}}}\n")
     }
 
     pub fn file(mut self, path: impl Into<String>, text: impl Into<String>) -> Self {

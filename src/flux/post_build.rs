@@ -271,10 +271,16 @@ pub fn add_common_metadata(manifest: &mut Manifest, common: &Spanned<CommonMetad
             .iter_mut()
             .filter(|entry| entry.value.is_null())
             .for_each(|entry| entry.value = Node::string("", entry.value.span));
+        let own = map.clone();
+        let index = own.index();
         for (key, value) in pairs.iter() {
             let value =
                 Node::scalar(yaml::Scalar::new(value.value.clone(), yaml::Tag::Str, yaml::Quote::Double), value.span);
-            map.put(Entry { key_span: key.span, ..Entry::with_string_key(key.value.clone(), value) });
+            let entry = Entry { key_span: key.span, ..Entry::with_string_key(key.value.clone(), value) };
+            match index.position(key) {
+                Some(at) => *map.item_mut(at) = entry,
+                None => map.push(entry),
+            }
         }
     }
     manifest.reprint()?;

@@ -111,8 +111,14 @@ impl OutputBudget {
     /// Counts what `text` has more than the text that it replaces.
     pub fn spend(&self, text: &str, replaced: &str) -> Result<()> {
         let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        self.bytes.fetch_add(text.len().saturating_sub(replaced.len()), Ordering::Relaxed);
-        self.lines.fetch_add(lines(text).saturating_sub(lines(replaced)), Ordering::Relaxed);
+        let (nodes, bytes) = (lines(text).saturating_sub(lines(replaced)), text.len().saturating_sub(replaced.len()));
+        self.add(Size { nodes, bytes, depth: 0 })
+    }
+
+    /// Counts each node as a line.
+    pub fn add(&self, size: Size) -> Result<()> {
+        self.bytes.fetch_add(size.bytes, Ordering::Relaxed);
+        self.lines.fetch_add(size.nodes, Ordering::Relaxed);
         self.check()
     }
 }

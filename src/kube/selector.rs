@@ -73,6 +73,10 @@ fn fits(pattern: &Option<Pattern>, text: &str) -> bool {
 }
 
 impl Matcher {
+    pub fn literal_name(&self) -> Option<&str> {
+        self.name.as_ref()?.literal()
+    }
+
     pub fn is_valid(&self) -> bool {
         self.labels.is_ok() && self.annotations.is_ok()
     }

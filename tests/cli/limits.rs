@@ -77,6 +77,25 @@ fn runaway_text_is_refused_at_its_place() {
 }
 
 #[test]
+fn settings_times_objects_is_refused_at_the_setting() {
+    let objects: String = (0..200).map(|at| config_map(&format!("a{at}"), "")).collect();
+    let long = "x".repeat(1 << 20);
+    let patch = format!("{{kind: ConfigMap, metadata: {{name: any}}, data: {{a: {long}}}}}");
+    let target = "{select: {kind: ConfigMap}, fieldPaths: [data.a], options: {create: true}}";
+    for setting in [
+        format!("commonAnnotations: {{a: {long}}}"),
+        format!("namespace: {long}"),
+        format!("patches: [{{target: {{kind: ConfigMap}}, patch: '{patch}'}}]"),
+        format!("replacements: [{{sourceValue: {long}, targets: [{target}]}}]"),
+        format!("labels: [{{pairs: {{a: b}}, fields: [{{path: {}a, create: true}}]}}]", "a/".repeat(30_000)),
+    ] {
+        let scratch = Scratch::new(&[("a.yaml", &objects)]);
+        scratch.write("kustomization.yaml", format!("resources: [a.yaml]\n{setting}\n"));
+        assert_mentions(&scratch.line("build").refusal(), &["past the limit", "kustomization.yaml:2:"]);
+    }
+}
+
+#[test]
 fn the_deepest_input_that_is_allowed_fits_the_stack() {
     let deep = |leaf: &str| config_map("web", &format!("a: {}'{leaf}'{}", "{a: ".repeat(250), "}".repeat(250)));
     let scratch = one_unit("", &substituting("A: a"));

@@ -4,6 +4,7 @@
 //! also compared with its output; `.ci/run` does so.
 
 mod generators;
+mod many_objects;
 mod names;
 mod replacements;
 mod transformers;

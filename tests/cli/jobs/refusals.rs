@@ -42,7 +42,7 @@ fn what_cannot_be_applied_rightly_is_refused_by_name() {
         ("", "apply --sops skip", "cannot be applied"),
         ("postBuild: {substitute: {KEY: 'a**UNKNOWN**'}}", "apply", "only the cluster knows"),
     ] {
-        let scratch = one_unit(&config_map("web", "key: '${KEY}'"), spec);
+        let scratch = one_unit(&config_map("web, namespace: default", "key: '${KEY}'"), spec);
         scratch.write("keys.yaml", if spec == from_secret { &encrypted } else { "" });
         assert_mentions(&without_kubectl(&scratch, &format!("{line} -f flux.yaml -f keys.yaml")).refusal(), &[message]);
     }
@@ -51,7 +51,7 @@ fn what_cannot_be_applied_rightly_is_refused_by_name() {
 #[test]
 fn output_that_was_rendered_with_masks_is_refused() {
     for data in ["stringData: {KEY: '**SOPS**'}", "data: {KEY: KipTT1BTKio=}"] {
-        let scratch = one_unit(&object("v1", "Secret", "keys", data), "");
+        let scratch = one_unit(&object("v1", "Secret", "keys, namespace: default", data), "");
         assert_mentions(&without_kubectl(&scratch, "apply -f flux.yaml").refusal(), &["a mask in place of a value"]);
     }
 }
