@@ -36,7 +36,7 @@ download() {
   mv "$name" bin
 }
 
-version=$VERSION
+version=${VERSION:-}
 if [[ -z $version ]]; then
   if is_release "$ACTION_REF"; then version=$ACTION_REF; else version=source; fi
 fi

@@ -1,7 +1,10 @@
 //! What Helm and helm-controller do with a changed release.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::claim;
 use crate::fixtures::{config_map, job, object, one_unit, rows};
+use crate::sources::servers::{Server, response};
 use crate::support::{Scratch, assert_mentions};
 
 const SOURCE: &str = "sourceRef: {kind: GitRepository, name: fleet}";
@@ -184,4 +187,41 @@ fn images_are_those_that_the_base_lacks() {
     assert_eq!(scratch.on_flux("diff --helm --images").findings(), "app:two\ntool:2\n");
     assert_eq!(scratch.on_flux("diff --images -o json").json(), serde_json::json!(["tool:2"]));
     assert_mentions(&scratch.on_flux("diff --images -o patch").refusal(), &["--images"]);
+}
+
+fn packaged(version: &str) -> Vec<u8> {
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    for (path, text) in [
+        ("web/Chart.yaml", format!("apiVersion: v2\nname: web\nversion: {version}\n")),
+        ("web/templates/a.yaml", config_map("map", "version: '{{ .Chart.Version }}'")),
+    ] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        archive.append_data(&mut header, path, text.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
+#[test]
+fn both_sides_see_one_state_of_a_version_range() {
+    let published = AtomicUsize::new(0);
+    // Each index that is asked for has a newer chart.
+    let server = Server::start(move |request| match request.target.strip_suffix(".tgz") {
+        Some(version) => response("200 OK", packaged(&version[1..])),
+        None => {
+            let entry = |minor| format!("{{name: web, version: 1.{minor}.0, urls: [1.{minor}.0.tgz]}}");
+            let entries: Vec<_> = (0..=published.fetch_add(1, Ordering::Relaxed)).map(entry).collect();
+            response("200 OK", format!("apiVersion: v1\nentries:\n  web: [{}]\n", entries.join(", ")))
+        }
+    });
+    let url = format!("spec: {{url: 'http://{}'}}", server.address);
+    let repository = object("source.toolkit.fluxcd.io/v1", "HelmRepository", "charts, namespace: flux", &url);
+    let chart = "web, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}";
+    let scratch = one_unit(&(repository + &release("web", "").replace(&format!("./chart, {SOURCE}"), chart)), "");
+    scratch.commit_all();
+    assert_eq!(scratch.on_flux("diff --helm").success(), "");
+    scratch.edit("app/objects.yaml", "1.x", "1.0.0");
+    let changes = scratch.on_flux("diff --helm -o json").json();
+    assert_eq!(rows(&changes[1]["fields"], &["path", "old", "new"]), ["data.version 1.1.0 1.0.0"]);
+    assert_eq!(server.requests("index.yaml").len(), 2);
 }
