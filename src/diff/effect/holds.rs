@@ -1,6 +1,6 @@
 //! What keeps Flux from applying or deleting an object: a setting of its unit, or of a unit above that.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::policy::{Policy, Presence};
 use crate::limits;
@@ -11,6 +11,8 @@ use crate::yaml::Node;
 pub struct Holds<'a> {
     old: HashMap<&'a UnitKey, &'a UnitOutcome>,
     new: HashMap<&'a UnitKey, &'a UnitOutcome>,
+    /// The names of those in the work tree.
+    clusters: HashSet<&'a str>,
     /// For each unit of the work tree.
     standings: HashMap<&'a UnitKey, Standing<'a>>,
 }
@@ -26,7 +28,8 @@ enum Standing<'a> {
 impl<'a> Holds<'a> {
     pub fn new(base: &'a Rendering, work_tree: &'a Rendering) -> Self {
         let [old, new] = [base, work_tree].map(|side| side.units.iter().map(|unit| (&unit.unit.key, unit)).collect());
-        let mut holds = Self { old, new, standings: HashMap::default() };
+        let clusters = work_tree.units.iter().map(|outcome| outcome.unit.key.cluster.name.as_str()).collect();
+        let mut holds = Self { old, new, clusters, standings: HashMap::default() };
         for outcome in &work_tree.units {
             holds.standing(outcome, 0);
         }
@@ -83,6 +86,11 @@ impl<'a> Holds<'a> {
 
     /// `unit` is one of the base, and no longer produces `object`.
     pub fn on_deleting(&self, unit: &Unit, object: &Node) -> Option<String> {
+        let cluster = unit.key.cluster.name.as_str();
+        if !cluster.is_empty() && !self.clusters.contains(cluster) {
+            // Its Flux fails on the missing folder, and a build that fails prunes nothing.
+            return Some("the cluster is no longer in the repository".into());
+        }
         let (mut holder, mut object, mut cause) = (unit, object, None);
         // A removed unit deletes its objects only if its parent deletes it. The outermost cause is the one that acts.
         for _ in 0..limits::RECURSION_DEPTH {

@@ -82,3 +82,12 @@ fn units_that_cannot_be_rendered_do_not_bury_the_diff() {
         &["Changed, but not compared, since neither side renders: e in prod", "skipped: a, b, c, d in prod"],
     );
 }
+
+#[test]
+fn a_cluster_that_leaves_the_repository_keeps_its_objects() {
+    let scratch = clusters(&["prod", "staging"], "");
+    scratch.commit_all();
+    scratch.git(&["rm", "-q", "-r", "clusters/staging"]);
+    let changes = rows(&scratch.line("diff --offline -o json").json(), &["cluster", "effect", "causes"]);
+    assert_eq!(changes, [r#"staging delete ["the cluster is no longer in the repository"]"#; 3]);
+}
