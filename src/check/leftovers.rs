@@ -171,6 +171,14 @@ fn check_hash(subject: &Subject) {
         Some((name, &entry.value))
     });
     let Some((name, value)) = stale else { return };
+    // helm-controller reads its values again, whatever their name.
+    let specs = unit.manifests.iter().filter(|own| own.id.kind == "HelmRelease").filter_map(|own| own.node.get("spec"));
+    if specs
+        .flat_map(|spec| pods::list(spec, "valuesFrom"))
+        .any(|own| subject.manifest.id.name == own.text_at(&["name"]))
+    {
+        return;
+    }
     let message = format!("the hash in the name was computed before `{name}` was substituted into the data");
     let finding = Rule::StaleHash.warning(value.span, message).with_help(
         "a new value will not rename the object, so no pod restarts; read the variable in the pod template too",

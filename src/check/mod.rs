@@ -94,7 +94,8 @@ pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Rep
     report
 }
 
-/// One mistake is one finding, however many units or objects inherit it: a variable of a template, an absent object.
+/// One mistake is one finding, however many units or objects inherit it: a variable of a template, an absent object,
+/// an old API.
 fn without_repeats(findings: Vec<Diagnostic>, files: &Files) -> Vec<Diagnostic> {
     const MOST_RELATED: usize = 5;
     let (mut kept, mut places) = (Vec::<Diagnostic>::new(), HashMap::default());
@@ -104,7 +105,10 @@ fn without_repeats(findings: Vec<Diagnostic>, files: &Files) -> Vec<Diagnostic> 
             Some(id) if id == Rule::UnusedVariable.id() => {
                 Some((None, files.locate(finding.span), finding.message.clone()))
             }
-            Some(id) if id == Rule::DanglingReference.id() && finding.related.is_empty() => {
+            Some(id)
+                if id == Rule::DeprecatedApi.id()
+                    || id == Rule::DanglingReference.id() && finding.related.is_empty() =>
+            {
                 Some((cluster, None, finding.message.clone()))
             }
             _ => None,

@@ -15,7 +15,7 @@ use super::{schema, scripts, size, under_flux, values, variables};
 use crate::diag::{Diagnostic, Str};
 use crate::environment::Environment;
 use crate::kube::{Id, Manifest};
-use crate::render::{Depth, Project, Rendered, UnitKey, UnitOutcome};
+use crate::render::{Depth, Outcome, Project, Rendered, UnitKey, UnitOutcome};
 use crate::threads::prelude::*;
 
 pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy) -> Report {
@@ -31,7 +31,7 @@ pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy)
     };
     json_schemas.iter().for_each(|schema| schemas.add_json_schema(schema));
     let graph = Graph::new(units);
-    let inventory = Inventory::new(project, &all, &schemas, extent(project, &graph), graph.unseen_charts());
+    let inventory = Inventory::new(project, &all, &schemas, extent(project, units, &graph), graph.unseen_charts());
     let inputs: Vec<_> = selected.iter().filter_map(|unit| Some((*unit, input_of(unit, &inventory)?))).collect();
     // A unit that did not render may be the one that reads a variable.
     let knows_all_readers = units.iter().all(|unit| unit.rendered().is_some() || unit.unit.helm_spec().is_some());
@@ -57,7 +57,11 @@ pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy)
     Report { findings, without_schema: selected.iter().flat_map(unchecked).collect() }
 }
 
-fn extent(project: &Project, graph: &Graph) -> Extent {
+fn extent(project: &Project, units: &[&UnitOutcome], graph: &Graph) -> Extent {
+    // Whatever a unit that failed would have produced is not missing, and its error says enough.
+    if units.iter().any(|unit| matches!(unit.outcome, Outcome::Failed(_)) && unit.unit.helm_spec().is_none()) {
+        return Extent::Part;
+    }
     let is_from_root = project.request.input.clusters.is_some()
         || project.request.depth == Depth::Recursive && !graph.input_waits_for_a_stranger();
     match (is_from_root, graph.has_gaps()) {

@@ -96,9 +96,14 @@ fn check_dollars(subject: &Subject) {
     if subject.manifest.id.kind == "CustomResourceDefinition" {
         return;
     }
-    let halved = subject.view.changes().iter().filter(|change| !change.is_key && change.written.contains("$$"));
-    let Some(change) = halved.into_iter().find(|change| knows_no_substitution(subject, change)) else { return };
-    let span = subject.files.inside(change.span, &change.written, change.written.find("$$").unwrap_or_default());
+    // Nobody means `$$1`, `$$(A)` or Grafana's `$$__rate` as they stand.
+    let is_escape = |after: &str| after.starts_with(|c: char| c.is_ascii_digit() || "(_$".contains(c));
+    let mut halved = subject.view.changes().iter().filter(|change| !change.is_key).filter_map(|change| {
+        let (before, after) = change.written.split_once("$$")?;
+        (!is_escape(after) && knows_no_substitution(subject, change)).then_some((change, before.len()))
+    });
+    let Some((change, offset)) = halved.next() else { return };
+    let span = subject.files.inside(change.span, &change.written, offset);
     let message = format!(
         "substitution turns `$$` into `$` in `{}`, although the file has no variable",
         subject.view.path(change.node)

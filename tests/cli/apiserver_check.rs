@@ -1,12 +1,16 @@
 //! `check` beside a real API server: both must refuse the same objects.
 
-use serde_json::Value;
+use std::collections::HashSet;
+use std::process::Command;
 
-use crate::fixtures::one_unit;
-use crate::support::{kubectl, objects};
+use serde_json::{Value, json};
+
+use crate::fixtures::{rows, unit};
+use crate::support::{Scratch, kubectl, objects, run};
 
 const CASES: &str = include_str!("../data/apiserver/objects.yaml");
 const CRD: &str = include_str!("../data/apiserver/crd.yaml");
+const TRUE_RULES: &str = include_str!("../data/apiserver/true-rules.txt");
 
 /// `@N` stands for N letters.
 fn spelled_out(text: &str) -> String {
@@ -14,38 +18,61 @@ fn spelled_out(text: &str) -> String {
     let first = parts.next().unwrap().to_owned();
     parts.fold(first, |text, part| {
         let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
-        text + &"a".repeat(part[..part.len() - rest.len()].parse().unwrap()) + rest
+        text + &part[..part.len() - rest.len()].parse().map_or("@".into(), |count| "a".repeat(count)) + rest
     })
 }
 
 /// A base of the data file, with a JSON merge patch on it.
 pub fn variant(bases: &Value, base: &Value, change: &Value) -> String {
     let mut object = bases[base.as_str().unwrap()].clone();
+    json_patch::merge(&mut object, &json!({"metadata": {"namespace": "default"}}));
     json_patch::merge(&mut object, change);
     spelled_out(&object.to_string())
 }
 
+fn install(crds: &str) {
+    kubectl(&["apply", "--server-side", "-f", "-"], crds).success();
+    kubectl(&["wait", "--for=condition=Established", "-f", "-"], crds).success();
+}
+
 #[test]
-#[ignore = "needs an API server"]
+#[ignore = "needs an API server and flux"]
 fn check_and_the_server_refuse_the_same_objects() {
-    kubectl(&["apply", "--server-side", "-f", "-"], CRD).success();
-    kubectl(&["wait", "--for=condition=Established", "-f", "-"], CRD).success();
-    let data = objects(CASES).remove(0);
-    let (mut disagreements, mut verdicts) = (Vec::new(), Vec::new());
-    for case in data["cases"].as_array().unwrap() {
-        let scratch = one_unit(&variant(&data["bases"], &case[0], &case[1]), "");
-        scratch.write("crd.yaml", CRD);
-        let checked = scratch.on_flux("check --crds crd.yaml");
-        assert!(checked.status < 2, "{case}: {}", checked.stderr);
-        let stream = scratch.on_flux("render").success();
-        let applied = kubectl(&["apply", "--server-side", "--dry-run=server", "-f", "-"], &stream);
-        if (checked.status == 0) != (applied.status == 0) {
-            disagreements.push(format!("{case}\n{}{:.600}", checked.stdout, applied.stderr));
+    let flux = objects(&run(Command::new("flux").args(["install", "--export"]), "").success());
+    let crds = flux.iter().filter(|object| object["kind"] == "CustomResourceDefinition");
+    install(&(crds.map(|crd| format!("{crd}\n---\n")).collect::<String>() + CRD).replacen('{', "---\n{", 1));
+    let (data, scratch) = (objects(CASES).remove(0), Scratch::new(&[("crd.yaml", CRD)]));
+    let cases = data["cases"].as_array().unwrap();
+    for (at, case) in cases.iter().enumerate() {
+        scratch.write(&format!("case{at}/object.yaml"), variant(&data["bases"], &case[0], &case[1]));
+    }
+    scratch.write("flux.yaml", (0..cases.len()).map(|at| unit(&format!("case{at}"), "")).collect::<String>());
+    let flags = "--crds crd.yaml --kube-version 1.34 --allow unit-collision,dangling-reference";
+    let findings = rows(&scratch.on_flux(&format!("check -o json {flags}")).json(), &["severity", "unit"]);
+    let errors: HashSet<_> = findings.iter().filter_map(|row| row.strip_prefix("error ")).collect();
+    let (mut disagreements, mut accepted) = (Vec::new(), 0);
+    for (at, case) in cases.iter().enumerate() {
+        let object = scratch.read(&format!("case{at}/object.yaml"));
+        let applied = kubectl(&["apply", "--server-side", "--dry-run=server", "-f", "-"], &object);
+        if errors.contains(format!("case{at}").as_str()) == (applied.status == 0) {
+            disagreements.push(format!("{case}\n{:.600}", applied.stderr));
         }
-        verdicts.push(applied.status == 0);
+        accepted += usize::from(applied.status == 0);
     }
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
-    let accepted = verdicts.iter().filter(|is_accepted| **is_accepted).count();
-    println!("{accepted} accepted and {} refused by both", verdicts.len() - accepted);
-    assert!(accepted >= 30 && verdicts.len() - accepted >= 30);
+    println!("{accepted} accepted and {} refused by both", cases.len() - accepted);
+    assert!(accepted >= 60 && cases.len() - accepted >= 60);
+}
+
+/// The unit tests of `cel` hold our evaluator to the same lines.
+#[test]
+#[ignore = "needs an API server"]
+fn the_server_finds_the_true_rules_true() {
+    let rules: Vec<_> = TRUE_RULES.lines().map(|rule| json!({"rule": rule})).collect();
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-validations": rules}});
+    let mut crd = objects(&CRD.replace("boxes", "proofs").replace("Box", "Proof")).remove(0);
+    crd["spec"]["versions"][0]["schema"] = schema;
+    install(&crd.to_string());
+    let proof = json!({"apiVersion": "check.example.com/v1", "kind": "Proof", "metadata": {"name": "all"}});
+    kubectl(&["apply", "--server-side", "--dry-run=server", "-f", "-"], &proof.to_string()).success();
 }

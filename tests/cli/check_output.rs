@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::fixtures::{config_map, job, on_kube_job, one_unit, rows, secret, substituting, unit};
+use crate::check_rules::one_unit;
+use crate::fixtures::{config_map, job, on_kube_job, rows, secret, substituting, unit};
 use crate::support::{Scratch, assert_mentions};
 
 /// Has one warning, of `dangling-reference`.

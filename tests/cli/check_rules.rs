@@ -1,7 +1,14 @@
 //! Each rule of `check`: what triggers it, and a near miss that does not.
 
-use crate::fixtures::{config_map, job, object, on_kube_job, one_unit, rows, secret, substituting, unit};
+use crate::fixtures::{config_map, job, object, on_kube_job, rows, secret, substituting, unit};
 use crate::support::{Scratch, assert_golden, assert_mentions};
+
+/// These tests' objects leave their namespace out, as those for kubectl may.
+pub fn one_unit(objects: &str, spec: &str) -> Scratch {
+    let scratch = crate::fixtures::one_unit(objects, spec);
+    scratch.write(".unitize.yaml", "{version: 1, allow: [missing-namespace]}");
+    scratch
+}
 
 fn found(scratch: &Scratch, flags: &str) -> Vec<String> {
     rows(&scratch.on_flux(&format!("check -o json {flags}")).json(), &["severity", "rule", "file", "line"])
@@ -177,7 +184,7 @@ fn substitution_makes_a_number_where_a_string_is_required() {
 fn an_empty_label_becomes_null() {
     let scratch = one_unit(&config_map("web, labels: {tier: '${TIER}'}", ""), &substituting("TIER: ''"));
     let fix = ["flux.yaml", "''", "front"];
-    assert_found_until_fixed("type-change-null", scratch, "error type-change app/objects.yaml 4", fix);
+    assert_found_until_fixed("type-change-null", scratch, "warning type-change app/objects.yaml 4", fix);
 }
 
 #[test]
@@ -327,10 +334,12 @@ fn two_units_differ_on_one_object() {
 #[test]
 fn size_limits_are_exact() {
     let of_size = |bytes| found(&one_unit(&config_map("web", &format!("a: {}", "x".repeat(bytes))), ""), "");
-    assert_eq!(of_size(261_000), [""; 0]);
-    assert_eq!(of_size(1 << 20), ["warning too-large app/objects.yaml 5"]);
+    assert_eq!(of_size(1 << 20), [""; 0]);
     assert_eq!(of_size((1 << 20) + 1), ["error too-large app/objects.yaml 5"]);
+    // Only kubectl keeps a copy of the object in an annotation.
     let escaped = one_unit(&config_map("web", &format!("a: 'x{}'", ">".repeat(45_000))), "");
+    assert_eq!(found(&escaped, ""), [""; 0]);
+    escaped.write("flux.yaml", "units: {app: {kustomization_spec: {path: ./app}}}");
     assert_found_until_fixed("too-large", escaped, "warning too-large app/objects.yaml 5", [OBJECTS, ">", "x"]);
 }
 

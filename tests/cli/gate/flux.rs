@@ -1,0 +1,203 @@
+//! Mistakes that only Flux would show.
+
+use super::{assert_finds, assert_quiet, child, cluster, found, registry, release};
+use crate::fixtures::{config_map, job, object, secret, substituting};
+use crate::support::assert_mentions;
+
+#[test]
+fn a_cycle_is_named_once() {
+    let pair = |first: &str, second: &str| cluster(&(child("one", first) + &child("other", second)));
+    assert_quiet(&pair("dependsOn: [name: other]", ""), "");
+    assert_finds(
+        &pair("dependsOn: [name: other]", "dependsOn: [name: one]"),
+        "",
+        "error dependency",
+        "one -> other -> one",
+    );
+    assert_finds(&pair("dependsOn: [name: one]", ""), "one", "error dependency", "one -> one");
+    let releases = registry() + &release("a", "dependsOn: [name: b]") + &release("b", "dependsOn: [name: a]");
+    assert_finds(&cluster(&releases), "", "error dependency", "a -> b -> a");
+}
+
+#[test]
+fn a_parent_that_waits_cannot_be_waited_for() {
+    let scratch = cluster(&child("one", "dependsOn: [name: root]"));
+    assert_quiet(&scratch, "");
+    scratch.write("flux.yaml", child("root", "wait: true"));
+    assert_finds(&scratch, "", "error dependency", "root -> one -> root");
+}
+
+#[test]
+fn an_unknown_dependency_says_what_was_meant() {
+    for (wanted, help) in [
+        ("name: otehr", "did you mean `other`?"),
+        ("{name: other, namespace: apps}", "there is one in `flux`"),
+        ("name: chart", "that is a HelmRelease"),
+        ("name: flux/other", "a field `namespace`"),
+        ("name: stranger", "--external Kustomization/flux/stranger"),
+    ] {
+        let objects = child("one", &format!("dependsOn: [{wanted}]")) + &child("other", "");
+        assert_finds(&cluster(&(objects + &registry() + &release("chart", ""))), "", "error dependency", help);
+    }
+}
+
+#[test]
+fn a_part_of_a_cluster_may_wait_for_the_rest() {
+    let scratch = cluster(&child("one", "dependsOn: [name: stranger]"));
+    assert_quiet(&scratch, "--external Kustomization/stranger");
+    assert_eq!(scratch.on_flux("check -o json").success(), "[]\n");
+    scratch.write("flux.yaml", child("root", "dependsOn: [name: infrastructure]"));
+    assert_quiet(&scratch, "");
+}
+
+#[test]
+fn the_references_of_flux_and_of_common_operators_are_followed() {
+    let certificate = |issuer: &str| {
+        object("cert-manager.io/v1", "ClusterIssuer", "public", "")
+            + &object(
+                "cert-manager.io/v1",
+                "Certificate",
+                "web, namespace: apps",
+                &format!("spec: {{issuerRef: {issuer}}}"),
+            )
+    };
+    let values = |source: &str| registry() + &config_map("values, namespace: apps", "a: b") + &release("web", source);
+    let checking = |check: &str| {
+        job("setup, namespace: apps", "") + &child("one", &format!("healthChecks: [{{{check}, namespace: apps}}]"))
+    };
+    for (objects, part) in [
+        (release("web", ""), "no unit produces the OCIRepository `charts`"),
+        (registry().replace("apps", "flux") + &release("web", ""), "there is one in `flux`"),
+        (values("valuesFrom: [{kind: ConfigMap, name: values}]"), "has no key `values.yaml`"),
+        (values("valuesFrom: [{kind: Secret, name: values}]"), "there is a ConfigMap of that name"),
+        (certificate("{name: public}"), "there is a ClusterIssuer of that name"),
+        (certificate("{kind: ClusterIssuer, name: pubilc}"), "there is `public`"),
+        (checking("apiVersion: batch/v1, kind: Job, name: setpu"), "there is `setup`"),
+        (checking("apiVersion: apps/v1, kind: Job, name: setup"), "use `batch/v1`"),
+        (object("v1", "Namespace", "media", "") + &config_map("a, namespace: meida", ""), "there is `media`"),
+    ] {
+        assert_finds(&cluster(&objects), "", "error dangling-reference", part);
+    }
+    assert_quiet(&cluster(&values("valuesFrom: [{kind: ConfigMap, name: values, valuesKey: a}]")), "");
+    assert_quiet(&cluster(&certificate("{kind: ClusterIssuer, name: public}")), "");
+}
+
+#[test]
+fn a_chart_that_is_not_rendered_may_make_what_a_pod_needs() {
+    let reader = job("web, namespace: apps", "envFrom: [secretRef: {name: login}]");
+    assert_finds(&cluster(&reader), "", "warning dangling-reference", "`login`");
+    assert_quiet(&cluster(&(reader + &registry() + &release("database", ""))), "");
+}
+
+#[test]
+fn a_field_that_names_a_generated_object_needs_its_hash() {
+    let with_values = |values: &str| {
+        let scratch = cluster(&(registry() + &release("web", &format!("values: {values}"))));
+        let generator = "secretGenerator: [{name: web, namespace: apps, literals: [a=b]}]";
+        scratch.write("root/kustomization.yaml", format!("resources: [objects.yaml]\n{generator}"));
+        scratch
+    };
+    for values in ["{existingSecret: web}", "{envFrom: [secretRef: {name: web}]}", "{disk: {type: secret, name: web}}"]
+    {
+        assert_finds(&with_values(values), "", "error dangling-reference", "kustomize adds the hash only");
+    }
+    assert_quiet(&with_values("{name: web, secretKey: web, configMap: web}"), "");
+}
+
+#[test]
+fn flux_applies_some_objects_otherwise_than_kubectl() {
+    let repository = |spec| object("source.toolkit.fluxcd.io/v1", "HelmRepository", "a, namespace: apps", spec);
+    for (objects, start) in [
+        (config_map("a", ""), "error missing-namespace"),
+        ("{kind: ConfigMap, metadata: {name: a}}".into(), "error dropped-object"),
+        (object("kustomize.config.k8s.io/v1beta1", "Kustomization", "a", ""), "error dropped-object"),
+        (
+            job("a, namespace: apps", "").replacen("spec:", "spec:\n  ttlSecondsAfterFinished: 9", 1),
+            "warning job-reruns",
+        ),
+        (job("a, namespace: apps", "env: [name: A, name: A]"), "error schema"),
+        (repository("spec: {url: 'oci://registry.example'}"), "error invalid-source"),
+        (registry().replace("5m,", "5m, ref: {semver: latest},"), "error invalid-source"),
+    ] {
+        assert_finds(&cluster(&objects), "", start, "");
+    }
+    assert_quiet(&cluster(&(object("v1", "Namespace", "a", "") + &object("example.com/v1", "Any", "a", ""))), "");
+}
+
+#[test]
+fn a_manifest_that_no_kustomization_names_is_unlisted() {
+    let scratch = cluster(&config_map("listed, namespace: apps", ""));
+    scratch.write("root/kustomization.yaml", "resources: [objects.yaml, ./a/ks.yaml]\n# - paused.yaml");
+    scratch.write("root/a/ks.yaml", child("one", ""));
+    scratch.write("root/values.yaml", "replicas: 1");
+    for name in ["paused", "shared"] {
+        scratch.write(&format!("root/{name}.yaml"), config_map(name, ""));
+    }
+    scratch.write("elsewhere/kustomization.yaml", "resources: [../root/shared.yaml]");
+    assert_quiet(&scratch, "");
+    scratch.write("root/b/ks.yaml", child("other", ""));
+    assert_finds(&scratch, "", "warning unlisted-file", "`b/ks.yaml`");
+}
+
+#[test]
+fn an_indent_joins_two_entries() {
+    let scratch = cluster("");
+    scratch.write("flux.yaml", child("root/inner", "").replace("name: root/inner", "name: inner"));
+    scratch.write("root/inner/kustomization.yaml", "resources:\n- ../../one\n  - ../../other");
+    assert_finds(&scratch, "", "error joined-entries", "`../../one` is not applied");
+}
+
+#[test]
+fn a_placeholder_is_left_over_unless_it_is_a_programs_own() {
+    let with_objects = |objects: &str| {
+        let scratch = cluster(&(objects.to_owned() + &child("one", &substituting("ZONE: a"))));
+        scratch.write("one/kustomization.yaml", "resources: [map.yaml]");
+        scratch.write("one/map.yaml", config_map("reader, namespace: apps", "a: '${ZONE}'"));
+        scratch
+    };
+    for objects in [
+        config_map("a, namespace: apps", "level: '${LEVEL}'"),
+        config_map("a, namespace: apps", "run.sh: 'echo ${ZONE}'"),
+        job("a, namespace: apps", "env: [{name: A, value: 'a.${DOMAIN}'}]"),
+    ] {
+        assert_finds(&with_objects(&objects), "", "warning leftover-placeholder", "has no `postBuild`");
+    }
+    assert_quiet(&with_objects(&config_map("a, namespace: apps", "run.sh: 'echo ${HOME}'")), "");
+}
+
+#[test]
+fn two_dollars_in_a_file_without_variables_were_not_an_escape() {
+    let scratch = cluster(&secret("a, namespace: apps", "word: pa$$word"));
+    scratch.write("root/reader.yaml", config_map("reader, namespace: apps", "a: '${A}', b: pa$$word"));
+    scratch.write("flux.yaml", child("root", &substituting("A: a")));
+    assert_finds(&scratch, "", "warning script-substituted", "`stringData.word`");
+    assert!(!scratch.on_flux("check").stdout.contains("pa$"));
+}
+
+#[test]
+fn a_variable_from_a_parent_is_unused_only_if_no_child_reads_it() {
+    let scratch = cluster(&(child("one", "") + &child("other", "")));
+    let patch = "[{op: add, path: /spec/postBuild, value: {substitute: {ZONE: a}}}]";
+    scratch.write(
+        "flux.yaml",
+        child("root", &format!("patches: [{{target: {{kind: Kustomization}}, patch: '{patch}'}}]")),
+    );
+    assert_finds(&scratch, "", "warning unused-variable", "no unit reads it");
+    scratch.write("one/kustomization.yaml", "resources: [map.yaml]");
+    scratch.write("one/map.yaml", config_map("a, namespace: apps", "a: '${ZONE}'"));
+    assert_quiet(&scratch, "");
+}
+
+#[test]
+fn variables_that_reach_no_unit_say_so() {
+    assert_mentions(&cluster("").on_flux("render --set A=a").stderr, &["reach no unit", "postBuild"]);
+}
+
+#[test]
+fn a_given_unit_may_be_incomplete_but_not_wrong() {
+    let scratch = cluster("");
+    scratch.write("flux.yaml", crate::fixtures::unit("root", ""));
+    assert_quiet(&scratch, "");
+    scratch.write("flux.yaml", crate::fixtures::unit("root", "interval: 1d"));
+    assert_mentions(&found(&scratch, "").concat(), &["error schema `spec.interval` must match"]);
+}

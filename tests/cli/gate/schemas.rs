@@ -1,0 +1,118 @@
+//! Where schemas come from, and what they say beyond types. `apiserver_check` holds the verdicts to a real server's.
+
+use serde_json::json;
+
+use super::{assert_finds, assert_quiet, cluster, found, registry, release};
+use crate::fixtures::{job, object};
+use crate::sources::servers::{Server, response};
+use crate::support::{Scratch, assert_mentions};
+
+const CRD: &str = include_str!("../../data/apiserver/crd.yaml");
+
+fn a_box(spec: &str) -> String {
+    object("check.example.com/v1", "Box", "a, namespace: apps", &format!("spec: {{size: 1, {spec}}}"))
+}
+
+#[test]
+fn the_kinds_of_flux_need_no_crd() {
+    for (objects, start, part) in [
+        (release("web", "valuez: {}"), "error schema", "did you mean `values`?"),
+        (release("web", "").replace("HelmRelease", "HelmRelese"), "error schema", "did you mean `HelmRelease`?"),
+        (release("web", "").replace("io/v2", "com/v2"), "error schema", "use `helm.toolkit.fluxcd.io/v2`"),
+        (release("web", "").replace("v2", "v2beta2"), "warning deprecated-api", "is removed in Flux 2.8"),
+        (release("web", "").replace("chartRef", "values"), "error schema", "either chart or chartRef must be set"),
+    ] {
+        assert_finds(&cluster(&(registry() + &objects)), "", start, part);
+    }
+}
+
+#[test]
+fn the_version_of_kubernetes_decides_kinds_and_fields() {
+    let spec = "spec: {priorityLevelConfiguration: {name: a}}";
+    let old = cluster(&object("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", "a", spec));
+    assert_finds(&old, "--kube-version 1.31", "warning deprecated-api", "is removed in Kubernetes 1.32");
+    assert_finds(&old, "--kube-version 1.32", "error schema", "use `flowcontrol.apiserver.k8s.io/v1`");
+    let new = cluster(&job("a, namespace: apps", "securityContext: {appArmorProfile: {type: Unconfined}}"));
+    assert_quiet(&new, "--kube-version 1.30");
+    assert_finds(&new, "--kube-version 1.29", "error schema", "appArmorProfile");
+}
+
+#[test]
+fn a_crd_has_more_to_say_than_types() {
+    for (spec, part) in [
+        ("range: {max: 2}", "`spec.range` breaks a rule of its CRD: min is above 2"),
+        ("range: {max: 5, wait: 2h}", "`spec.range.wait` breaks a rule"),
+        ("source: {git: a, oci: b}", "must fit exactly one of `git`, `oci`"),
+        ("formats: {date: soon}", "must have the format `date`"),
+        ("ports: [port: 1, {port: 1, protocol: TCP}]", "has the `port` and `protocol` of an earlier item"),
+        ("parts: [null]", "`spec.parts[0]` is null"),
+    ] {
+        assert_finds(&cluster(&(CRD.to_owned() + &a_box(spec))), "", "error schema", part);
+    }
+}
+
+#[test]
+fn a_pattern_that_go_refuses_is_not_run() {
+    let crd = CRD.replace(r"^\p{L}+$", "^((a{1,100}){1,100}){1,10}b$");
+    let scratch = cluster(&(crd + &a_box(&format!("word: {}", "a".repeat(2000)))));
+    assert_finds(&scratch, "", "error schema", "has a pattern that the server refuses");
+}
+
+#[test]
+fn a_wide_crd_still_suggests() {
+    let fields: String = (0..500).map(|at| format!("              option{at}x: {{type: string}}\n")).collect();
+    assert_finds(
+        &cluster(&(CRD.to_owned() + &fields + &a_box("colur: red"))),
+        "",
+        "error schema",
+        "did you mean `colour`?",
+    );
+}
+
+fn json_schema() -> String {
+    let size = json!({"oneOf": [{"type": "integer"}, {"type": "string"}]});
+    let spec =
+        json!({"properties": {"size": size, "inner": {"$ref": "#/definitions/spec"}}, "additionalProperties": false});
+    json!({"type": "object", "properties": {"spec": {"$ref": "#/definitions/spec"}}, "definitions": {"spec": spec}})
+        .to_string()
+}
+
+fn with_boxes() -> Scratch {
+    cluster(&(a_box("inner: {size: true}") + &object("check.example.com/v1", "Crate", "a, namespace: apps", "")))
+}
+
+#[test]
+fn json_schemas_are_found_in_a_folder() {
+    for (file, flag) in [
+        ("schemas/check.example.com/box_v1.json", "schemas"),
+        ("schemas/box-check-v1.json", "schemas"),
+        ("schemas/v1/box.json", "schemas/{{.ResourceAPIVersion}}/{{.ResourceKind}}.json"),
+    ] {
+        let scratch = with_boxes();
+        scratch.write(file, json_schema());
+        assert_finds(&scratch, &format!("--crds {flag}"), "error schema", "`spec.inner.size` must fit exactly one");
+        assert_mentions(&scratch.on_flux(&format!("check --crds {flag}")).stderr, &["; 1 object had no schema"]);
+    }
+}
+
+#[test]
+fn json_schemas_are_fetched_by_a_pattern_and_kept() {
+    let server = Server::start(|request| match request.target.as_str() {
+        "/check.example.com/box_v1.json" => response("200 OK", json_schema()),
+        _ => response("404 Not Found", ""),
+    });
+    let flag =
+        format!("--crds http://{}/{}", server.address, "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json");
+    let scratch = with_boxes();
+    assert_mentions(&scratch.on_flux(&format!("check {flag}")).findings(), &["spec.inner.size"]);
+    assert_eq!(found(&scratch, &flag).len(), 1);
+    assert_eq!(server.requests("").len(), 2);
+}
+
+#[test]
+fn what_cannot_serve_as_a_schema_is_refused() {
+    let scratch = with_boxes();
+    assert_mentions(&scratch.on_flux("check --crds {{.Kind}}.json").refusal(), &["ResourceKind"]);
+    scratch.write("box_v1.json", r#"{"properties": {"spec": {"$ref": "other.json"}}}"#);
+    assert_mentions(&scratch.on_flux("check --crds box_v1.json").failure(), &["box_v1.json:1:34", "standalone"]);
+}
