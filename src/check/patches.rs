@@ -59,14 +59,19 @@ pub fn check(
         let spec = if unit.unit.entry().is_some() { None } else { unit.unit.flux_spec() };
         let patches = spec.into_iter().flat_map(|spec| &spec.patches);
         let targets = patches.filter_map(|patch| Some(patch.target.as_ref()?.span));
-        targets.filter(|target| files.path(*target) != files.path(unit.unit.span)).collect()
+        // A parent that renders again parses its patch again, so the spans may differ.
+        targets
+            .filter(|target| files.path(*target) != files.path(unit.unit.span))
+            .map(|span| files.locate(span))
+            .collect()
     });
     let (mut findings, mut searches) = (Vec::new(), 0..MOST_SEARCHES);
     for event in &unit.events {
         match event {
             Event::PatchMatched(_) | Event::SecretCopied(_) | Event::Listed(_) => {}
             Event::PatchMatchedNothing { target, is_in_component }
-                if (*is_in_component || inherited.contains(&target.span)) && matches_elsewhere(target.span) => {}
+                if (*is_in_component || inherited.contains(&files.locate(target.span)))
+                    && matches_elsewhere(target.span) => {}
             Event::PatchMatchedNothing { target, .. } if awaits_bootstrap(target.span, unit, files) => {}
             Event::PatchMatchedNothing { target, .. } => {
                 let finding = Rule::PatchNoMatch.warning(

@@ -125,12 +125,9 @@ impl<'a> Run<'a> {
         let may_damage = values::may_damage(unit);
         let check_object = |manifest| {
             let subject = self.subject(unit, manifest);
-            if under_flux::is_dropped(&subject) {
-                return subject.into_findings();
-            }
             references::check(&subject, &self.inventory, &neighbours);
             self.namespaces.check(&subject, &self.inventory);
-            under_flux::check(&subject, schemas);
+            under_flux::check(&subject, &self.inventory);
             names::check(&subject, schemas);
             let retyped = schema::check(&subject, schemas);
             values::check_types(&subject, &retyped);

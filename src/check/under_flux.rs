@@ -1,44 +1,62 @@
-//! `missing-namespace`, `dropped-object`, `job-reruns` and `invalid-source`: what goes wrong only with Flux.
+//! What goes wrong with one object only because Flux applies it, such as `missing-namespace` and `job-reruns`.
 
 use super::Rule;
+use super::inventory::Inventory;
 use super::references::SOURCES;
 use super::schema::{self, Schemas, Scope};
 use super::subject::Subject;
 use crate::flux;
 use crate::go::semver::Range;
+use crate::kube::Identity;
 use crate::kube::pods::list;
 use crate::yaml::Node;
 
-/// Whether Flux leaves the object out without a word, as `ReadObjects` in its `ssa/utils` does. Reports it if so.
-pub fn is_dropped(subject: &Subject) -> bool {
-    let (id, span) = (&subject.manifest.id, subject.manifest.span());
-    let finding = if !subject.is_applied_by_flux() {
-        return false;
-    } else if id.api_version.is_empty() {
-        Rule::DroppedObject.error(span, "Flux drops this object, since it has no `apiVersion`").with_help("add one")
-    } else if id.is("kustomize.config.k8s.io", "Kustomization") {
-        let help = format!(
-            "name the file kustomization.yaml and list its folder; Flux's own kind is in `{}/v1`",
-            flux::API_GROUP
-        );
-        Rule::DroppedObject
-            .error(span, "Flux drops this object, since it is a kustomization of kustomize's")
-            .with_help(help)
+/// Flux leaves these out without a word, in `ReadObjects` of its `ssa/utils`.
+fn check_dropped(subject: &Subject) {
+    let name = subject.root.at(&["metadata", "name"]).and_then(Node::as_str);
+    let (reason, help) = if subject.manifest.id.is("kustomize.config.k8s.io", "Kustomization") {
+        (
+            "is a kustomization of kustomize's",
+            format!("name the file kustomization.yaml; Flux's own kind is in `{}/v1`", flux::API_GROUP),
+        )
+    } else if name.is_none_or(str::is_empty) {
+        ("has no name that is a string", "give it one; put a number in quotes".into())
     } else {
-        return false;
+        return;
     };
-    subject.report(finding);
-    true
+    let message = format!("Flux drops this object, since it {reason}");
+    subject.report(Rule::DroppedObject.error(subject.manifest.span(), message).with_help(help));
 }
 
-pub fn check(subject: &Subject, schemas: &Schemas) {
-    let (id, root) = (&subject.manifest.id, subject.root);
+/// A unit is applied as one, so a custom resource keeps out the very HelmRelease that would bring its CRD.
+fn check_crd_order(subject: &Subject, inventory: &Inventory) {
+    let own = &subject.unit.unit;
+    let Some(name) = inventory.schemas.crd_name(&subject.manifest.id) else { return };
+    let crd = Identity::new(&own.target, "apiextensions.k8s.io", "CustomResourceDefinition", "", name);
+    let Some(maker) = inventory.get(&crd).map(|producers| &producers.first.unit.unit) else { return };
+    let comes_later =
+        maker.ancestry.parent.as_ref() == Some(&own.key) || maker.dependencies().any(|(key, _)| key == own.key);
+    if comes_later && maker.key != own.key {
+        let message = format!(
+            "on a new cluster this unit fails: the CRD comes from `{}`, which is applied after it",
+            maker.label
+        );
+        let finding =
+            Rule::Dependency.warning(subject.manifest.span(), message).with_related(maker.span, "the CRD's unit");
+        subject.report(finding.with_help("move the object to a unit that depends on the CRD's"));
+    }
+}
+
+pub fn check(subject: &Subject, inventory: &Inventory) {
+    let (id, root, schemas) = (&subject.manifest.id, subject.root, inventory.schemas);
     if id.group().ends_with(".fluxcd.io") {
         root.get("spec").into_iter().for_each(|spec| check_spec(subject, spec, schemas));
     }
     if !subject.is_applied_by_flux() {
         return;
     }
+    check_dropped(subject);
+    check_crd_order(subject, inventory);
     if id.namespace.is_empty() && schemas.scope(id.group(), &id.kind) == Some(Scope::Namespace) {
         let span = root.at(&["metadata", "namespace"]).map_or(subject.manifest.span(), |empty| empty.span);
         let finding = Rule::MissingNamespace.error(span, "the object has no namespace, and Flux gives it none");
@@ -83,11 +101,7 @@ fn check_spec(subject: &Subject, spec: &Node, schemas: &Schemas) {
         refuse(range, "is no version, and no range of versions", "write it as in `1.2.3`, `1.x` or `>=1.2.0`");
     }
     for check in list(spec, "healthChecks").iter().filter(|_| spec.text_at(&["wait"]) != "true") {
-        let (api_version, kind) = (check.text_at(&["apiVersion"]), check.text_at(&["kind"]));
-        // Flux looks the kind up by its group alone.
-        if !api_version.is_empty()
-            && schemas.kind(schema::split(api_version).0, kind).is_none()
-            && let Some(mistake) = schema::mistake(api_version, kind, schemas)
+        if let Some(mistake) = schema::mistake_in_check(check, schemas)
             && let Some(node) = check.get(mistake.field)
         {
             let message = format!("the health check cannot pass: {} has no such kind in that group", mistake.owner);

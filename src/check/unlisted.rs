@@ -24,7 +24,8 @@ struct Listing<'a> {
 pub fn check(project: &Project, rendering: &Rendering, policies: &Policies) -> Vec<Diagnostic> {
     let (files, tree) = (project.files(), Tree::unconfined(Arc::new(Disk)));
     let listings = listings(rendering, files);
-    let in_use = LazyCell::new(|| InUse::new(project, rendering, &root_of(listings.keys()), &tree));
+    let inputs = project.objects.first().and_then(|object| files.path(object.span));
+    let in_use = LazyCell::new(|| InUse::new(project, rendering, &root_of(listings.keys().chain(&inputs)), &tree));
     let mut findings = Vec::new();
     for (path, Listing { unit, entries }) in &listings {
         let judge = |finding, object: Option<&Node>| policies.of(&unit.unit).judge(finding, &unit.unit, object);

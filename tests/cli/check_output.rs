@@ -111,9 +111,9 @@ fn no_finding_shows_a_secret() {
     let scratch = one_unit(&objects, "");
     let source = secret("login, namespace: flux", "PASSWORD: 'Hunter2 x', PIN: '987654'");
     scratch.write("flux.yaml", unit("app", "postBuild: {substituteFrom: [{kind: Secret, name: login}]}") + &source);
-    for format in ["text", "json", "github", "sarif"] {
+    for format in ["text", "json", "github", "sarif", "gitlab", "junit"] {
         let text = scratch.on_flux(&format!("check -o {format}")).findings();
-        assert_mentions(&text, &["${PASSWORD}"]);
+        assert_mentions(&text, &["{PASSWORD}"]);
         assert!(!text.to_lowercase().contains("hunter2") && !text.contains("987654"), "{text}");
     }
 }

@@ -1,7 +1,7 @@
 //! Which other objects an object names, kind by kind.
 
 use crate::check::inventory::{RBAC, namespace_of};
-use crate::check::schema::{Schemas, Scope, split};
+use crate::check::schema::{Schemas, Scope, mistake_in_check, split};
 use crate::flux;
 use crate::kube::pods::{self, list};
 use crate::kube::{Identity, Manifest};
@@ -84,6 +84,9 @@ impl<'a> Needs<'_, 'a, '_> {
         // With `wait`, Flux does not read the health checks.
         if id.group() == flux::API_GROUP && spec.get("kubeConfig").is_none() && spec.text_at(&["wait"]) != "true" {
             for check in list(spec, "healthChecks").iter().filter(|check| check.get("apiVersion").is_some()) {
+                if mistake_in_check(check, self.schemas).is_some() {
+                    continue;
+                }
                 let group = split(check.text_at(&["apiVersion"])).0;
                 let maker = if group.ends_with(".fluxcd.io") { Maker::Repository } else { Maker::Cluster };
                 let namespace = [check.text_at(&["namespace"]), spec.text_at(&["targetNamespace"])];

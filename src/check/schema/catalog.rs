@@ -157,6 +157,11 @@ impl<'a> Schemas<'a> {
         self.kind(id.group(), &id.kind)?.versions.iter().find(|version| version.name == id.version())
     }
 
+    pub fn crd_name(&self, id: &Id) -> Option<&'a str> {
+        let Origin::Crd { crd, .. } = self.version(id)?.origin else { return None };
+        Some(crd.text_at(&["metadata", "name"]))
+    }
+
     /// `None` if nothing here says.
     pub fn scope(&self, group: &str, kind: &str) -> Option<Scope> {
         let is_cluster_scoped = self.kind(group, kind).and_then(|kind| kind.is_cluster_scoped);

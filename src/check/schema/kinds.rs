@@ -76,11 +76,18 @@ pub fn mistake<'a>(api_version: &str, kind: &str, schemas: &Schemas<'a>) -> Opti
         None if kind == "PodSecurityPolicy" => {
             wrong("kind", kubernetes(), "it was removed; use Pod Security labels".into())
         }
-        None if group == "kustomize.config.k8s.io" => {
+        // Flux drops a `Kustomization` before the server sees it.
+        None if group == "kustomize.config.k8s.io" && kind != "Kustomization" => {
             wrong("kind", kubernetes(), "this file is for kustomize itself, and is no resource".into())
         }
         None => None,
     }
+}
+
+/// For an item of `healthChecks`, whose kind Flux looks up by its group alone.
+pub fn mistake_in_check<'a>(check: &Node, schemas: &Schemas<'a>) -> Option<Mistake<'a>> {
+    let (api_version, kind) = (check.get("apiVersion")?.text(), check.text_at(&["kind"]));
+    if schemas.kind(split(api_version).0, kind).is_some() { None } else { mistake(api_version, kind, schemas) }
 }
 
 /// `deprecated-api`

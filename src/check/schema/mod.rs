@@ -14,7 +14,7 @@ mod workloads;
 
 pub use catalog::{Schemas, Scope, split};
 pub use given::GivenSchemas;
-pub use kinds::mistake;
+pub use kinds::mistake_in_check;
 
 use super::Rule;
 use super::subject::{Role, Subject};
@@ -26,7 +26,9 @@ use catalog::Origin;
 pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> {
     let id = &subject.manifest.id;
     let Some(version) = schemas.version(id) else {
-        mistake(&id.api_version, &id.kind, schemas).into_iter().for_each(|mistake| kinds::report(subject, mistake));
+        kinds::mistake(&id.api_version, &id.kind, schemas)
+            .into_iter()
+            .for_each(|mistake| kinds::report(subject, mistake));
         return walk::check(subject, schemas, &schemas.unknown_kind);
     };
     kinds::check_deprecation(subject, version, schemas);

@@ -109,7 +109,6 @@ fn flux_applies_some_objects_otherwise_than_kubectl() {
     let repository = |spec| object("source.toolkit.fluxcd.io/v1", "HelmRepository", "a, namespace: apps", spec);
     for (objects, start) in [
         (config_map("a", ""), "error missing-namespace"),
-        ("{kind: ConfigMap, metadata: {name: a}}".into(), "error dropped-object"),
         (object("kustomize.config.k8s.io/v1beta1", "Kustomization", "a", ""), "error dropped-object"),
         (
             job("a, namespace: apps", "").replacen("spec:", "spec:\n  ttlSecondsAfterFinished: 9", 1),
@@ -122,6 +121,20 @@ fn flux_applies_some_objects_otherwise_than_kubectl() {
         assert_finds(&cluster(&objects), "", start, "");
     }
     assert_quiet(&cluster(&(object("v1", "Namespace", "a", "") + &object("example.com/v1", "Any", "a", ""))), "");
+}
+
+#[test]
+fn an_object_whose_name_is_a_number_is_dropped() {
+    assert_finds(&cluster(&config_map("4, namespace: apps", "")), "--allow schema", "error dropped-object", "no name");
+}
+
+#[test]
+fn a_custom_resource_cannot_come_before_its_crd() {
+    let resource = object("check.example.com/v1", "Box", "a, namespace: apps", "spec: {size: 1}");
+    let scratch = cluster(&(child("one", "") + &resource));
+    scratch.write("one/kustomization.yaml", "resources: [crd.yaml]");
+    scratch.write("one/crd.yaml", super::schemas::CRD);
+    assert_finds(&scratch, "", "warning dependency", "the CRD comes from `one`");
 }
 
 #[test]
@@ -177,7 +190,7 @@ fn two_dollars_in_a_file_without_variables_were_not_an_escape() {
 #[test]
 fn a_variable_from_a_parent_is_unused_only_if_no_child_reads_it() {
     let scratch = cluster(&(child("one", "") + &child("other", "")));
-    let patch = "[{op: add, path: /spec/postBuild, value: {substitute: {ZONE: a}}}]";
+    let patch = "- {op: add, path: /spec/postBuild, value: {substitute: {ZONE: a}}}";
     scratch.write(
         "flux.yaml",
         child("root", &format!("patches: [{{target: {{kind: Kustomization}}, patch: '{patch}'}}]")),

@@ -7,7 +7,7 @@ use crate::fixtures::{job, object};
 use crate::sources::servers::{Server, response};
 use crate::support::{Scratch, assert_mentions};
 
-const CRD: &str = include_str!("../../data/apiserver/crd.yaml");
+pub const CRD: &str = include_str!("../../data/apiserver/crd.yaml");
 
 fn a_box(spec: &str) -> String {
     object("check.example.com/v1", "Box", "a, namespace: apps", &format!("spec: {{size: 1, {spec}}}"))
