@@ -1,9 +1,10 @@
 //! Nothing is left out in silence: failures, skipped units, selection and clusters.
 
-use crate::fixtures::{config_map, job, one_unit, rows, substituting, unit};
+use crate::fixtures::{config_map, job, object, one_unit, rows, substituting, unit};
 use crate::support::{Scratch, assert_mentions};
 
 const SOURCE: &str = "sourceRef: {kind: GitRepository, name: flux-system}\n";
+const BUCKET: &str = "spec: {interval: 5m, bucketName: vendor, endpoint: store.example}";
 
 /// `broken` does not render, and `typo` has a finding.
 fn two_units() -> Scratch {
@@ -11,7 +12,7 @@ fn two_units() -> Scratch {
     Scratch::new(&[
         ("flux.yaml", &(unit("broken", &substituting("A: a")) + &labelled)),
         ("broken/map.yaml", &config_map("a", "k: '${UNSET}'")),
-        ("typo/job.yaml", &job("web", "imagePullPolcy: Always")),
+        ("typo/job.yaml", &job("web, namespace: default", "imagePullPolcy: Always")),
     ])
 }
 
@@ -92,7 +93,9 @@ fn a_unit_waits_for_the_failed_dependency_that_has_its_variables() {
 }
 
 fn with_foreign_child() -> Scratch {
-    one_unit(&unit("far", "sourceRef: {kind: Bucket, name: vendor}"), SOURCE)
+    let far = unit("far", "interval: 5m\nprune: true\nsourceRef: {kind: Bucket, name: vendor}");
+    let bucket = object("source.toolkit.fluxcd.io/v1", "Bucket", "vendor, namespace: flux", BUCKET);
+    one_unit(&(far + &bucket), SOURCE)
 }
 
 #[test]

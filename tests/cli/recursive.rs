@@ -194,8 +194,13 @@ fn a_patch_for_all_children_need_not_match_in_each() {
     scratch.edit("cluster/self.yaml", "{name: apps}", "{name: apps|settings}");
     let handed_down = handed_down.replace("[]", "- {op: add, path: /data/a, value: b}");
     scratch.edit("cluster/self.yaml", "path: /spec/namePrefix, value: prod-", &handed_down);
-    let unmatched =
-        || scratch.line("check -f cluster -r -o json --allow schema").success().matches("patch-no-match").count();
+    let unmatched = || {
+        scratch
+            .line("check -f cluster -r -o json --allow schema,missing-namespace")
+            .success()
+            .matches("patch-no-match")
+            .count()
+    };
     assert_eq!(unmatched(), 0);
     scratch.edit("cluster/self.yaml", "{name: settings}", "{name: nothing}");
     assert_eq!(unmatched(), 2);
