@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
-use crate::diag::{Diagnostic, Location, Result};
-use crate::explain::{self, History, Listing, Overview, Source, ValueRead};
+use crate::diag::{Location, Result};
+use crate::explain::{self, History, Listing, Overview, Source, ThroughChart, ValueRead};
 use crate::flux::{Unset, sops};
 use crate::render::{self, Selection};
 
@@ -60,18 +60,21 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let rendering = input_flags::require_success(project.render(), &project, console)?;
     let (files, format) = (project.files(), flags.output);
     let fail = |error| console.fail(&[error], files);
-    // With --recursive, the units below it are selected too.
-    let unit = rendering.selected().find(|rendered| rendered.unit.key.is_named(&flags.unit));
-    let unit = unit.ok_or_else(|| fail(Diagnostic::general(format!("`{}` is not rendered", flags.unit))))?;
+    let unit = explain::find_unit(&rendering, &flags.unit, flags.object.as_deref()).map_err(fail)?;
+    let through_chart = ThroughChart { unit, rendering: &rendering, environment: &project.environment };
     let manifest = flags.object.as_ref().map(|object| explain::find_object(unit, object)).transpose().map_err(fail)?;
     match (manifest, &flags.field) {
         (None, _) => format.print(&explain::overview(unit, files), overview_lines, console)?,
-        (Some(manifest), None) => {
-            format.print(&explain::listing(unit, manifest, files).map_err(fail)?, listing_lines, console)?
-        }
-        (Some(manifest), Some(field)) => {
-            format.print(&explain::history(unit, manifest, field, files).map_err(fail)?, history_lines, console)?
-        }
+        (Some(manifest), None) => format.print(
+            &through_chart.listing(explain::listing(unit, manifest, files).map_err(fail)?),
+            listing_lines,
+            console,
+        )?,
+        (Some(manifest), Some(field)) => format.print(
+            &through_chart.history(explain::history(unit, manifest, field, files).map_err(fail)?),
+            history_lines,
+            console,
+        )?,
     }
     Ok(Status::Fine)
 }

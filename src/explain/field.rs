@@ -28,6 +28,8 @@ pub struct History {
 pub struct Change {
     /// `resource`, `patch`, `namePrefix`, `substitution` and so on.
     pub step: &'static str,
+    #[serde(skip)]
+    pub(super) span: Span,
     pub place: Option<Location>,
     /// Absent if the step removed the field.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -167,9 +169,11 @@ impl Tracer<'_> {
         let is_new = step.name != "replacements" && earlier.is_none_or(|earlier| earlier.span != written);
         let known: foldhash::HashSet<_> = earlier.into_iter().flat_map(scalar_spans).collect();
         let new_parts = node.into_iter().flat_map(scalar_spans).filter(|span| !known.contains(span));
+        let span = if is_new { written.or(step.span) } else { step.span.or(written) };
         Some(Change {
             step: step.name,
-            place: Screen::locate(if is_new { written.or(step.span) } else { step.span.or(written) }, files),
+            span,
+            place: Screen::locate(span, files),
             value: node.map(|node| as_json(&view.masked(node))),
             variables: match node {
                 Some(node) if now.at == self.substituted_from => readings(unit, &view, node, files),

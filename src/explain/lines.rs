@@ -22,6 +22,8 @@ pub struct Listing {
 #[derive(Serialize)]
 pub struct Line {
     pub text: String,
+    #[serde(skip)]
+    pub(super) span: Span,
     pub place: Option<Location>,
     /// Those that were substituted into the line.
     pub variables: Vec<String>,
@@ -37,14 +39,20 @@ pub fn listing(unit: &Rendered, manifest: &Manifest, files: &Files) -> Result<Li
     // Read again, the tree has the offsets of the printed text for spans.
     let printed = yaml::parse_first(&text, Span::NONE, Dialect::Config)?;
     let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
-    let line = |text: &str| Line { text: text.to_owned(), place: None, variables: Vec::new(), values: Vec::new() };
+    let line = |text: &str| Line {
+        text: text.to_owned(),
+        span: Span::NONE,
+        place: None,
+        variables: Vec::new(),
+        values: Vec::new(),
+    };
     let mut origins = Origins { unit, view: &view, files, starts, lines: text.lines().map(line).collect() };
     origins.visit(&manifest.node, &printed);
     let mut lines = origins.lines;
     // What is left continues a folded value.
     for at in 1..lines.len() {
         if lines[at].place.is_none() {
-            lines[at].place = lines[at - 1].place.clone();
+            (lines[at].span, lines[at].place) = (lines[at - 1].span, lines[at - 1].place.clone());
         }
     }
     Ok(Listing { unit: unit.unit.label.to_string(), object: view.id().to_string(), lines })
@@ -66,6 +74,7 @@ impl Origins<'_> {
     /// The innermost node of a line comes last, and wins.
     fn note(&mut self, line: usize, span: Span, written: &str) {
         let Some(line) = self.lines.get_mut(line) else { return };
+        line.span = span.or(line.span);
         line.place = Screen::locate(span, self.files).or(line.place.take());
         line.variables.extend(self.view.substituted.read_by(written).into_iter().map(|(name, _)| name.to_owned()));
     }

@@ -2,8 +2,16 @@
 
 use crate::diag::{Diagnostic, Result, did_you_mean, listed};
 use crate::kube::{Id, Manifest};
-use crate::render::Rendered;
+use crate::render::{Rendered, Rendering};
 use crate::units::UnitEntry;
+
+/// The unit called `name`, or else the one below it that has `object`. A release often has the name of its parent.
+pub fn find_unit<'a>(rendering: &'a Rendering, name: &str, object: Option<&str>) -> Result<&'a Rendered> {
+    let (named, below): (Vec<_>, Vec<_>) = rendering.selected().partition(|rendered| rendered.unit.key.is_named(name));
+    let has_object = |unit: &&&Rendered| object.is_some_and(|object| find_object(unit, object).is_ok());
+    let found = named.iter().chain(&below).find(has_object).or(named.first());
+    found.copied().ok_or_else(|| Diagnostic::general(format!("`{name}` is not rendered")))
+}
 
 /// `wanted` is `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in any case, and perhaps with its group.
 /// The name may lack its hash.

@@ -14,6 +14,9 @@ use crate::template::{self, Dependence, Entropy};
 /// What helm-controller gives as `.Capabilities.HelmVersion.Version`.
 const HELM_VERSION: &str = "v4.2";
 
+/// How the name of a printed document starts.
+pub(super) const OUTPUT_LABEL: &str = "<output of";
+
 #[derive(Clone)]
 pub struct Installation {
     pub chart: Arc<LoadedChart>,
@@ -96,7 +99,7 @@ impl Printed {
     /// Makes each document a file, and returns their starts.
     pub(super) fn register(&self, files: &Files) -> Vec<Span> {
         let add = |document: &PrintedDocument| {
-            files.add(Path::new(&format!("<output of {}>", document.source)), document.text.clone())
+            files.add(Path::new(&format!("{OUTPUT_LABEL} {}>", document.source)), document.text.clone())
         };
         self.documents.iter().map(add).collect()
     }

@@ -18,6 +18,7 @@ mod values;
 pub use chart::{Author, ChartInfo, LoadedChart, Update};
 pub use installation::{Installation, Printed};
 pub use objects::{Finishing, Scope};
+pub use origins::{Provenance, UserValue};
 pub use release::Release;
 pub use renders::Renders;
 pub use spec::{API_GROUP, ChartSpec, CrdPolicy, ReconcileStrategy, Spec, ValuesReference};

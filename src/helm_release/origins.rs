@@ -182,6 +182,15 @@ impl Release {
     }
 }
 
+impl UserValue<'_> {
+    pub fn is_secret(&self) -> bool {
+        fn holds_secret(layer: &Layer, node: &Node) -> bool {
+            !layer.secrets_in(node).is_empty() || node.children().any(|child| holds_secret(layer, child))
+        }
+        self.layer.is_some_and(|layer| holds_secret(layer, self.node))
+    }
+}
+
 impl Provenance<'_> {
     /// The place to edit.
     pub fn cause(&self) -> Span {

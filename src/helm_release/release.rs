@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use super::installation::PrintedDocument;
+use super::installation::{OUTPUT_LABEL, PrintedDocument};
 use super::objects::{HOOK, RELEASE_NAME};
 use super::{ChartInfo, Installation, Printed};
 use crate::diag::{Files, Span, Str};
@@ -47,6 +47,15 @@ impl Release {
 
     pub(super) fn documents(&self) -> impl Iterator<Item = (&PrintedDocument, Span)> {
         self.printed.documents.iter().zip(self.starts.iter().copied())
+    }
+
+    /// Whether `span` is in what any chart has printed.
+    pub fn is_output(span: Span, files: &Files) -> bool {
+        files.path(span).is_some_and(|path| path.to_string_lossy().starts_with(OUTPUT_LABEL))
+    }
+
+    pub fn has_printed(&self, span: Span) -> bool {
+        self.starts.iter().any(|start| start.file == span.file)
     }
 
     /// Of `valuesFrom` and `values`, without the chart's defaults.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Rendered, Unit};
 use crate::diag::{Diagnostic, Result, UnitLabel, counted};
 use crate::environment::Environment;
+use crate::helm_release::Release;
 
 /// Every unit that a run knows ends in one of these.
 pub enum Outcome {
@@ -95,15 +96,25 @@ impl Rendering {
         Self { run_errors, ..Self::default() }
     }
 
-    /// A unit that a chart defines is written in the chart's output, so its errors are moved on from there.
-    pub(super) fn place_errors_in_charts(&mut self, environment: &Environment) {
+    /// A unit that a chart defines is written in the chart's output. This moves a diagnostic on from there.
+    pub fn place(&self, diagnostic: Diagnostic, environment: &Environment) -> Diagnostic {
+        if !Release::is_output(diagnostic.span, &environment.files) {
+            return diagnostic;
+        }
+        let mut releases = self.rendered().filter_map(|rendered| rendered.release.as_ref());
+        match releases.find(|release| release.has_printed(diagnostic.span)) {
+            Some(release) => release.place_error(diagnostic, environment),
+            None => diagnostic,
+        }
+    }
+
+    pub(super) fn place_errors(&mut self, environment: &Environment) {
         for at in 0..self.units.len() {
-            let UnitOutcome { unit, outcome: Outcome::Failed(errors), .. } = &self.units[at] else { continue };
-            let parent = self.rendered().find(|other| Some(&other.unit.key) == unit.ancestry.parent.as_ref());
-            if let Some(release) = parent.and_then(|parent| parent.release.as_ref()) {
-                let placed = errors.iter().map(|error| release.place_error(error.clone(), environment)).collect();
-                self.units[at].outcome = Outcome::Failed(placed);
-            }
+            let place = |diagnostic: &Diagnostic| self.place(diagnostic.clone(), environment);
+            self.units[at].outcome = match &self.units[at].outcome {
+                Outcome::Failed(errors) => Outcome::Failed(errors.iter().map(place).collect()),
+                _ => continue,
+            };
         }
     }
 

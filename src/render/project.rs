@@ -271,7 +271,7 @@ impl Project {
             Ok((plan, attempts)) => blame::gather(self, &plan, attempts),
             Err(error) => Rendering::failed_with(vec![error]),
         };
-        rendering.place_errors_in_charts(&self.environment);
+        rendering.place_errors(&self.environment);
         rendering.unmatched.splice(..0, self.unmatched.iter().cloned());
         rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_warnings()));
         for unit in &rendering.units {
