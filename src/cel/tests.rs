@@ -58,3 +58,17 @@ fn transitions_follow_list_keys_and_defaults() {
     assert!(broken("{mode: a, tags: [b, a], disks: [{name: z, size: 2}, {name: new, size: 3}]}").is_empty());
     assert_eq!(broken("{mode: b, disks: [{name: z, size: 1}]}"), ["spec.mode", "spec.disks[0].size"]);
 }
+
+#[test]
+fn a_rule_that_is_spliced_from_two_gets_one_verdict_at_most() {
+    let rules: Vec<_> = include_str!("../../tests/data/apiserver/true-rules.txt").lines().collect();
+    let mut random = fastrand::Rng::with_seed(17);
+    let mut piece = || {
+        let words: Vec<_> = rules[random.usize(..rules.len())].split_inclusive(['(', ')', ' ', '.']).collect();
+        let cut = random.usize(..words.len());
+        (words[..cut].concat(), words[cut..].concat())
+    };
+    let outcomes: Vec<_> = (0..3000).map(|_| verdicts(&(piece().0 + &piece().1))).collect();
+    assert!(outcomes.iter().all(|own| own.len() <= 1));
+    assert!(outcomes.iter().filter(|own| !matches!(own[..], [Verdict::NotChecked(_)])).count() > 300);
+}

@@ -34,32 +34,50 @@ pub fn list_keys(schema: &Node) -> Vec<&str> {
 
 /// `node` with the defaults of `schema`, and without the nulls that it does not allow.
 pub fn with_defaults(node: &Node, schema: &Node) -> Node {
-    match &node.data {
-        Data::Scalar(_) => node.clone(),
-        Data::List(items) => match schema.get("items") {
-            Some(inner) => {
-                Node::list(items.iter().map(|item| filled(item, inner).unwrap_or_else(|| item.clone())), node.span)
-            }
-            None => node.clone(),
-        },
-        Data::Map(map) => {
-            let given = map.iter().filter_map(|entry| match schema_under(schema, &entry.key) {
-                Some(inner) => Some(Entry { value: filled(&entry.value, inner)?, ..entry.clone() }),
-                None => Some(entry.clone()),
-            });
-            let defaults = schema.get("properties").map_or(&[][..], Node::entries).iter().filter_map(|property| {
-                let default = property.value.get("default").filter(|_| map.get(&property.key).is_none())?;
-                Some(Entry::with_string_key(property.key.clone(), with_defaults(default, &property.value)))
-            });
-            Node::map(given.chain(defaults), node.span)
-        }
-    }
+    Defaulting { room: MOST_DEFAULTS }.fill(node, schema)
 }
 
-/// `None` for a null that is dropped.
-fn filled(node: &Node, schema: &Node) -> Option<Node> {
-    let is_absent = node.is_null() && !is_set(schema, "nullable");
-    Some(with_defaults(if is_absent { schema.get("default")? } else { node }, schema))
+/// A default may hold lists whose items have defaults, and so on without bound. No server stores that many.
+const MOST_DEFAULTS: usize = 200_000;
+
+struct Defaulting {
+    room: usize,
+}
+
+impl Defaulting {
+    fn fill(&mut self, node: &Node, schema: &Node) -> Node {
+        match (&node.data, schema.get("items")) {
+            (Data::List(items), Some(inner)) => {
+                Node::list(items.iter().map(|item| self.value(item, inner).unwrap_or_else(|| item.clone())), node.span)
+            }
+            (Data::Map(map), _) => {
+                let given = map.iter().filter_map(|entry| match schema_under(schema, &entry.key) {
+                    Some(inner) => Some(Entry { value: self.value(&entry.value, inner)?, ..entry.clone() }),
+                    None => Some(entry.clone()),
+                });
+                let mut entries: Vec<_> = given.collect();
+                for property in schema.get("properties").map_or(&[][..], Node::entries) {
+                    if property.value.get("default").is_some() && map.get(&property.key).is_none() {
+                        let default = self.default(&property.value);
+                        entries.extend(default.map(|value| Entry::with_string_key(property.key.clone(), value)));
+                    }
+                }
+                Node::map(entries, node.span)
+            }
+            _ => node.clone(),
+        }
+    }
+
+    /// `None` for a null that is dropped.
+    fn value(&mut self, node: &Node, schema: &Node) -> Option<Node> {
+        if node.is_null() && !is_set(schema, "nullable") { self.default(schema) } else { Some(self.fill(node, schema)) }
+    }
+
+    fn default(&mut self, schema: &Node) -> Option<Node> {
+        let default = schema.get("default")?;
+        self.room = self.room.checked_sub(default.size().nodes)?;
+        Some(self.fill(default, schema))
+    }
 }
 
 #[cfg(test)]
@@ -74,5 +92,12 @@ mod tests {
         );
         let filled = with_defaults(&node("{c: null, d: null, e: null}"), &schema);
         assert_eq!(printed(filled), "a:\n  b: 1\nc: 2\ne: null\n");
+    }
+
+    #[test]
+    fn defaults_that_double_at_each_level_come_to_an_end() {
+        let nest = |inner: String, _| format!("{{properties: {{a: {{default: [{{}}, {{}}], items: {inner}}}}}}}");
+        let schema = node(&(0..40).fold("{}".to_owned(), nest));
+        assert!(with_defaults(&node("{}"), &schema).size().nodes <= MOST_DEFAULTS + 1);
     }
 }

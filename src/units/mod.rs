@@ -24,7 +24,6 @@ pub use kube_job::Additions;
 pub use lower::lower;
 pub use owner::{Owner, RELEASE_LABEL, UNIT_LABEL};
 pub use shortcuts::Shortcuts;
-#[allow(unused_imports)]
 pub use shortcuts::check_schedule;
 pub use starter::STARTER_FILES;
 pub use templates::Templates;

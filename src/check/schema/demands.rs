@@ -3,13 +3,15 @@
 use std::net::IpAddr;
 
 use super::bounds::number;
-use super::workloads::{PORTS, check_range};
+use super::fields::Fields;
+use super::workloads::check_range;
 use super::{report, report_missing};
 use crate::check::inventory::RBAC;
 use crate::check::subject::Subject;
-use crate::diag::{closest, listed};
+use crate::diag::closest;
 use crate::kube::pods::list;
 use crate::kube::{formats, names, quantity};
+use crate::units::check_schedule;
 use crate::yaml::Node;
 
 const HANDLERS: [&str; 5] = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
@@ -99,6 +101,10 @@ pub fn check(subject: &Subject, type_name: &str, node: &Node) {
                 map.needs("completions");
             }
         }
+        "CronJobSpec" => {
+            let is_schedule = |text: &str| check_schedule(text).is_ok();
+            map.text("schedule", is_schedule, "five fields, as in `0 3 * * *`, and any zone under `timeZone`");
+        }
         "ServiceSpec" => map.service(),
         "ServicePort" if !map.is("targetPort", "0") => map.port("targetPort"),
         "IngressSpec" if list(node, "rules").is_empty() && map.get("defaultBackend").is_none() => {
@@ -163,98 +169,7 @@ fn is_host(text: &str) -> bool {
     names::is_dns_subdomain(text.strip_prefix("*.").unwrap_or(text))
 }
 
-struct Fields<'s, 'a> {
-    subject: &'s Subject<'a>,
-    node: &'s Node,
-}
-
 impl Fields<'_, '_> {
-    /// Go cannot tell null or an empty string from an absent field.
-    fn get(&self, key: &str) -> Option<&Node> {
-        self.node.get(key).filter(|value| !value.is_null() && value.as_str() != Some(""))
-    }
-
-    fn is(&self, key: &str, text: &str) -> bool {
-        self.node.text_at(&[key]) == text
-    }
-
-    fn needs(&self, key: &str) {
-        if self.get(key).is_none() {
-            report_missing(self.subject, self.node, key);
-        }
-    }
-
-    fn not_empty(&self, key: &str) {
-        if let Some(items) = self.get(key).filter(|items| items.is_empty()) {
-            report(self.subject, items, "is empty", "add an item");
-        }
-    }
-
-    fn forbid(&self, key: &str, when: &str) {
-        if let Some(value) = self.get(key) {
-            report(self.subject, value, &format!("cannot be set {when}"), "remove it");
-        }
-    }
-
-    fn exactly_one(&self, keys: &[&str]) {
-        let mut present = keys.iter().filter(|key| self.get(key).is_some());
-        match (present.next(), present.next()) {
-            (None, _) => report(self.subject, self.node, "is incomplete", &format!("add one of {}", listed(keys))),
-            (Some(first), Some(second)) => self.forbid(second, &format!("together with `{first}`")),
-            _ => {}
-        }
-    }
-
-    fn at_least(&self, key: &str, least: i64) {
-        if let Some(value) = self.get(key).filter(|value| number(value).is_some_and(|own| own < least as f64)) {
-            report(self.subject, value, &format!("must be at least {least}"), "raise it");
-        }
-    }
-
-    fn value_is(&self, value: &Node, accepts: impl Fn(&str) -> bool, wanted: &str) {
-        if value.as_str().is_some_and(|text| !accepts(text)) {
-            report(
-                self.subject,
-                value,
-                &format!("cannot be {}", self.subject.quote(value)),
-                &format!("write {wanted}"),
-            );
-        }
-    }
-
-    fn text(&self, key: &str, accepts: impl Fn(&str) -> bool, wanted: &str) {
-        self.get(key).into_iter().for_each(|value| self.value_is(value, &accepts, wanted));
-    }
-
-    fn texts(&self, key: &str, accepts: fn(&str) -> bool, wanted: &str) {
-        list(self.node, key).iter().for_each(|value| self.value_is(value, accepts, wanted));
-    }
-
-    fn value_among(&self, value: &Node, allowed: &[&str]) {
-        if !allowed.contains(&value.text()) {
-            self.value_is(value, |_| false, &format!("one of {}", allowed.join(", ")));
-        }
-    }
-
-    fn among(&self, key: &str, allowed: &[&str]) {
-        self.get(key).into_iter().for_each(|value| self.value_among(value, allowed));
-    }
-
-    fn relative(&self, key: &str) {
-        let is_below = |path: &str| !path.starts_with('/') && path.split('/').all(|part| part != "..");
-        self.text(key, is_below, "a relative path without `..`");
-    }
-
-    fn port(&self, key: &str) {
-        self.text(key, names::is_port_name, "a number without quotes, or a port's name of up to 15 characters");
-        check_range(self.subject, self.get(key), PORTS, "use a port number");
-    }
-
-    fn amounts(&self, keys: [&str; 2]) {
-        let is_percentage = |text: &str| text.strip_suffix('%').is_some_and(|digits| digits.parse::<u32>().is_ok());
-        keys.iter().for_each(|key| self.text(key, is_percentage, "a number without quotes, or a percentage"));
-    }
-
     fn container(&self) {
         for key in ["livenessProbe", "startupProbe"] {
             check_range(self.subject, self.node.at(&[key, "successThreshold"]), 0..=1, "remove it");

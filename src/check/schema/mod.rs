@@ -3,6 +3,7 @@
 mod bounds;
 mod catalog;
 mod demands;
+mod fields;
 mod given;
 mod json_schemas;
 mod kinds;
