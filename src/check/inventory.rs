@@ -52,6 +52,8 @@ pub struct Inventory<'a> {
     /// Objects of the input, and those that a controller makes for a rendered one. `*` is every namespace.
     promised: HashSet<Identity>,
     lookalikes: OnceLock<Lookalikes<'a>>,
+    /// The namespaces that hold an operator's resources.
+    operated: OnceLock<HashSet<&'a str>>,
 }
 
 /// An object without one goes to kubectl's current namespace.
@@ -79,6 +81,7 @@ impl<'a> Inventory<'a> {
             rendered,
             promised,
             lookalikes: OnceLock::new(),
+            operated: OnceLock::new(),
         };
         for product in products(units) {
             let fresh = || Producers { first: product, colliding: None, keys: OnceLock::new() };
@@ -109,6 +112,16 @@ impl<'a> Inventory<'a> {
     /// Whether a chart that was not rendered installs where such an object would be.
     pub fn may_come_from_chart(&self, Identity { namespace, .. }: &Identity) -> bool {
         if namespace.is_empty() { !self.unseen_charts.is_empty() } else { self.unseen_charts.contains(namespace) }
+    }
+
+    /// Whether a custom resource lies where such a workload would be: its operator may make one.
+    pub fn may_come_from_operator(&self, workload: &Identity) -> bool {
+        const MAKE_NO_WORKLOAD: [&str; 4] = [".k8s.io", ".fluxcd.io", "cert-manager.io", "external-secrets.io"];
+        let is_operated =
+            |id: &&Id| id.group().contains('.') && !MAKE_NO_WORKLOAD.iter().any(|own| id.group().ends_with(own));
+        let namespaces =
+            || products(self.units).map(|own| &own.manifest.id).filter(is_operated).map(namespace_of).collect();
+        workload.group == "apps" && self.operated.get_or_init(namespaces).contains(workload.namespace.as_str())
     }
 
     pub fn is_promised(&self, identity: &Identity) -> bool {

@@ -23,7 +23,7 @@ mod unlisted;
 mod values;
 mod variables;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub use formats::{to_github, to_gitlab, to_json, to_sarif};
 pub use junit::to_junit;
@@ -77,8 +77,7 @@ pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Rep
     let selected: Vec<_> = rendering.selected().collect();
     let mut errors = rendering.errors();
     errors.par_extend(spread(&selected).copied().flat_map_iter(policy::mistakes));
-    let mut report = Report { findings: render_errors(errors), ..Report::default() };
-    report.findings.extend(from_rendering(rendering, policies));
+    let mut report = Report::default();
     // Clusters have nothing in common, not even their CRDs.
     for cluster in &project.clusters {
         let units: Vec<_> =
@@ -90,7 +89,16 @@ pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Rep
         }
     }
     report.findings.extend(unlisted::check(project, rendering, policies));
-    report.findings = without_repeats(report.findings, project.files());
+    // Rendering misses a source of values too, but does not look for the one that was meant.
+    let line_of = |finding: &Diagnostic| {
+        let place =
+            (finding.rule == Some(Rule::DanglingReference.id())).then(|| project.files().locate(finding.span))??;
+        Some((place.file, place.line, finding.unit.as_ref()?.cluster.clone()))
+    };
+    let dangling: HashSet<_> = report.findings.iter().filter_map(line_of).collect();
+    let mut of_rendering = from_rendering(rendering, policies);
+    of_rendering.retain(|finding| line_of(finding).is_none_or(|line| !dangling.contains(&line)));
+    report.findings = without_repeats([render_errors(errors), of_rendering, report.findings].concat(), project.files());
     report
 }
 

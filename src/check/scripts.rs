@@ -96,8 +96,8 @@ fn check_dollars(subject: &Subject) {
     if subject.manifest.id.kind == "CustomResourceDefinition" {
         return;
     }
-    // Nobody means `$$1`, `$$(A)` or Grafana's `$$__rate` as they stand.
-    let is_escape = |after: &str| after.starts_with(|c: char| c.is_ascii_digit() || "(_$".contains(c));
+    // Nobody means `$$1`, `$$(A)`, `(a$$|b)` or Grafana's `$$__rate` as they stand.
+    let is_escape = |after: &str| after.starts_with(|c: char| c.is_ascii_digit() || "()|_$".contains(c));
     let mut halved = subject.view.changes().iter().filter(|change| !change.is_key).filter_map(|change| {
         let (before, after) = change.written.split_once("$$")?;
         (!is_escape(after) && knows_no_substitution(subject, change)).then_some((change, before.len()))

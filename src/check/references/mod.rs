@@ -67,7 +67,8 @@ fn near_miss<'a>(need: &Need, inventory: &Inventory<'a>, neighbours: &Neighbours
 
 /// `None` if the absence says too little.
 fn severity(Need { target, maker, .. }: &Need, miss: Option<Miss>, inventory: &Inventory) -> Option<Severity> {
-    let may_exist = *maker != Maker::Repository && inventory.may_come_from_chart(target);
+    let may_exist = *maker != Maker::Repository
+        && (inventory.may_come_from_chart(target) || inventory.may_come_from_operator(target));
     match (maker, miss, inventory.extent) {
         (_, Some(Miss::Unsubstituted | Miss::Hash), _) => Some(Severity::Error),
         (Maker::Anyone, Some(Miss::Spelling), _) => Some(Severity::Warning),

@@ -90,6 +90,13 @@ fn a_chart_that_is_not_rendered_may_make_what_a_pod_needs() {
 }
 
 #[test]
+fn an_operator_may_make_what_a_health_check_names() {
+    let check = child("one", "healthChecks: [{apiVersion: apps/v1, kind: Deployment, name: agent, namespace: apps}]");
+    assert_finds(&cluster(&check), "", "warning dangling-reference", "the Deployment `agent`");
+    assert_quiet(&cluster(&(check + &object("example.com/v1", "Agent", "a, namespace: apps", ""))), "");
+}
+
+#[test]
 fn a_field_that_names_a_generated_object_needs_its_hash() {
     let with_values = |values: &str| {
         let scratch = cluster(&(registry() + &release("web", &format!("values: {values}"))));
