@@ -98,7 +98,9 @@ pub fn run(project: &Project, rendering: &Rendering, policies: &Policies) -> Rep
     let dangling: HashSet<_> = report.findings.iter().filter_map(line_of).collect();
     let mut of_rendering = from_rendering(rendering, policies);
     of_rendering.retain(|finding| line_of(finding).is_none_or(|line| !dangling.contains(&line)));
-    report.findings = without_repeats([render_errors(errors), of_rendering, report.findings].concat(), project.files());
+    let all = [render_errors(errors), of_rendering, report.findings].into_iter().flatten();
+    let placed = all.map(|finding| rendering.place(finding, &project.environment));
+    report.findings = without_repeats(placed.collect(), project.files());
     report
 }
 
