@@ -29,6 +29,9 @@ impl Work {
     pub const CHART: Self = Self(1_200_000_000);
     /// For one string of a units file.
     pub const STRING: Self = Self(200_000_000);
+    /// So that a runaway takes a test no time.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub const BRIEF: Self = Self(20_000_000);
 }
 
 pub struct Budget {

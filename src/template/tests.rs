@@ -4,7 +4,7 @@ use crate::source::SourceText;
 use crate::{threads, yaml};
 
 const UNITS: Options =
-    Options { missing_key: MissingKey::Blank, dialect: Dialect::UnitsFile, work: Work(20_000_000), ..Options::HELM };
+    Options { missing_key: MissingKey::Blank, dialect: Dialect::UnitsFile, work: Work::BRIEF, ..Options::HELM };
 const VALUES: &str = "token: s3cret\nlimits: {cpu: 1}\ngreeting: hi\n";
 
 fn engine(options: Options) -> Engine {

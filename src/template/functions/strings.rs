@@ -99,8 +99,8 @@ fn indent(call: &Call, prefix: &[u8]) -> Outcome {
 fn replace(call: &Call) -> Outcome {
     let (old, new, text) = (call.text(0)?, call.text(1)?, call.text(2)?);
     let count = text.find_iter(old).count();
-    call.spend(count * 2 * STEP)?;
     call.budget().allocate(count.saturating_mul(new.len()))?;
+    call.spend(count * 2 * STEP)?;
     Ok(match count {
         0 => text.clone().into(),
         _ if old.is_empty() => {

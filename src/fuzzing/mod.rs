@@ -1,21 +1,41 @@
 //! The properties that the targets in `fuzz/` check. Each panics if its property fails.
 
+mod charts;
+mod repositories;
+
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diag::Span;
+use crate::diag::{Diagnostic, Span};
+use crate::environment::Environment;
 use crate::kube::{Object, ObjectSet, Schemas, Selector};
 use crate::patch::{self, JsonPatch};
 use crate::render::{self, Input, Order, Project, Request};
-use crate::source::{Kind, Source};
+use crate::source::{Kind, Network, Source};
 use crate::subst::{self, Syntax};
 use crate::yaml::decode::{Decode, Rules};
 use crate::yaml::{self, Dialect, Node, Trip, json};
+pub use charts::{chart, chart_index, go_syntax, template};
+pub use repositories::{cel_rule, resource_set, settings_file, sops_file};
 
 /// An input of two texts has this line between them.
 const SEPARATOR: &str = "\n===\n";
+/// Where files in memory seem to be.
+const ROOT: &str = "/fuzz";
+
+fn offline_request(input: render::InputSettings) -> Request {
+    Request { current_folder: ROOT.into(), input, network: Network::Offline, ..Request::default() }
+}
+
+fn offline_environment() -> Arc<Environment> {
+    offline_request(Default::default()).new_environment()
+}
+
+fn show(errors: &[Diagnostic], environment: &Environment) {
+    crate::report::format_all(errors, &environment.files, crate::report::Color::Plain);
+}
 
 fn resource(text: &str) -> Option<Node> {
     yaml::parse_first(text, Span::NONE, Dialect::Resource).ok().filter(|node| node.as_map().is_some())
@@ -113,15 +133,13 @@ pub fn selector(input: &str) {
 /// A units file beside the built-in base renders, or gives errors that can be shown.
 pub fn units_file(input: &str) {
     let (units, script) = input.split_once(SEPARATOR).unwrap_or((input, "echo ${HOME}\n"));
-    let root = PathBuf::from("/fuzz");
+    let root = Path::new(ROOT);
     let files = crate::units::STARTER_FILES
         .iter()
         .map(|(name, text)| (root.join(name), if name.ends_with(".sh") { script } else { text }.to_owned()));
     let source = Arc::new(Memory(files.collect()));
     let files = vec![Input::Bytes("<units>".into(), units.as_bytes().into())];
-    let input = render::InputSettings { files, ..Default::default() };
-    let request =
-        Request { current_folder: root, input, network: crate::source::Network::Offline, ..Request::default() };
+    let request = offline_request(render::InputSettings { files, ..Default::default() });
     let environment = request.new_environment();
     let errors = Project::load(request, source, environment.clone()).map(|project| {
         let rendering = project.render();
@@ -130,7 +148,7 @@ pub fn units_file(input: &str) {
         }
         [rendering.errors(), rendering.warnings].concat()
     });
-    crate::report::format_all(&errors.unwrap_or_else(|errors| errors), &environment.files, crate::report::Color::Plain);
+    show(&errors.unwrap_or_else(|errors| errors), &environment);
 }
 
 struct Memory(Vec<(PathBuf, String)>);
@@ -170,6 +188,14 @@ mod tests {
             ("strategic_merge", strategic_merge),
             ("selector", selector),
             ("units_file", units_file),
+            ("template", template),
+            ("chart", chart),
+            ("chart_index", chart_index),
+            ("go_syntax", go_syntax),
+            ("cel_rule", cel_rule),
+            ("resource_set", resource_set),
+            ("sops_file", sops_file),
+            ("settings_file", settings_file),
         ];
         for (name, check) in targets {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/seeds").join(name);
