@@ -65,6 +65,7 @@ impl Writer {
     }
 
     /// Comes before each item of an array.
+    #[inline]
     pub fn item(&mut self) {
         if !std::mem::take(&mut self.is_first_member) {
             self.out.push(b',');
@@ -88,7 +89,7 @@ impl Writer {
 
     pub fn string(&mut self, mut text: &[u8]) {
         self.out.push(b'"');
-        while let Some(at) = text.iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]) {
+        while let Some(at) = first_to_escape(text) {
             self.out.extend_from_slice(&text[..at]);
             let (c, length) = bstr::decode_utf8(&text[at..]);
             let length = if c.is_some() { length } else { 1 };
@@ -113,6 +114,7 @@ impl Writer {
         self.out.push(b'"');
     }
 
+    #[inline]
     fn new_line(&mut self) {
         if self.layout == Layout::Indented {
             self.out.push(b'\n');
@@ -145,10 +147,22 @@ impl Writer {
     }
 }
 
+const fn may_need_escape(byte: u8) -> bool {
+    ((byte as i8) < b' ' as i8) | (byte == b'"') | (byte == b'\\') | (byte == b'<') | (byte == b'>') | (byte == b'&')
+}
+
+#[inline]
+fn first_to_escape(text: &[u8]) -> Option<usize> {
+    // No early exit inside a chunk, so that it is vectorised.
+    let is_clean = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | may_need_escape(*byte));
+    let clean = 16 * text.as_chunks().0.iter().take_while(is_clean).count();
+    text[clean..].iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]).map(|at| clean + at)
+}
+
 const MAY_NEED_ESCAPE: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0);
     while byte < 256 {
-        table[byte] = matches!(byte as u8, ..b' ' | b'"' | b'\\' | b'<' | b'>' | b'&' | 0x80..);
+        table[byte] = may_need_escape(byte as u8);
         byte += 1;
     }
     table

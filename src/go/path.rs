@@ -64,6 +64,10 @@ impl Glob {
     }
 
     pub fn matches(&self, name: &str) -> bool {
+        // Most patterns start with a star, and are soonest told from a name by their end.
+        if matches!(self.0.last(), Some(Part::Char(last)) if !name.ends_with(*last)) {
+            return false;
+        }
         let (mut parts, mut rest) = (self.0.as_slice(), name);
         // Where to go on if the last star must take one more character.
         let mut retry = None;

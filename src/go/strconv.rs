@@ -41,6 +41,19 @@ pub fn parse_int(text: &str) -> Option<i64> {
     i64::from_str_radix(&[sign, &digits.replace('_', "")].concat(), radix).ok()
 }
 
+/// `ParseFloat`, which also reads hexadecimal, as in `0x1.8p10`.
+pub fn parse_float(text: &str) -> Option<f64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let Some(hexadecimal) = unsigned.strip_prefix("0x").or_else(|| unsigned.strip_prefix("0X")) else {
+        return text.parse().ok();
+    };
+    let (digits, exponent) = hexadecimal.split_once(['p', 'P']).filter(|(digits, _)| !digits.contains('+'))?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()? as f64;
+    let size = mantissa * 2_f64.powi(i32::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i32);
+    Some(if text.starts_with('-') { -size } else { size })
+}
+
 /// Rust's debug escaping and Go's `IsPrint` agree, once a combining mark has a letter to combine with.
 pub fn is_printable(c: char) -> bool {
     if c.is_ascii() {

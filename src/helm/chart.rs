@@ -14,7 +14,7 @@ use crate::limits::in_mib;
 use crate::remote::{self, ChartRequest, FetchedChart};
 use crate::source::{SourceText, Tree};
 use crate::template::functions::{self, Table};
-use crate::template::{Engine, Options, Template, Text};
+use crate::template::{Engine, Options, Template, Text, text_of};
 use crate::yaml::Node;
 
 /// These two are Helm's own limits.
@@ -158,7 +158,7 @@ impl Loader<'_> {
                     let (subchart, name) = inside.split_once('/').unwrap_or((inside, ""));
                     by_subchart.entry(subchart.into()).or_default().push(File { name: name.into(), ..file });
                 }
-                name => package.files.push((name.into(), file.bytes.into())),
+                name => package.files.push((name.into(), text_of(&file.bytes))),
             }
         }
         for (name, mut content) in by_subchart.into_iter().filter(|(name, _)| !name.starts_with(['_', '.'])) {

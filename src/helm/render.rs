@@ -82,7 +82,12 @@ impl Chart {
             Err(error) => {
                 drop(run);
                 // The templates fail again in the same way, and the recorder can say which values they read.
-                Err(self.record(request, environment).err().unwrap_or(error).into())
+                Err(self
+                    .record(request, environment)
+                    .err()
+                    .filter(|again| again.message != RUNAWAY)
+                    .unwrap_or(error)
+                    .into())
             }
         }
     }

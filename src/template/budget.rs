@@ -10,7 +10,7 @@ use crate::limits;
 pub const RUNAWAY: &str = "the template does too much work; look for a runaway loop or recursion";
 
 /// The longest string, and the longest output of one template.
-const TEXT_BYTES: usize = 64 << 20;
+pub const TEXT_BYTES: usize = 64 << 20;
 /// Blocks, calls and includes that are open at once. Helm lets a template include itself 1,000 times.
 pub const DEPTH: usize = 4000;
 
@@ -26,7 +26,7 @@ pub struct Work(pub(super) usize);
 
 impl Work {
     /// For all templates of a release.
-    pub const CHART: Self = Self(1_200_000_000);
+    pub const CHART: Self = Self(120_000_000_000);
     /// For one string of a units file.
     pub const STRING: Self = Self(200_000_000);
     /// So that a runaway takes a test no time.
@@ -38,16 +38,30 @@ pub struct Budget {
     left: Cell<usize>,
 }
 
+impl Drop for Budget {
+    fn drop(&mut self) {
+        if std::env::var_os("SHOW_WORK").is_some() {
+            eprintln!("work {}M", (Work::CHART.0 - self.left.get()) / 1000000);
+        }
+    }
+}
+
 impl Budget {
     pub fn new(work: Work) -> Self {
         Self { left: Cell::new(work.0) }
     }
 
+    /// Spends, and says whether any is left.
     #[inline]
-    pub fn spend(&self, work: usize) -> Result<(), String> {
+    pub fn affords(&self, work: usize) -> bool {
         let left = self.left.get().saturating_sub(work);
         self.left.set(left);
-        if left == 0 { Err(runaway()) } else { Ok(()) }
+        left > 0
+    }
+
+    #[inline]
+    pub fn spend(&self, work: usize) -> Result<(), String> {
+        if self.affords(work) { Ok(()) } else { Err(runaway()) }
     }
 
     /// Pays for a string. Functions that can multiply their input ask before they allocate.
@@ -80,7 +94,7 @@ fn runaway() -> String {
 }
 
 #[cold]
-fn too_long() -> String {
+pub fn too_long() -> String {
     format!("the result is larger than {} MiB", limits::in_mib(TEXT_BYTES))
 }
 

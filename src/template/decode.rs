@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use bstr::ByteSlice;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::map::{Entry, Map};
@@ -9,7 +10,7 @@ use super::value::Value;
 
 /// The error is worded as Go's, since `fromJson` hands it to the template.
 pub fn from_json(text: &[u8]) -> Result<Value, String> {
-    let text = String::from_utf8_lossy(text);
+    let text = text.to_str_lossy();
     serde_json::from_str(&text).map_err(|error| {
         let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
         let culprit = line.get(error.column().saturating_sub(1)..).and_then(|rest| rest.chars().next());
@@ -66,7 +67,11 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| list.next_element::<Value>().transpose()).collect()
+        let mut items = Vec::<Value>::new();
+        while let Some(item) = list.next_element()? {
+            items.push(item);
+        }
+        Ok(Value::list(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
@@ -74,6 +79,6 @@ impl<'de> Visitor<'de> for AnyValue {
         while let Some((Value::Text(key), value)) = object.next_entry()? {
             entries.push(Entry::new(key, value));
         }
-        Ok(Map::from_iter(entries).into())
+        Ok(Map::from(entries).into())
     }
 }

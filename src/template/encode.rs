@@ -3,20 +3,27 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::budget::{BYTE, Budget, ITEM, fits};
+use super::budget::{BYTE, Budget, ITEM, STEP, fits};
+use super::map::Map;
 use super::print::check_printable;
-use super::value::Value;
+use super::value::{Text, Value, text_of};
+use crate::cache::Cache;
 use crate::diag::{Span, Str};
 use crate::go::json::{self, Layout, Writer};
 use crate::go::{strconv, strings};
 use crate::limits;
 use crate::yaml::{self, Node, Quote, Scalar, Tag, Trip};
 
+const WORTH_KEEPING: usize = 1 << 10;
+
 /// `None` stands for a value that Go's encoder refuses, which most of Helm's functions turn into an empty string.
 type Encoded<T> = Result<Option<T>, String>;
 
-pub fn to_json(value: &Value, layout: Layout, budget: &Budget) -> Encoded<Vec<u8>> {
-    let mut encoder = JsonEncoder { writer: Writer::new(layout), budget, has_refused: false };
+/// The JSON of YAML maps, by the address of their entries. Every unit of a units file may hash all its values.
+pub type KnownJson = Cache<usize, (yaml::Map, Text)>;
+
+pub fn to_json(value: &Value, layout: Layout, known: Option<&KnownJson>, budget: &Budget) -> Encoded<Vec<u8>> {
+    let mut encoder = JsonEncoder { writer: Writer::new(layout), known, budget, has_refused: false };
     encoder.value(value, 0)?;
     budget.allocate(encoder.writer.out.len())?;
     Ok(if encoder.has_refused { None } else { Some(encoder.writer.out) })
@@ -24,12 +31,22 @@ pub fn to_json(value: &Value, layout: Layout, budget: &Budget) -> Encoded<Vec<u8
 
 struct JsonEncoder<'a> {
     writer: Writer,
+    known: Option<&'a KnownJson>,
     budget: &'a Budget,
     has_refused: bool,
 }
 
 impl JsonEncoder<'_> {
+    #[inline]
     fn value(&mut self, value: &Value, depth: usize) -> Result<(), String> {
+        if let Value::Text(text) = value {
+            self.writer.string(text);
+            return self.budget.spend(STEP).and_then(|()| fits(self.writer.out.len()));
+        }
+        self.other(value, depth)
+    }
+
+    fn other(&mut self, value: &Value, depth: usize) -> Result<(), String> {
         self.budget.visit(depth)?;
         fits(self.writer.out.len())?;
         match value {
@@ -49,11 +66,28 @@ impl JsonEncoder<'_> {
                 }
                 self.writer.close(b']');
             }
-            Value::Map(map, _) => self.object(map.entries().iter().map(|entry| (&*entry.key, &entry.value)), depth)?,
+            Value::Map(map, _) => self.map(map, depth)?,
             Value::Object(object) => match object.fields().as_slice() {
                 [] => self.writer.string(object.json_text().as_bytes()),
                 fields => self.object(fields.iter().map(|(name, value)| (name.as_bytes(), value)), depth)?,
             },
+        }
+        Ok(())
+    }
+
+    fn map(&mut self, map: &Map, depth: usize) -> Result<(), String> {
+        let source = self.known.filter(|_| depth <= 2).and_then(|known| Some((known, map.untouched()?)));
+        let address = |source: &yaml::Map| source.as_ptr().addr();
+        if let Some((_, json)) = source.as_ref().and_then(|(known, source)| known.get(&address(source))) {
+            self.writer.out.extend_from_slice(&json);
+            return Ok(());
+        }
+        let start = self.writer.out.len();
+        self.object(map.entries().iter().map(|entry| (&*entry.key, &entry.value)), depth)?;
+        if let Some((known, source)) =
+            source.filter(|_| !self.has_refused && self.writer.out.len() - start > WORTH_KEEPING)
+        {
+            known.insert(address(&source), (source, text_of(&self.writer.out[start..])));
         }
         Ok(())
     }

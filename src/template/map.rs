@@ -1,6 +1,6 @@
 //! Maps, which as in Go are changed in place for everyone who holds them.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::cmp::Ordering;
 use std::rc::{Rc, Weak};
 
@@ -59,7 +59,9 @@ impl Drop for Shared {
     fn drop(&mut self) {
         let mut orphans = Vec::new();
         self.entries.get_mut().iter_mut().for_each(|entry| entry.value.release_into(&mut orphans));
-        free(orphans);
+        if !orphans.is_empty() {
+            free(orphans);
+        }
     }
 }
 
@@ -148,6 +150,16 @@ impl Map {
         Ref::map(self.0.entries.borrow(), Vec::as_slice)
     }
 
+    /// Without those that are still unread. Keys must stay as they are.
+    pub(super) fn known_entries_mut(&self) -> RefMut<'_, Vec<Entry>> {
+        self.0.entries.borrow_mut()
+    }
+
+    /// The YAML that this map stands for, if nothing has been taken from it, so that nothing in it can have changed.
+    pub(super) fn untouched(&self) -> Option<yaml::Map> {
+        if self.0.entries.borrow().is_empty() { self.0.unread.borrow().clone() } else { None }
+    }
+
     pub fn len(&self) -> usize {
         self.0.unread.borrow().as_ref().map_or_else(|| self.0.entries.borrow().len(), |source| source.len())
     }
@@ -210,6 +222,7 @@ impl Map {
         Rc::as_ptr(&self.0).addr()
     }
 
+    #[inline]
     pub(super) fn is_last_holder(&self) -> bool {
         Rc::strong_count(&self.0) == 1
     }
@@ -222,7 +235,12 @@ impl Map {
 /// Of two entries with one key, the later wins.
 impl FromIterator<Entry> for Map {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let mut entries: Vec<_> = entries.into_iter().collect();
+        Vec::from_iter(entries).into()
+    }
+}
+
+impl From<Vec<Entry>> for Map {
+    fn from(mut entries: Vec<Entry>) -> Self {
         if !entries.is_sorted_by(|a, b| compare(&a.key, &b.key).is_lt()) {
             entries.reverse();
             entries.sort_by(|a, b| compare(&a.key, &b.key));

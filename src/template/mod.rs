@@ -18,6 +18,7 @@ mod print;
 mod printf;
 mod recorder;
 mod release;
+mod round_trip;
 pub mod syntax;
 #[cfg(test)]
 mod tests;
@@ -35,7 +36,7 @@ pub use object::{Object, Struct};
 pub use recorder::{Origin, Read, Recording};
 pub use release::Release;
 pub use syntax::Template;
-pub use value::{ListType, Text, Value};
+pub use value::{ListType, Text, Value, text_of};
 
 use crate::cache::Cache;
 use crate::diag::{Result, Span};
@@ -81,11 +82,12 @@ pub struct Engine {
     functions: functions::Table,
     options: Options,
     patterns: Cache<Text, Arc<functions::Pattern>>,
+    known_json: encode::KnownJson,
 }
 
 impl Engine {
     pub fn new(functions: functions::Table, options: Options) -> Self {
-        Self { functions, options, patterns: Cache::default() }
+        Self { functions, options, patterns: Cache::default(), known_json: Cache::default() }
     }
 
     /// `start` is the span of the text's first byte. If that is `Span::NONE`, errors' offsets count from the text.

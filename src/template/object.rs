@@ -39,7 +39,7 @@ pub struct Struct {
 }
 
 impl Struct {
-    pub fn get(&self, name: &str) -> Option<&Value> {
+    fn get(&self, name: &str) -> Option<&Value> {
         self.fields.iter().find(|(own, ..)| *own == name).map(|(.., value)| value)
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::budget::{BYTE, Budget, fits};
-use super::value::{Nil, Text, Value};
+use super::value::{Nil, Text, Value, text_of};
 use crate::go::strconv;
 
 /// Under `MissingKey::Unprintable`. The evaluator replaces this by an error that names the key.
@@ -17,7 +17,7 @@ pub fn to_text(value: &Value, budget: &Budget) -> Result<Text, String> {
         return budget.spend(text.len() * BYTE).map(|()| text.clone());
     }
     let mut out = Vec::new();
-    write(value, budget, &mut out).map(|()| out.into())
+    write(value, budget, &mut out).map(|()| text_of(&out))
 }
 
 #[inline]
@@ -36,9 +36,21 @@ fn write_at(value: &Value, depth: usize, budget: &Budget, out: &mut Vec<u8>) -> 
         Value::Int(number, _) => write!(out, "{number}"),
         Value::Float(number) => out.write_all(strconv::format_float(*number).as_bytes()),
         Value::Text(_) => return write(value, budget, out),
+        Value::Bytes(bytes) => return budget.allocate(bytes.len() * 4).map(|()| write_bytes(bytes, out)),
         _ => return write_parts(value, budget, out, &mut |part, out| write_at(part, depth + 1, budget, out)),
     };
     Ok(())
+}
+
+/// A chart that prints its `.` by mistake prints all its files in this way.
+fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(b'[');
+    for byte in bytes {
+        let digits = [b'0' + byte / 100, b'0' + byte / 10 % 10, b'0' + byte % 10, b' '];
+        out.extend_from_slice(&digits[usize::from(*byte < 100) + usize::from(*byte < 10)..]);
+    }
+    out.truncate(out.len() - usize::from(!bytes.is_empty()));
+    out.push(b']');
 }
 
 /// Writes the brackets of a list, map or object, and has `write` fill them.

@@ -29,6 +29,7 @@ impl Body {
 
 pub type Block = Box<[Node]>;
 
+#[repr(u8)]
 pub enum Node {
     Text(Span, Text),
     Print(Expression),
@@ -60,6 +61,18 @@ pub struct Expression {
     pub kind: Kind,
 }
 
+impl Expression {
+    #[inline]
+    pub fn without_parentheses(&self) -> &Self {
+        let mut expression = self;
+        while let Kind::Group(inner) = &expression.kind {
+            expression = inner;
+        }
+        expression
+    }
+}
+
+#[repr(u8)]
 pub enum Kind {
     Dot,
     Nil,

@@ -99,6 +99,38 @@ fn chance_and_time_are_inputs() {
 }
 
 #[test]
+fn fixed_entropy_gives_keys_that_sign() {
+    let text = "{{ $ca := genCA `a` 1 }}{{ (genSignedCert `b` nil nil 1 $ca).Cert }}{{ $ca.Key }}\
+                {{ (genCAWithKey `c` 1 (genPrivateKey `rsa`)).Cert }}";
+    let [one, other] =
+        [Entropy::FIXED, Entropy::OTHER].map(|entropy| render_with(Options::HELM, entropy, text).unwrap());
+    let key = |output: &str| output.split("RSA PRIVATE KEY").nth(1).unwrap().to_owned();
+    assert_ne!(key(&one), key(&other));
+}
+
+#[test]
+fn data_that_an_include_returns_is_what_its_json_would_give() {
+    for value in [
+        ".Values",
+        "dict `a` (list 1 nil (dict `b` (until 2))) `c` (concat) `d` .Values.none `e` (split `,` `x,y`)",
+        "dict `a` 1 `b` (trunc 1 `é`) `c` (semver `1.2.3`)",
+        "dict (trunc 1 `é`) 9007199254740993",
+        "dict `a` 1 `b` (float64 `NaN`)",
+        "list 1",
+        "fromJson `null`",
+    ] {
+        let render = |call: &str| {
+            let text = format!(
+                "{{{{ define `data` }}}} {{{{ toJson . }}}}\n{{{{ end }}}}{{{{ $value := {value} }}}}{{{{ $data := {call} }}}}\
+                 {{{{ $_ := set (default dict $data.limits) `changed` 1 }}}}{{{{ printf `%#v %#v %T` $data $value $data.b }}}}"
+            );
+            render_with(Options::HELM, Entropy::FIXED, &text).map_err(|error| error.message.clone())
+        };
+        assert_eq!(render("include `data` $value | fromJson"), render("include `data` $value | print | fromJson"));
+    }
+}
+
+#[test]
 fn the_recorder_leads_from_output_to_templates_and_values() {
     let files = Files::new("/".into());
     let source = SourceText::new(&files, "/values.yaml".as_ref(), VALUES.into());

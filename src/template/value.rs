@@ -8,6 +8,14 @@ use super::object::Object;
 /// A Go string: bytes, cheap to clone.
 pub type Text = ecow::EcoBytes;
 
+/// `Text::from` copies byte by byte.
+#[inline]
+pub fn text_of(bytes: &[u8]) -> Text {
+    let mut text = Text::with_capacity(bytes.len());
+    text.extend_from_slice(bytes);
+    text
+}
+
 #[derive(Clone)]
 pub enum Value {
     Nil(Nil),
@@ -69,6 +77,10 @@ impl Value {
         Self::Int(number, IntType::Int64)
     }
 
+    pub fn list(items: Vec<Self>) -> Self {
+        Self::List(List(items.into()), ListType::Any)
+    }
+
     pub fn list_of(kind: ListType, items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
         Self::List(List(items.into_iter().map(Into::into).collect()), kind)
     }
@@ -96,10 +108,22 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn is_nil(&self) -> bool {
         matches!(self, Self::Nil(_))
     }
 
+    /// As `drop`, which is a call even where there is nothing to free.
+    #[inline(always)]
+    pub(super) fn discard(self) {
+        match self {
+            Self::Text(text) => drop(text),
+            Self::Nil(_) | Self::Bool(_) | Self::Int(..) | Self::Float(_) => std::mem::forget(self),
+            other => drop(other),
+        }
+    }
+
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(map, _) = self { Some(map) } else { None }
     }
@@ -151,6 +175,7 @@ impl Value {
     }
 
     /// Whether it is a nil map or slice, which is empty but for JSON.
+    #[inline]
     pub(super) fn is_nil_collection(&self) -> bool {
         matches!(
             self,
@@ -177,11 +202,13 @@ impl Value {
         }
     }
 
+    #[inline]
     pub(super) fn is_collection(&self) -> bool {
         matches!(self, Self::List(..) | Self::Map(..))
     }
 
     /// Takes the lists and maps out of this value, and keeps those that nobody else holds.
+    #[inline]
     pub(super) fn release_into(&mut self, orphans: &mut Vec<Self>) {
         let is_last_holder = match self {
             Self::List(list, _) => Rc::strong_count(&list.0) == 1,
@@ -207,6 +234,11 @@ pub(super) fn free(mut orphans: Vec<Value>) {
 }
 
 impl List {
+    /// Copies the items first if somebody else holds them.
+    pub(super) fn make_mut(&mut self) -> &mut [Value] {
+        Rc::make_mut(&mut self.0)
+    }
+
     fn release_items(&mut self, orphans: &mut Vec<Value>) {
         Rc::get_mut(&mut self.0).into_iter().flatten().for_each(|item| item.release_into(orphans));
     }
@@ -218,7 +250,9 @@ impl Drop for List {
         if Rc::strong_count(&self.0) == 1 {
             let mut orphans = Vec::new();
             self.release_items(&mut orphans);
-            free(orphans);
+            if !orphans.is_empty() {
+                free(orphans);
+            }
         }
     }
 }
@@ -244,8 +278,9 @@ impl From<Text> for Value {
 }
 
 impl From<&[u8]> for Value {
+    #[inline]
     fn from(text: &[u8]) -> Self {
-        Self::Text(text.into())
+        Self::Text(text_of(text))
     }
 }
 
@@ -256,6 +291,7 @@ impl From<Vec<u8>> for Value {
 }
 
 impl From<&str> for Value {
+    #[inline]
     fn from(text: &str) -> Self {
         text.as_bytes().into()
     }

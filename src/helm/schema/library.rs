@@ -45,13 +45,10 @@ impl<'a> Library<'a> {
         let document = match self.in_chart(self.root, url)? {
             Some(document) => document,
             // Helm takes a URN for a schema that accepts all. The drafts' own schemas are treated alike here.
-            None if url.starts_with("urn:") || url.contains("://json-schema.org/") => self.parse(url, b"true")?,
+            None if url.starts_with("urn:") || url.contains("://json-schema.org/") => self.parse(url, url.as_ref(), b"true")?,
             None if remote::is_http(url) => {
-                let body = self.environment.remotes.download(url);
-                self.parse(
-                    url,
-                    &body.map_err(|error| Diagnostic::general(error.message).with_optional_help(error.help))?,
-                )?
+                let body = self.environment.remotes.download(url).map_err(|error| error.at(Span::NONE))?;
+                self.parse(url, url.as_ref(), &body)?
             }
             None => bail!(Span::NONE, "the chart holds no schema with the `$id` `{url}`, and may read no other file"),
         };
@@ -59,9 +56,10 @@ impl<'a> Library<'a> {
         Ok(document)
     }
 
-    fn parse(&self, url: &str, bytes: &[u8]) -> Result<Arc<Document>> {
+    /// Messages call it `path`.
+    fn parse(&self, url: &str, path: &Path, bytes: &[u8]) -> Result<Arc<Document>> {
         self.budget.spend(bytes.len() * BYTE_WORK).map_err(Diagnostic::general)?;
-        let source = SourceText::decode(&self.environment.files, Path::new(url), bytes.to_vec())?;
+        let source = SourceText::decode(&self.environment.files, path, bytes.to_vec())?;
         Document::parse(&source, url).map(Arc::new)
     }
 
@@ -74,11 +72,12 @@ impl<'a> Library<'a> {
         let top_id = top.as_ref().and_then(|top| top.json["$id"].as_str());
         for (name, bytes) in package.files.iter().filter(|(name, _)| name.ends_with(".json")) {
             self.budget.spend(1000 + bytes.len() / 4).map_err(Diagnostic::general)?;
+            let path = package.path.join(name.as_str());
             if top_id.is_some_and(|id| join(id, name) == url) {
-                return self.parse(url, bytes).map(Some);
+                return self.parse(url, &path, bytes).map(Some);
             }
             if memchr::memmem::find(bytes, url.as_bytes()).is_some()
-                && let Ok(document) = self.parse(name, bytes)
+                && let Ok(document) = self.parse(name, &path, bytes)
                 && document.names.contains_key(url)
             {
                 return Ok(Some(document));

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::failure::{self, Missing};
 use super::{Run, at};
 use crate::diag::{Diagnostic, Result, Span};
-use crate::template::budget::{ITEM, STEP, fits};
+use crate::template::budget::{DEPTH, ITEM, STEP, TEXT_BYTES, too_long};
 use crate::template::functions::{self, Body, Call, Function};
 use crate::template::map::{Map, MapType};
 use crate::template::syntax::{Arguments, Expression, Kind};
@@ -20,22 +20,16 @@ fn untyped(value: Value) -> Value {
 }
 
 impl Run<'_> {
-    #[inline]
-    pub(super) fn pipeline(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
-        self.operand(expression, dot).map(untyped)
-    }
-
-    /// The simple kinds are inlined into their callers.
     #[inline(always)]
-    fn operand(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
-        match &expression.kind {
-            Kind::Text(text) => Ok(Value::Text(text.clone())),
-            Kind::Variable(slot) => Ok(self.stack[self.frame + slot].clone()),
-            _ => self.compound(expression, dot),
+    pub(super) fn pipeline(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
+        let Expression { span, kind } = expression.without_parentheses();
+        match kind {
+            Kind::Call { function, name, arguments } => self.call(*span, function, name, arguments, dot),
+            _ => self.operand(*span, kind, dot).map(untyped),
         }
     }
 
-    fn compound(&mut self, Expression { span, kind }: &Expression, dot: &Value) -> Result<Value> {
+    fn operand(&mut self, span: Span, kind: &Kind, dot: &Value) -> Result<Value> {
         match kind {
             Kind::Dot => Ok(dot.clone()),
             Kind::Nil => Ok(UNTYPED),
@@ -45,28 +39,26 @@ impl Run<'_> {
             Kind::Text(text) => Ok(Value::Text(text.clone())),
             Kind::Variable(slot) => Ok(self.stack[self.frame + slot].clone()),
             Kind::Fields { receiver, names, arguments } => {
-                self.fields(*span, receiver.as_deref(), names, arguments, dot)
+                self.fields(span, receiver.as_deref(), names, arguments, dot)
             }
-            Kind::Call { function, name, arguments } => {
-                self.descend(*span)?;
-                let value = self.call(*span, function, name, arguments, dot);
-                self.depth -= 1;
-                value
-            }
+            Kind::Call { function, name, arguments } => self.call(span, function, name, arguments, dot),
             Kind::Group(inner) => self.nested(inner, dot),
-            Kind::Store { key, slot, value } => {
-                let value = self.nested(value, dot)?;
-                if let Some(key) = key {
-                    self.stack[self.frame + key] = value.clone();
-                }
-                self.stack[self.frame + slot] = value.clone();
-                Ok(value)
-            }
-            Kind::Fault(message) => Err(at(*span)(message.clone())),
+            Kind::Store { key, slot, value } => self.store(*key, *slot, value, dot),
+            Kind::Fault(message) => Err(at(span)(message.clone())),
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn store(&mut self, key: Option<usize>, slot: usize, value: &Expression, dot: &Value) -> Result<Value> {
+        let value = self.nested(value, dot)?;
+        if let Some(key) = key {
+            self.stack[self.frame + key] = value.clone();
+        }
+        self.stack[self.frame + slot] = value.clone();
+        Ok(value)
+    }
+
+    #[inline(never)]
     fn nested(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
         self.descend(expression.span)?;
         let value = self.pipeline(expression, dot);
@@ -74,53 +66,107 @@ impl Run<'_> {
         value
     }
 
-    /// Leaves the values on the stack, and returns where they start.
-    #[inline]
-    fn push_arguments(&mut self, arguments: &Arguments, dot: &Value) -> Result<usize> {
-        let first = self.stack.len();
-        let piped = match &arguments.piped {
-            Some(stage) => Some(self.pipeline(stage, dot)?),
-            None => None,
-        };
-        for argument in &arguments.written {
-            let value = self.operand(argument, dot)?;
-            self.stack.push(value);
-        }
-        self.stack.extend(piped);
-        Ok(first)
+    #[inline(always)]
+    pub(super) fn push_arguments(&mut self, arguments: &Arguments, dot: &Value) -> Result<()> {
+        let Some(stage) = &arguments.piped else { return self.push_written(&arguments.written, dot) };
+        let piped = self.pipeline(stage, dot)?;
+        self.push_written(&arguments.written, dot)?;
+        self.stack.push(piped);
+        Ok(())
     }
 
+    /// The commonest kinds are evaluated without a call.
+    #[inline(always)]
+    fn push_written(&mut self, arguments: &[Expression], dot: &Value) -> Result<()> {
+        for Expression { span, kind } in arguments {
+            match kind {
+                Kind::Text(text) => self.stack.push(Value::Text(text.clone())),
+                Kind::Int(number) => self.stack.push(Value::int(*number)),
+                Kind::Variable(slot) => self.stack.push(self.stack[self.frame + slot].clone()),
+                Kind::Group(inner) => self.pipeline(inner, dot).map(|value| self.stack.push(value))?,
+                _ => self.operand(*span, kind, dot).map(|value| self.stack.push(value))?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn call(&mut self, span: Span, function: &Function, name: &str, given: &Arguments, dot: &Value) -> Result<Value> {
-        let work = self.context.budget.spend((1 + given.count()) * STEP);
-        function.check_count(given.count()).and(work).map_err(|message| failure::in_function(span, name, &message))?;
-        if let Body::StopAt(truth) = function.body {
-            return self.stop_at(truth, given, dot);
+        self.depth += 1;
+        if self.depth > DEPTH
+            || !function.takes(given.count())
+            || !self.context.budget.affords((2 + given.count()) * STEP)
+        {
+            return Err(self.refused_call(span, function, name, given.count()));
         }
-        let first = self.push_arguments(given, dot)?;
+        let first = self.stack.len();
         let result = match function.body {
-            Body::Plain(body) => match body(&Call { arguments: &self.stack[first..], context: &self.context }) {
-                Ok(Value::Text(text)) => fits(text.len()).map(|()| Value::Text(text)),
-                other => other,
-            },
-            _ => return self.call_template(span, function, name, first),
+            Body::Plain(_) => self.push_arguments(given, dot).and_then(|()| self.apply(span, function, name, first)),
+            Body::StopAt(truth) => self.stop_at(truth, given, dot),
+            Body::FromJson(_) | Body::Include | Body::Tpl => self.call_with_templates(span, function, name, given, dot),
         };
-        let result = result.map_err(|message| self.failed_call(span, name, &message, first));
-        self.stack.truncate(first);
-        result.map(untyped)
+        self.depth -= 1;
+        result
     }
 
-    fn call_template(&mut self, span: Span, function: &Function, name: &str, first: usize) -> Result<Value> {
-        let Value::Text(text) = self.stack[first].clone() else {
-            let message = Call { arguments: &self.stack[first..], context: &self.context }.wrong_type(0, "a string");
-            return Err(self.failed_call(span, name, &message, first));
+    #[cold]
+    fn refused_call(&self, span: Span, function: &Function, name: &str, count: usize) -> Diagnostic {
+        match function.takes(count) {
+            false => failure::in_function(span, name, &function.wrong_count(count)),
+            true if self.depth > DEPTH => failure::too_deep(span),
+            true => failure::runaway(span),
+        }
+    }
+
+    /// Calls a function that needs no evaluator, and takes its arguments off the stack.
+    #[inline(always)]
+    pub(super) fn apply(&mut self, span: Span, function: &Function, name: &str, first: usize) -> Result<Value> {
+        let (Body::Plain(body) | Body::FromJson(body)) = function.body else { return Ok(UNTYPED) };
+        let value = match body(&Call { arguments: &self.stack[first..], context: &self.context }) {
+            Ok(Value::Nil(Nil::Element)) => UNTYPED,
+            Ok(Value::Text(text)) if text.len() > TEXT_BYTES => {
+                return Err(self.failed_call(span, name, &too_long(), first));
+            }
+            Ok(value) => value,
+            Err(message) => return Err(self.failed_call(span, name, &message, first)),
         };
-        let dot = untyped(self.stack.pop().unwrap_or(UNTYPED));
-        self.stack.truncate(first);
+        while self.stack.len() > first {
+            self.stack.pop().into_iter().for_each(Value::discard);
+        }
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn call_with_templates(
+        &mut self,
+        span: Span,
+        function: &Function,
+        name: &str,
+        given: &Arguments,
+        dot: &Value,
+    ) -> Result<Value> {
+        let first = self.stack.len();
+        if matches!(function.body, Body::FromJson(_)) {
+            return self.push_json(given, dot)?.map_or_else(|| self.apply(span, function, name, first), Ok);
+        }
+        self.push_arguments(given, dot)?;
+        let (text, dot) = self.template_arguments(span, name, first)?;
         if matches!(function.body, Body::Include) {
             self.include(span, &text, &dot)
         } else {
             self.tpl(span, &text, &dot)
         }
+    }
+
+    /// Takes the two arguments of `include` or `tpl` off the stack.
+    #[inline]
+    pub(super) fn template_arguments(&mut self, span: Span, name: &str, first: usize) -> Result<(Text, Value)> {
+        if !matches!(self.stack[first], Value::Text(_)) {
+            let message = Call { arguments: &self.stack[first..], context: &self.context }.wrong_type(0, "a string");
+            return Err(self.failed_call(span, name, &message, first));
+        }
+        let dot = self.stack.pop().map_or(UNTYPED, untyped);
+        Ok((if let Some(Value::Text(text)) = self.stack.pop() { text } else { Text::new() }, dot))
     }
 
     /// A value that is missing is the likelier fault than the function that it reached.
@@ -133,6 +179,7 @@ impl Run<'_> {
         missing.map_or_else(|| failure::in_function(span, name, message), Missing::error)
     }
 
+    #[inline(never)]
     fn stop_at(&mut self, truth: bool, arguments: &Arguments, dot: &Value) -> Result<Value> {
         let piped = arguments.piped.as_ref().map(|stage| self.pipeline(stage, dot)).transpose()?;
         let mut last = UNTYPED;
@@ -145,6 +192,7 @@ impl Run<'_> {
         Ok(piped.unwrap_or(last))
     }
 
+    #[inline(never)]
     fn fields(
         &mut self,
         span: Span,
@@ -153,8 +201,8 @@ impl Run<'_> {
         arguments: &Arguments,
         dot: &Value,
     ) -> Result<Value> {
-        self.context.budget.spend(names.len() * 2 * STEP).map_err(at(span))?;
-        let mut value = receiver.map_or_else(|| Ok(dot.clone()), |receiver| self.operand(receiver, dot))?;
+        self.spend(names.len() * 2 * STEP, span)?;
+        let mut value = receiver.map_or_else(|| Ok(dot.clone()), |own| self.operand(own.span, &own.kind, dot))?;
         let mark = self.recorder().map(|recorder| recorder.mark());
         for (index, name) in names.iter().enumerate() {
             let has_arguments = index + 1 == names.len() && arguments.count() > 0;
@@ -179,6 +227,7 @@ impl Run<'_> {
     }
 
     /// The last name of `path`, where it is not a key that a map has.
+    #[inline(never)]
     fn member(&mut self, span: Span, receiver: &Value, path: &[Text], given: &Arguments, dot: &Value) -> Result<Value> {
         let name = &path[path.len() - 1];
         let options = self.context.options();
@@ -191,7 +240,8 @@ impl Run<'_> {
             _ => {}
         }
         self.descend(span)?;
-        let first = self.push_arguments(given, dot)?;
+        let first = self.stack.len();
+        self.push_arguments(given, dot)?;
         self.depth -= 1;
         let name = name.to_str_lossy();
         let call = Call { arguments: &self.stack[first..], context: &self.context };

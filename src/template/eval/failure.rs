@@ -40,6 +40,16 @@ fn dotted(path: &[Text]) -> String {
 }
 
 #[cold]
+pub fn runaway(span: Span) -> Diagnostic {
+    Diagnostic::error(span, RUNAWAY)
+}
+
+#[cold]
+pub fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "the template nests or recurses too deeply")
+}
+
+#[cold]
 pub fn no_field(span: Span, receiver: &Value, path: &[Text]) -> Diagnostic {
     let (parents, field) = path.split_at(path.len() - 1);
     let (parents, field) = (dotted(parents), field[0].as_bstr());

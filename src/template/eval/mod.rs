@@ -1,5 +1,6 @@
 //! Runs templates: text, blocks, and the calls of named templates. `expression` evaluates what is inside an action.
 
+mod data;
 mod expression;
 mod failure;
 
@@ -15,7 +16,7 @@ use super::functions::Context;
 use super::map::Map;
 use super::recorder::{Recorder, Recording};
 use super::syntax::{Body, Branch, Expression, Invocation, Kind, Node, Template};
-use super::value::{IntType, Nil, Text, Value};
+use super::value::{IntType, Nil, Text, Value, text_of};
 use super::{Dependence, Engine, Entropy, MissingKey, no_value, print};
 use crate::diag::{Diagnostic, Files, Result, Span};
 
@@ -113,48 +114,67 @@ impl<'a> Run<'a> {
 
     /// After an error, the run is of no further use.
     pub fn render(&mut self, template: &Template, dot: &Value) -> Result<Vec<u8>> {
-        self.body(&template.body, dot)?;
+        self.in_frame(&template.body, dot, Self::block)?;
         let output = self.output.clone();
         self.output.clear();
         Ok(output)
     }
 
-    fn body(&mut self, body: &Body, dot: &Value) -> Result<()> {
+    /// Gives a template its variables while `run` runs its nodes.
+    #[inline]
+    fn in_frame<T>(
+        &mut self,
+        body: &Body,
+        dot: &Value,
+        run: impl FnOnce(&mut Self, &[Node], &Value) -> Result<T>,
+    ) -> Result<T> {
         let outer = std::mem::replace(&mut self.frame, self.stack.len());
         self.stack.push(dot.clone());
         self.stack.resize_with(self.frame + body.slots, || Value::NULL);
-        self.block(&body.nodes, dot)?;
+        let result = run(self, &body.nodes, dot)?;
         self.stack.truncate(self.frame);
         self.frame = outer;
-        Ok(())
+        Ok(result)
+    }
+
+    #[inline]
+    fn spend(&self, work: usize, span: Span) -> Result<()> {
+        if self.context.budget.affords(work) { Ok(()) } else { Err(failure::runaway(span)) }
     }
 
     #[inline]
     fn descend(&mut self, span: Span) -> Result<()> {
         self.depth += 1;
-        if self.depth > DEPTH {
-            return Err(at(span)("the template nests or recurses too deeply".into()));
-        }
-        self.context.budget.spend(STEP).map_err(at(span))
+        if self.depth > DEPTH { Err(failure::too_deep(span)) } else { self.spend(STEP, span) }
     }
 
     fn block(&mut self, nodes: &[Node], dot: &Value) -> Result<Flow> {
         for node in nodes {
             let flow = match node {
-                Node::Text(span, text) => self.text(*span, text).map(|()| Flow::Next),
-                Node::Print(expression) => self.print(expression, dot).map(|()| Flow::Next),
-                Node::Set(expression) => self.action(expression, dot).map(|_| Flow::Next),
-                Node::If(branch) | Node::With(branch) => self.condition(node, branch, dot),
-                Node::Range(branch) => self.range(branch, dot),
-                Node::Template(invocation) => self.invoke(invocation, dot).map(|()| Flow::Next),
-                Node::Break => Ok(Flow::Break),
-                Node::Continue => Ok(Flow::Continue),
+                Node::Text(span, text) => self.text(*span, text).map(|()| Flow::Next)?,
+                Node::Print(expression) => self.print(expression, dot).map(|()| Flow::Next)?,
+                Node::Set(expression) => self.set(expression, dot).map(|()| Flow::Next)?,
+                Node::If(branch) | Node::With(branch) => self.condition(node, branch, dot)?,
+                Node::Range(branch) => self.range(branch, dot)?,
+                Node::Template(invocation) => self.invoke(invocation, dot).map(|()| Flow::Next)?,
+                Node::Break => Flow::Break,
+                Node::Continue => Flow::Continue,
             };
-            if !matches!(flow, Ok(Flow::Next)) {
-                return flow;
+            if !matches!(flow, Flow::Next) {
+                return Ok(flow);
             }
         }
         Ok(Flow::Next)
+    }
+
+    #[inline]
+    fn set(&mut self, expression: &Expression, dot: &Value) -> Result<()> {
+        let Kind::Store { slot, value, .. } = &expression.kind else { return self.action(expression, dot).map(drop) };
+        self.spend(STEP, expression.span)?;
+        let place = self.frame + slot;
+        let value = self.action(value, dot)?;
+        std::mem::replace(&mut self.stack[place], value).discard();
+        Ok(())
     }
 
     fn text(&mut self, span: Span, text: &[u8]) -> Result<()> {
@@ -170,14 +190,22 @@ impl<'a> Run<'a> {
     }
 
     /// Evaluates the whole pipeline of an action.
-    #[inline]
+    #[inline(always)]
     fn action(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
-        match self.recorder().map(|recorder| recorder.mark()) {
-            None => self.pipeline(expression, dot),
-            Some(mark) => self.pipeline(expression, dot).map_err(|error| self.with_values_read(error, mark)),
+        if self.context.recorder.is_none() {
+            self.pipeline(expression, dot)
+        } else {
+            self.recorded_action(expression, dot)
         }
     }
 
+    #[cold]
+    fn recorded_action(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
+        let mark = self.recorder().map_or(0, |recorder| recorder.mark());
+        self.pipeline(expression, dot).map_err(|error| self.with_values_read(error, mark))
+    }
+
+    #[inline(never)]
     fn print(&mut self, expression: &Expression, dot: &Value) -> Result<()> {
         let mark = self.recorder().map_or(0, |recorder| recorder.mark());
         let value = self.action(expression, dot)?;
@@ -200,14 +228,17 @@ impl<'a> Run<'a> {
         self.descend(branch.subject.span)?;
         let value = self.action(&branch.subject, dot)?;
         let flow = match node {
+            _ if !value.is_true() && branch.otherwise.is_empty() => Ok(Flow::Next),
             _ if !value.is_true() => self.block(&branch.otherwise, dot),
             Node::With(_) => self.block(&branch.body, &value),
             _ => self.block(&branch.body, dot),
         };
+        value.discard();
         self.depth -= 1;
         flow
     }
 
+    #[inline(never)]
     fn range(&mut self, branch: &Branch, dot: &Value) -> Result<Flow> {
         let span = branch.subject.span;
         self.descend(span)?;
@@ -261,16 +292,22 @@ impl<'a> Run<'a> {
         Ok(turns)
     }
 
+    #[inline(never)]
     fn invoke(&mut self, Invocation { span, name, argument }: &Invocation, dot: &Value) -> Result<()> {
         self.descend(*span)?;
         let argument = argument.as_ref().map_or(Ok(Value::Nil(Nil::Untyped)), |argument| self.action(argument, dot))?;
         let body = self.definition(*span, name)?;
-        self.body(&body, &argument).map_err(|error| failure::inside_include(error, *span, name))?;
+        self.in_frame(&body, &argument, Self::block).map_err(|error| failure::inside_include(error, *span, name))?;
         self.depth -= 1;
         Ok(())
     }
 
     fn definition(&self, span: Span, name: &Text) -> Result<Arc<Body>> {
+        if self.local_definitions.is_empty()
+            && let Some(body) = self.definitions.get(name)
+        {
+            return self.spend((4 + body.slots) * STEP + name.len(), span).map(|()| body.clone());
+        }
         let mut local = self.local_definitions.iter().rev().flat_map(|template| &template.definitions);
         let local_count: usize = self.local_definitions.iter().map(|template| template.definitions.len()).sum();
         let found = local.find(|(own, _)| own == name).map(|(_, body)| body);
@@ -283,25 +320,30 @@ impl<'a> Run<'a> {
         Ok(body.clone())
     }
 
-    /// Runs a template for its output.
-    fn capture(&mut self, body: &Body, dot: &Value) -> Result<Text> {
+    /// Also gives what `run` printed, which is not left in the output.
+    #[inline]
+    fn capture<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Text)> {
         let outer = std::mem::replace(&mut self.output_start, self.output.len());
         if let Some(recorder) = self.recorder() {
             recorder.enter_include();
         }
-        self.body(body, dot)?;
-        let text = Text::from(&self.output[self.output_start..]);
+        let result = run(self)?;
+        let text = text_of(&self.output[self.output_start..]);
         self.output.truncate(self.output_start);
         self.output_start = outer;
         if let Some(recorder) = self.recorder() {
             recorder.leave_include(&text);
         }
-        Ok(text)
+        Ok((result, text))
+    }
+
+    fn output_of(&mut self, body: &Body, dot: &Value) -> Result<Text> {
+        self.capture(|run| run.in_frame(body, dot, Self::block)).map(|(_, text)| text)
     }
 
     fn include(&mut self, span: Span, name: &Text, dot: &Value) -> Result<Value> {
         let body = self.definition(span, name)?;
-        self.capture(&body, dot).map(Value::Text).map_err(|error| failure::inside_include(error, span, name))
+        self.output_of(&body, dot).map(Value::Text).map_err(|error| failure::inside_include(error, span, name))
     }
 
     fn tpl(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Value> {
@@ -331,7 +373,7 @@ impl<'a> Run<'a> {
         if !template.definitions.is_empty() {
             self.local_definitions.push(template.clone());
         }
-        let result = self.capture(&template.body, dot);
+        let result = self.output_of(&template.body, dot);
         self.local_definitions.truncate(outer);
         result
     }

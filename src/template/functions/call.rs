@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::{Ref, RefCell, RefMut};
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use rand::rngs::StdRng;
@@ -21,7 +22,7 @@ pub struct Context<'a> {
     pub(in crate::template) budget: Budget,
     pub(in crate::template) recorder: Option<RefCell<Recorder<'a>>>,
     pub(in crate::template) dependence: RefCell<Dependence>,
-    entropy: Entropy,
+    pub(super) entropy: Entropy,
     generator: RefCell<Option<StdRng>>,
     /// The patterns that this run has paid for.
     pub(super) patterns: RefCell<HashMap<Text, Arc<Pattern>>>,
@@ -105,7 +106,7 @@ impl<'a> Call<'a, '_> {
     /// For a function that works on characters, which takes longer.
     pub fn string(&self, index: usize) -> Result<Cow<'a, str>, String> {
         let text = self.text(index)?;
-        self.spend(text.len() * 8 * BYTE).map(|()| String::from_utf8_lossy(text))
+        self.spend(text.len() * 8 * BYTE).map(|()| text.to_str_lossy())
     }
 
     /// Any value, as `toString` gives it.

@@ -1,6 +1,8 @@
 //! X.509 certificates, with the fields that Sprig gives them.
 
+use std::cell::LazyCell;
 use std::net::IpAddr;
+use std::rc::Rc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -13,46 +15,85 @@ use yasna::{DERWriter, Tag};
 use super::keys::{self, Key, from_pem, to_pem, write_oid};
 use super::{Call, Function, Outcome, exactly, random};
 use crate::go::time;
-use crate::template::object::Struct;
+use crate::template::object::Object;
 use crate::template::value::Value;
 
-const TYPE_NAME: &str = "sprig.certificate";
 const BITS: usize = 2048;
 
 pub const FUNCTIONS: &[Function] = &[
     exactly(1, "genPrivateKey", |call| keys::generate(call, &call.string(0)?).map(Value::from)),
-    exactly(2, "genCA", |call| Request::authority(call)?.issue(call, &Key::rsa(call, BITS)?, None)),
-    exactly(3, "genCAWithKey", |call| Request::authority(call)?.issue(call, &given_key(call, 2)?, None)),
-    exactly(4, "genSelfSignedCert", |call| Request::leaf(call)?.issue(call, &Key::rsa(call, BITS)?, None)),
-    exactly(5, "genSelfSignedCertWithKey", |call| Request::leaf(call)?.issue(call, &given_key(call, 4)?, None)),
-    exactly(5, "genSignedCert", |call| Request::leaf(call)?.issue(call, &Key::rsa(call, BITS)?, Some(issuer(call)?))),
-    exactly(6, "genSignedCertWithKey", |call| {
-        Request::leaf(call)?.issue(call, &given_key(call, 5)?, Some(issuer(call)?))
-    }),
+    exactly(2, "genCA", |call| Ok(Request::authority(call)?.order(Key::rsa(call, BITS)?, None))),
+    exactly(3, "genCAWithKey", |call| Ok(Request::authority(call)?.order(given_key(call, 2)?, None))),
+    exactly(4, "genSelfSignedCert", |call| Ok(Request::leaf(call)?.order(Key::rsa(call, BITS)?, None))),
+    exactly(5, "genSelfSignedCertWithKey", |call| Ok(Request::leaf(call)?.order(given_key(call, 4)?, None))),
+    exactly(5, "genSignedCert", |call| Ok(Request::leaf(call)?.order(Key::rsa(call, BITS)?, Some(issuer(call)?)))),
+    exactly(6, "genSignedCertWithKey", |call| Ok(Request::leaf(call)?.order(given_key(call, 5)?, Some(issuer(call)?)))),
     exactly(2, "buildCustomCert", |call| {
         let decoded = |index| {
             let bytes = STANDARD.decode(call.string(index)?.replace(['\r', '\n'], ""));
             bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).ok_or(call.wrong_type(index, "PEM in base64"))
         };
-        let (certificate, key) = (decoded(0)?, decoded(1)?);
-        Issuer::parse(call, &certificate, &key).map(|_| pair(certificate, key))
+        let pair = Pair { certificate: decoded(0)?, key: decoded(1)? };
+        call.spend(keys::PARSING_WORK + pair.certificate.len() * 64)?;
+        Issuer::parse(&pair).map(|_| Value::object(Certificate::new(|| Ok(pair))))
     }),
 ];
 
-fn pair(certificate: String, key: String) -> Value {
-    let fields = vec![("Cert", "Cert", certificate.into()), ("Key", "Key", key.into())];
-    Value::object(Struct { type_name: TYPE_NAME, fields })
+/// In PEM.
+struct Pair {
+    certificate: String,
+    key: String,
 }
 
-fn given_key(call: &Call, index: usize) -> Result<Key, String> {
-    Key::parse(call, &call.string(index)?)
+type Made = Result<Pair, String>;
+
+/// It is made when it is first read. Many charts order certificates that their values then leave unused.
+#[derive(Clone)]
+struct Certificate(Rc<LazyCell<Made, Box<dyn FnOnce() -> Made>>>);
+
+impl Certificate {
+    fn new(make: impl FnOnce() -> Made + 'static) -> Self {
+        Self(Rc::new(LazyCell::new(Box::new(make))))
+    }
+
+    fn pair(&self) -> Result<&Pair, String> {
+        LazyCell::force(&self.0).as_ref().map_err(Clone::clone)
+    }
 }
 
-fn issuer(call: &Call) -> Result<Issuer, String> {
-    let given = call.arguments[4].as_object::<Struct>().filter(|given| given.type_name == TYPE_NAME);
-    let parts = given.and_then(|given| given.get("Cert")?.as_str().zip(given.get("Key")?.as_str()));
-    let (certificate, key) = parts.ok_or_else(|| call.wrong_type(4, "a result of `genCA` or `buildCustomCert`"))?;
-    Issuer::parse(call, certificate, key)
+impl Object for Certificate {
+    fn type_name(&self) -> &'static str {
+        "sprig.certificate"
+    }
+
+    fn member(&self, name: &str, call: &Call) -> Option<Outcome> {
+        let part: fn(&Pair) -> &str = match name {
+            "Cert" => |pair| &pair.certificate,
+            "Key" => |pair| &pair.key,
+            _ => return None,
+        };
+        Some(
+            call.takes(0)
+                .and_then(|()| self.pair())
+                .map(part)
+                .and_then(|text| call.budget().allocate(text.len()).map(|()| text.into())),
+        )
+    }
+
+    fn fields(&self) -> Vec<(&'static str, Value)> {
+        let fields = |pair: &Pair| vec![("Cert", pair.certificate.as_str().into()), ("Key", pair.key.as_str().into())];
+        self.pair().map(fields).unwrap_or_default()
+    }
+}
+
+fn given_key(call: &Call, index: usize) -> Result<impl FnOnce() -> Result<Key, String> + use<>, String> {
+    call.spend(keys::PARSING_WORK)?;
+    Key::parse(&call.string(index)?).map(|key| || Ok(key))
+}
+
+fn issuer(call: &Call) -> Result<Certificate, String> {
+    call.spend(keys::PARSING_WORK)?;
+    call.arguments[4].as_object().cloned().ok_or_else(|| call.wrong_type(4, "a result of `genCA` or `buildCustomCert`"))
 }
 
 /// What a certificate takes from the one that signs it.
@@ -72,10 +113,9 @@ fn content_of(der: &[u8]) -> Option<Vec<u8>> {
 }
 
 impl Issuer {
-    fn parse(call: &Call, certificate: &str, key: &str) -> Result<Self, String> {
+    fn parse(Pair { certificate, key }: &Pair) -> Result<Self, String> {
         const VERSION: u8 = 0xA0;
         const EXTENSIONS: u8 = 0xA3;
-        call.spend(certificate.len() * 64)?;
         let signed = from_pem(certificate).and_then(|der| fields_of(fields_of(&der)?.first()?)).unwrap_or_default();
         let subject = signed.iter().filter(|field| field[0] != VERSION).nth(4).ok_or("the certificate is not valid")?;
         let wanted = yasna::construct_der(|writer| write_oid(writer, &[2, 5, 29, Extension::SubjectKeyId as u64]));
@@ -84,7 +124,7 @@ impl Issuer {
         let extension =
             extensions.iter().flatten().filter_map(|der| fields_of(der)).find(|own| own.first() == Some(&wanted));
         let key_id = extension.and_then(|fields| content_of(&content_of(fields.last()?)?));
-        Ok(Self { name: subject.clone(), key_id, key: Key::parse(call, key)? })
+        Ok(Self { name: subject.clone(), key_id, key: Key::parse(key)? })
     }
 }
 
@@ -103,14 +143,27 @@ struct Request {
     common_name: String,
     addresses: Vec<IpAddr>,
     hosts: Vec<String>,
-    days: i64,
+    serial: Vec<u8>,
+    validity: [Timestamp; 2],
     is_authority: bool,
 }
 
 impl Request {
     fn authority(call: &Call) -> Result<Self, String> {
-        let (common_name, days) = (call.string(0)?.into(), call.int(1)?);
-        Ok(Self { common_name, addresses: Vec::new(), hosts: Vec::new(), days, is_authority: true })
+        Ok(Self { is_authority: true, ..Self::new(call, call.int(1)?)? })
+    }
+
+    fn new(call: &Call, days: i64) -> Result<Self, String> {
+        let start = call.now();
+        let end = start.checked_add(SignedDuration::from_hours(days.clamp(-1 << 30, 1 << 30) * 24));
+        Ok(Self {
+            common_name: call.string(0)?.into(),
+            addresses: Vec::new(),
+            hosts: Vec::new(),
+            serial: random::bytes(call, 16)?,
+            validity: [start, end.map_err(|_| "the number of days is out of range")?],
+            is_authority: false,
+        })
     }
 
     fn leaf(call: &Call) -> Result<Self, String> {
@@ -120,34 +173,33 @@ impl Request {
             texts.collect::<Option<Vec<_>>>().ok_or_else(|| format!("argument {} must hold ASCII names", index + 1))
         };
         let addresses = strings(1)?.into_iter().map(str::parse).collect::<Result<_, _>>();
-        Ok(Self {
-            common_name: call.string(0)?.into(),
-            addresses: addresses.map_err(|_| "argument 2 must hold IP addresses")?,
-            hosts: strings(2)?.into_iter().map(String::from).collect(),
-            days: call.int(3)?,
-            is_authority: false,
-        })
+        let addresses = addresses.map_err(|_| "argument 2 must hold IP addresses")?;
+        let hosts: Vec<_> = strings(2)?.into_iter().map(String::from).collect();
+        call.spend(hosts.iter().map(|host| host.len() * 16).sum())?;
+        Ok(Self { addresses, hosts, ..Self::new(call, call.int(3)?)? })
     }
 
     /// With no issuer, the certificate signs itself.
-    fn issue(&self, call: &Call, key: &Key, issuer: Option<Issuer>) -> Outcome {
-        call.spend(self.hosts.iter().map(|host| host.len() * 16).sum())?;
-        let (serial, public_key, name) = (random::bytes(call, 16)?, key.public_der()?, self.name());
+    fn order(self, key: impl FnOnce() -> Result<Key, String> + 'static, issuer: Option<Certificate>) -> Value {
+        Value::object(Certificate::new(move || {
+            self.issue(&key()?, issuer.map(|issuer| Issuer::parse(issuer.pair()?)).transpose()?)
+        }))
+    }
+
+    fn issue(&self, key: &Key, issuer: Option<Issuer>) -> Made {
+        let (public_key, name) = (key.public_der()?, self.name());
         let signer = issuer.as_ref().map_or(key, |issuer| &issuer.key);
-        let start = call.now();
-        let end = start.checked_add(SignedDuration::from_hours(self.days.clamp(-1 << 30, 1 << 30) * 24));
-        let end = end.map_err(|_| "the number of days is out of range")?;
         let issuer_key_id =
             issuer.as_ref().filter(|issuer| issuer.name != name).and_then(|issuer| issuer.key_id.as_deref());
         let signed = yasna::construct_der(|writer| {
             writer.write_sequence(|fields| {
                 fields.next().write_tagged(Tag::context(0), |version| version.write_u8(2));
-                fields.next().write_bigint_bytes(&serial, true);
+                fields.next().write_bigint_bytes(&self.serial, true);
                 signer.write_signature_algorithm(fields.next());
                 fields.next().write_der(issuer.as_ref().map_or(&name, |issuer| &issuer.name));
                 fields
                     .next()
-                    .write_sequence(|ends| [start, end].into_iter().for_each(|at| write_time(ends.next(), at)));
+                    .write_sequence(|ends| self.validity.into_iter().for_each(|at| write_time(ends.next(), at)));
                 fields.next().write_der(&name);
                 fields.next().write_der(&public_key);
                 fields
@@ -163,7 +215,7 @@ impl Request {
                 fields.next().write_bitvec_bytes(&signature, signature.len() * 8);
             });
         });
-        Ok(pair(to_pem("CERTIFICATE", &certificate), key.pem()?))
+        Ok(Pair { certificate: to_pem("CERTIFICATE", &certificate), key: key.pem()? })
     }
 
     fn name(&self) -> Vec<u8> {

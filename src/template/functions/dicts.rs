@@ -13,7 +13,7 @@ pub const FUNCTIONS: &[Function] = &[
         for (index, pair) in call.arguments.chunks(2).enumerate() {
             entries.push(Entry::new(call.printed(2 * index)?, pair.get(1).cloned().unwrap_or_else(|| "".into())));
         }
-        Ok(Map::from_iter(entries).into())
+        Ok(Map::from(entries).into())
     }),
     exactly(2, "get", |call| Ok(call.context.read(&*call.dict(0)?, call.text(1)?).unwrap_or_else(|| "".into()))),
     exactly(2, "hasKey", |call| Ok(call.context.read(&*call.dict(0)?, call.text(1)?).is_some().into())),

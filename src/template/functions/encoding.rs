@@ -6,7 +6,7 @@ use data_encoding::{BASE32, BASE64, Encoding};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Call, Function, Outcome, exactly};
+use super::{Body, Call, Function, Outcome, exactly};
 use crate::diag::{Diagnostic, Span, char_start};
 use crate::go::json::Layout;
 use crate::template::budget::ITEM;
@@ -27,7 +27,12 @@ pub const FUNCTIONS: &[Function] = &[
     exactly(1, "toYaml", |call| or_empty(call, yaml(call, YamlStyle::ThroughJson)?)),
     exactly(1, "mustToYaml", |call| yaml_text(call, &call.arguments[0]).map(Value::from)),
     exactly(1, "toYamlPretty", |call| or_empty(call, yaml(call, YamlStyle::Pretty)?)),
-    exactly(1, "fromJson", |call| shaped(call, read_json(call)?, Shape::Dict, Format::Json)),
+    Function {
+        names: "fromJson",
+        arguments: 1,
+        takes_more: false,
+        body: Body::FromJson(|call| shaped(call, read_json(call)?, Shape::Dict, Format::Json)),
+    },
     exactly(1, "fromJsonArray", |call| shaped(call, read_json(call)?, Shape::List, Format::Json)),
     exactly(1, "mustFromJson", |call| read_json(call)?.map_err(|_| "the text is not JSON".into())),
     exactly(1, "fromYaml", |call| shaped(call, read_yaml(call)?, Shape::Dict, Format::Yaml)),
@@ -48,7 +53,8 @@ fn paid_text<'a>(call: &Call<'a, '_>, work_per_byte: usize) -> Result<&'a [u8], 
 }
 
 fn json(call: &Call, layout: Layout) -> Result<Option<Value>, String> {
-    Ok(to_json(&call.arguments[0], layout, call.budget())?.map(Value::from))
+    let known = (!call.is_helm() && layout == Layout::Compact).then_some(&call.context.engine.known_json);
+    Ok(to_json(&call.arguments[0], layout, known, call.budget())?.map(Value::from))
 }
 
 fn yaml(call: &Call, style: YamlStyle) -> Result<Option<Value>, String> {

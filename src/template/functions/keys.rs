@@ -5,8 +5,10 @@ use base64::engine::general_purpose::STANDARD;
 use p256::ecdsa::signature::Signer;
 use p256::elliptic_curve::Generate;
 use p256::pkcs8::{DecodePrivateKey, EncodePublicKey};
-use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use ring::signature::{Ed25519KeyPair, KeyPair, RSA_PKCS1_SHA256, RsaKeyPair};
+use rsa::BoxedUint;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey};
 use yasna::DERWriter;
 use yasna::models::ObjectIdentifier;
@@ -15,6 +17,7 @@ use super::Call;
 
 /// Finding primes is charged less than it takes, so that a chart can have dozens of certificates.
 const RSA_2048_WORK: usize = 20_000_000;
+pub const PARSING_WORK: usize = RSA_2048_WORK / 4;
 const ED25519: &[u64] = &[1, 3, 101, 112];
 
 pub enum Key {
@@ -43,7 +46,7 @@ pub fn write_oid(writer: DERWriter, numbers: &[u64]) {
 pub fn generate(call: &Call, kind: &str) -> Result<String, String> {
     call.spend(RSA_2048_WORK / 100)?;
     match kind {
-        "" | "rsa" => Key::rsa(call, 4096)?.pem(),
+        "" | "rsa" => Key::rsa(call, 4096)?()?.pem(),
         "ecdsa" => Key::Ecdsa(p256::SecretKey::generate_from_rng(&mut *call.generator()?)).pem(),
         "ed25519" => Key::Ed25519(call.generator()?.random()).pem(),
         "dsa" => dsa_pem(call),
@@ -73,15 +76,34 @@ fn failure(error: impl std::fmt::Display) -> String {
     format!("the key cannot be used: {error}")
 }
 
+/// The first or second prime of `bits` bits above `top` followed by zeros.
+fn known_prime(bits: usize, top: u8, which: usize) -> BoxedUint {
+    let offsets: [u16; 2] = match (bits, top) {
+        (1024, 0xC0) => [1037, 1697],
+        (1024, _) => [309, 1487],
+        (_, 0xC0) => [439, 469],
+        _ => [263, 377],
+    };
+    BoxedUint::from_be_slice_vartime(&[&[top], &*vec![0; bits / 8 - 3], &offsets[which].to_be_bytes()].concat())
+}
+
 impl Key {
-    pub fn rsa(call: &Call, bits: usize) -> Result<Self, String> {
+    /// Pays for a key of 2048 or 4096 bits and draws its chance. The result makes it.
+    pub fn rsa(call: &Call, bits: usize) -> Result<impl FnOnce() -> Result<Self, String> + use<>, String> {
         call.spend(RSA_2048_WORK * (bits / 2048).pow(3))?;
-        rsa::PrivateKey::new(&mut *call.generator()?, bits).map(|key| Self::Rsa(Box::new(key))).map_err(failure)
+        let (mut generator, known) = (StdRng::from_rng(&mut *call.generator()?), call.context.entropy.known_primes);
+        Ok(move || {
+            let key = match known.map(|which| [0xC0, 0xE0].map(|top| known_prime(bits / 2, top, which))) {
+                Some([p, q]) => rsa::PrivateKey::from_p_q(p, q, 65_537_u32.into()),
+                None => rsa::PrivateKey::new(&mut generator, bits),
+            };
+            key.map(|key| Self::Rsa(Box::new(key))).map_err(failure)
+        })
     }
 
-    pub fn parse(call: &Call, pem: &str) -> Result<Self, String> {
+    /// The caller pays `PARSING_WORK`.
+    pub fn parse(pem: &str) -> Result<Self, String> {
         const LONGEST: usize = 8 << 10;
-        call.spend(RSA_2048_WORK / 4)?;
         let der = from_pem(pem).filter(|der| der.len() < LONGEST).ok_or("the key is not PEM")?;
         let rsa = rsa::PrivateKey::from_pkcs1_der(&der).ok().or_else(|| rsa::PrivateKey::from_pkcs8_der(&der).ok());
         let ecdsa = || p256::SecretKey::from_der(&der).ok().map(Self::Ecdsa);

@@ -34,16 +34,21 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     exactly(2, "prepend mustPrepend", |call| Ok(call.arguments[1..].iter().chain(call.list(0)?).cloned().collect())),
     at_least(0, "concat", |call| {
-        let lists = (0..call.arguments.len()).map(|index| call.list(index)).collect::<Result<Vec<_>, _>>()?;
+        let lists = (0..call.arguments.len()).map(|index| call.unpaid_list(index)).collect::<Result<Vec<_>, _>>()?;
         call.budget().allocate(lists.iter().map(|list| size_of_val(*list)).sum())?;
-        Ok(call.list_or_nil(lists.concat(), ListType::Any))
+        Ok(match lists[..] {
+            _ if lists.iter().all(|list| list.is_empty()) => call.list_or_nil(Vec::new(), ListType::Any),
+            // This needs no copy on the way.
+            [first, second] => first.iter().chain(second).cloned().collect(),
+            _ => Value::list(lists.concat()),
+        })
     }),
     exactly(1, "compact mustCompact", |call| Ok(call.list(0)?.iter().filter(|item| item.is_true()).cloned().collect())),
     exactly(2, "has mustHas", |call| {
         Ok((!call.arguments[1].is_nil() && holds(call, call.unpaid_list(1)?, &call.arguments[0])?).into())
     }),
     exactly(1, "uniq mustUniq", |call| keep(call, |kept, item| holds(call, kept, item))),
-    at_least(1, "without mustWithout", |call| keep(call, |_, item| holds(call, &call.arguments[1..], item))),
+    at_least(1, "without mustWithout", |call| without(call)),
     exactly(1, "sortAlpha", |call| {
         let is_list = matches!(call.arguments[0], Value::List(..)) || !call.is_helm();
         let mut sorted = if is_list { strings(call, 0)? } else { vec![call.printed(0)?] };
@@ -102,8 +107,25 @@ fn slice(call: &Call) -> Outcome {
 }
 
 fn holds(call: &Call, items: &[Value], wanted: &Value) -> Result<bool, String> {
+    if wanted.is_collection() && !items.iter().any(Value::is_collection) {
+        return call.spend(items.len()).map(|()| false);
+    }
+    if let Value::Text(wanted) = wanted {
+        let found = items.iter().position(|item| matches!(item, Value::Text(text) if text == wanted));
+        return call.spend(found.unwrap_or(items.len()) * (STEP / 4 + wanted.len() / 16)).map(|()| found.is_some());
+    }
     let mut outcomes = items.iter().map(|item| deep_equal(call, item, wanted, 0));
     outcomes.find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false))
+}
+
+/// A list that loses nothing is not copied.
+fn without(call: &Call) -> Outcome {
+    let (items, unwanted) = (call.unpaid_list(0)?, &call.arguments[1..]);
+    let found = unwanted.iter().map(|one| holds(call, items, one)).find(|outcome| *outcome != Ok(false));
+    match &call.arguments[0] {
+        Value::List(items, _) if found.is_none() => Ok(Value::List(items.clone(), ListType::Any)),
+        _ => keep(call, |_, item| holds(call, unwanted, item)),
+    }
 }
 
 fn keep(call: &Call, is_unwanted: impl Fn(&[Value], &Value) -> Result<bool, String>) -> Outcome {
@@ -113,7 +135,7 @@ fn keep(call: &Call, is_unwanted: impl Fn(&[Value], &Value) -> Result<bool, Stri
             kept.push(item.clone());
         }
     }
-    Ok(Value::from_iter(kept))
+    Ok(Value::list(kept))
 }
 
 fn steps(call: &Call, start: i64, stop: i64, step: i64) -> Result<impl Iterator<Item = i64>, String> {

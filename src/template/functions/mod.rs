@@ -93,6 +93,8 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub(super) enum Body {
     Plain(fn(&Call) -> Outcome),
+    /// As `Plain`, but the evaluator may know the result of an `include` without it.
+    FromJson(fn(&Call) -> Outcome),
     /// `and` and `or`: evaluates arguments until one has this truth.
     StopAt(bool),
     Include,
@@ -109,11 +111,12 @@ pub const fn at_least(arguments: usize, names: &'static str, body: fn(&Call) -> 
 
 impl Function {
     #[inline]
-    pub(super) fn check_count(&self, given: usize) -> Result<(), String> {
-        if given == self.arguments || (self.takes_more && given > self.arguments) {
-            return Ok(());
-        }
-        Err(wrong_count(if self.takes_more { "at least " } else { "" }, self.arguments, given))
+    pub(super) fn takes(&self, given: usize) -> bool {
+        given == self.arguments || (self.takes_more && given > self.arguments)
+    }
+
+    pub(super) fn wrong_count(&self, given: usize) -> String {
+        wrong_count(if self.takes_more { "at least " } else { "" }, self.arguments, given)
     }
 }
 

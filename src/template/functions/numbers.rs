@@ -77,7 +77,7 @@ fn without_zero_fraction(text: &str) -> &str {
 fn to_float(value: &Value) -> f64 {
     match value {
         Value::Float(number) => *number,
-        Value::Text(_) => number_text(value).and_then(|text| text.parse().ok()).unwrap_or(0.0),
+        Value::Text(_) => number_text(value).and_then(strconv::parse_float).unwrap_or(0.0),
         other => to_int(other) as f64,
     }
 }

@@ -15,8 +15,9 @@ const REFUSAL_WORK: usize = 16 << 20;
 pub const FUNCTIONS: &[Function] = &[
     // Sprig drops the error of an invalid pattern here, and only here.
     exactly(2, "regexMatch", |call| match call.pattern(call.text(0)?)? {
+        Ok(pattern) => pattern.is_match(call.text(1)?, call.budget()).map(Value::from),
         Err(_) if call.is_helm() => call.text(1).map(|_| false.into()),
-        _ => is_match(call),
+        Err(_) => is_match(call),
     }),
     exactly(2, "mustRegexMatch", is_match),
     exactly(2, "regexFind mustRegexFind", |call| {

@@ -10,7 +10,7 @@ use scanner::Scanner;
 
 use super::Engine;
 use super::syntax::{Block, Body, Branch, Expression, Invocation, Node, Template};
-use super::value::Text;
+use super::value::{Text, text_of};
 use crate::diag::{Diagnostic, Result, Span, bail};
 
 /// Blocks, parentheses, `else if`s and the stages of pipelines, inside one another.
@@ -88,14 +88,14 @@ impl Parser<'_> {
             let (span, text) = self.scanner.text();
             self.parts += 1;
             if !text.is_empty() {
-                self.nodes.push(Node::Text(span, text.into()));
+                self.nodes.push(Node::Text(span, text_of(text)));
             }
             let Some(span) = self.scanner.open_action() else { break Ending::Text };
             if let Some(ending) = self.action(span)? {
                 break ending;
             }
         };
-        Ok((self.nodes.drain(first..).collect(), ending))
+        Ok((self.nodes.split_off(first).into(), ending))
     }
 
     fn action(&mut self, span: Span) -> Result<Option<Ending>> {

@@ -3,7 +3,7 @@
 use super::{Parser, Variable};
 use crate::diag::{Diagnostic, Result, Span, bail, did_you_mean};
 use crate::template::syntax::{Arguments, Expression, Kind};
-use crate::template::value::Text;
+use crate::template::value::text_of;
 
 /// Variables that are alive at once. Each use of one looks through them.
 const VARIABLES: usize = 2000;
@@ -116,7 +116,10 @@ impl<'a> Parser<'a> {
             let operand = self.operand()?;
             self.expressions.push(operand);
         }
-        let given = Arguments { written: self.expressions.drain(first..).collect(), piped };
+        if first == self.expressions.len() && piped.is_none() && !matches!(head.kind, Kind::Nil) {
+            return Ok(head);
+        }
+        let given = Arguments { written: self.expressions.split_off(first).into(), piped };
         match &mut head.kind {
             Kind::Dot | Kind::Nil | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) | Kind::Text(_)
                 if given.piped.is_some() =>
@@ -124,7 +127,6 @@ impl<'a> Parser<'a> {
                 bail!(head.span, "this is not a function, so nothing can be piped into it")
             }
             Kind::Nil => head.kind = Kind::Fault("`nil` is not a command".into()),
-            _ if given.count() == 0 => {}
             Kind::Call { arguments, .. } | Kind::Fields { arguments, .. } => *arguments = given,
             _ => head.kind = Kind::Fault("this is not a function, so it takes no argument".into()),
         }
@@ -148,7 +150,7 @@ impl<'a> Parser<'a> {
         }
         let mut names = Vec::with_capacity(4);
         while let Some(name) = field {
-            names.push(Text::from(name));
+            names.push(text_of(name));
             field = self.scanner.field();
         }
         Ok(Expression { span, kind: Kind::Fields { receiver, names, arguments: Arguments::default() } })

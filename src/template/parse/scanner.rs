@@ -5,7 +5,7 @@ use memchr::memmem;
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::go::strconv;
 use crate::template::syntax::Kind;
-use crate::template::value::Text;
+use crate::template::value::{Text, text_of};
 
 pub struct Scanner<'a> {
     text: &'a [u8],
@@ -16,6 +16,15 @@ pub struct Scanner<'a> {
     /// Where the action that is being read opened.
     action: Span,
 }
+
+const IS_IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
 
 fn is_space(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
@@ -49,6 +58,7 @@ impl<'a> Scanner<'a> {
         self.text.get(self.at).copied()
     }
 
+    #[inline]
     pub fn take(&mut self, wanted: &str) -> bool {
         let is_next = starts_with(self.rest(), wanted.as_bytes());
         if is_next {
@@ -58,6 +68,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Returns whether there was any.
+    #[inline]
     pub fn skip_space(&mut self) -> bool {
         let length = self.rest().iter().take_while(|byte| is_space(byte)).count();
         self.at += length;
@@ -93,6 +104,7 @@ impl<'a> Scanner<'a> {
             && starts_with(&self.rest()[1..], self.closer.as_bytes())
     }
 
+    #[inline]
     pub fn is_at_close(&self) -> bool {
         starts_with(self.rest(), self.closer.as_bytes()) || self.is_at_trim_marker()
     }
@@ -126,7 +138,7 @@ impl<'a> Scanner<'a> {
     pub fn word(&mut self) -> &'a [u8] {
         let start = self.at;
         loop {
-            self.at += self.rest().iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+            self.at += self.rest().iter().take_while(|byte| IS_IN_WORD[usize::from(**byte)]).count();
             if self.peek().is_none_or(|byte| byte.is_ascii()) {
                 break;
             }
@@ -168,6 +180,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A dot and a name. A dot before a digit starts a number.
+    #[inline]
     pub fn field(&mut self) -> Option<&'a [u8]> {
         let [b'.', next, ..] = self.rest() else { return None };
         if next.is_ascii() && !next.is_ascii_alphabetic() && *next != b'_' {
@@ -184,7 +197,7 @@ impl<'a> Scanner<'a> {
     pub fn number(&mut self) -> Result<Kind> {
         let (span, rest) = (self.span(), self.rest());
         let goes_on = |pair: &&[u8]| match pair {
-            [b'e' | b'E', b'+' | b'-'] => true,
+            [b'e' | b'E' | b'p' | b'P', b'+' | b'-'] => true,
             _ => pair[1].is_ascii_alphanumeric() || matches!(pair[1], b'_' | b'.'),
         };
         let length = 1 + rest.windows(2).take_while(goes_on).count();
@@ -193,8 +206,8 @@ impl<'a> Scanner<'a> {
         if let Some(integer) = strconv::parse_int(&text) {
             return Ok(Kind::Int(integer));
         }
-        match text.replace('_', "").parse::<f64>() {
-            Ok(float) if float.is_finite() && text.contains(['.', 'e', 'E']) => Ok(Kind::Float(float)),
+        match strconv::parse_float(&text.replace('_', "")) {
+            Some(float) if float.is_finite() && text.contains(['.', 'e', 'E', 'p', 'P']) => Ok(Kind::Float(float)),
             _ => bail!(span, "`{text}` is not a number that a template can hold"),
         }
     }
@@ -218,7 +231,7 @@ impl<'a> Scanner<'a> {
             return Ok(inside.iter().copied().filter(|byte| *byte != b'\r').collect());
         }
         if !has_escape {
-            return Ok(inside.into());
+            return Ok(text_of(inside));
         }
         strconv::unquote(inside, mark).map(Text::from).ok_or_else(|| {
             Diagnostic::error(span, "this string has an invalid escape").with_help("write `\\\\`, or use backticks")

@@ -18,7 +18,7 @@ fn render(program: Program, cases: &[Value]) -> Option<Vec<Value>> {
     }
     scratch.write("templates/cases.yaml", template);
     let outcome = program.template(&scratch, &["."]);
-    eprint!("{}", outcome.stderr);
+    assert!(outcome.status == 0 || cases.len() == 1, "{}", outcome.stderr);
     (outcome.status == 0).then(|| objects(&outcome.stdout).iter().map(|object| object["output"].clone()).collect())
 }
 

@@ -3,6 +3,7 @@
 mod as_helm;
 mod differential;
 mod errors;
+mod fetching;
 mod functions;
 mod untrusted;
 
@@ -18,9 +19,9 @@ enum Program {
 
 impl Program {
     fn template(self, scratch: &Scratch, arguments: &[impl AsRef<str>]) -> Outcome {
-        let mut command = scratch.command(match self {
-            Self::Helm => "helm",
-            Self::Unitize => env!("CARGO_BIN_EXE_unitize"),
+        let mut command = scratch.command(&match self {
+            Self::Helm => "helm".into(),
+            Self::Unitize => std::env::var("DIFFERENTIAL_BINARY").unwrap_or(env!("CARGO_BIN_EXE_unitize").into()),
         });
         command.env("KUBECONFIG", scratch.path("none")).env("TZ", "UTC");
         run(command.arg("template").args(arguments.iter().map(AsRef::as_ref)), "")

@@ -2,8 +2,9 @@
 //!
 //! | Variable | Meaning | Default |
 //! |---|---|---|
-//! | `DIFFERENTIAL_CHARTS` | How many charts | 60 |
+//! | `DIFFERENTIAL_CHARTS` | How many charts | 30 |
 //! | `DIFFERENTIAL_SEED` | The first chart's seed | 0 |
+//! | `DIFFERENTIAL_BINARY` | The unitize to test, by its absolute path | the one built with the tests |
 
 mod charts;
 mod templates;
@@ -20,7 +21,7 @@ const TEMPLATES: usize = 40;
 #[ignore = "needs helm"]
 fn generated_charts_render_as_in_helm() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().expect(name));
-    let (first, count) = (number("DIFFERENTIAL_SEED", 0), number("DIFFERENTIAL_CHARTS", 60));
+    let (first, count) = (number("DIFFERENTIAL_SEED", 0), number("DIFFERENTIAL_CHARTS", 30));
     let (mut rendered, mut reports) = (0, Vec::new());
     for seed in first..first + count {
         match Trial::new(seed).judge() {

@@ -1,3 +1,0 @@
-//! `unitize template` beside helm.
-
-fn main() {}
