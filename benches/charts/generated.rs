@@ -57,7 +57,8 @@ pub fn charts() -> [(&'static str, Files); 3] {
         let inside = move |(path, text)| (format!("charts/part{part}/{path}"), text);
         application(&format!("part{part}"), 20).into_iter().map(inside)
     });
-    let fields: String = (0..100).map(|at| format!("      f{at}: {{a: 1, b: text, c: '{{{{ .Release.Name }}}}-{at}'}}\n")).collect();
+    let fields: String =
+        (0..100).map(|at| format!("      f{at}: {{a: 1, b: text, c: '{{{{ .Release.Name }}}}-{at}'}}\n")).collect();
     let units: String = (0..150).map(|unit| format!("  u{unit}:\n    spec:\n{fields}")).collect();
     [
         ("An application of 10 templates", application("web", 10)),

@@ -39,7 +39,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (started, output) = (Instant::now(), capped.output()?);
         println!("| {name} | {:.2} s |", started.elapsed().as_secs_f64());
         let message = String::from_utf8_lossy(&output.stderr);
-        if output.status.code() != Some(2) || !["too ", "limit", "larger", "deep"].iter().any(|word| message.contains(word)) {
+        if output.status.code() != Some(2)
+            || !["too ", "limit", "larger", "deep"].iter().any(|word| message.contains(word))
+        {
             return Err(format!("{name}: {}: {message:.400}", output.status).into());
         }
     }

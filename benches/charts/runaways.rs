@@ -4,13 +4,19 @@ use super::Files;
 use super::generated::chart;
 
 const TEMPLATES: [(&str, &str); 9] = [
-    ("A recursion that forks", "{{ define `a` }}{{ if lt . 60 }}{{ include `a` (add1 .) }}{{ include `a` (add1 .) }}{{ end }}{{ end }}{{ include `a` 0 }}"),
+    (
+        "A recursion that forks",
+        "{{ define `a` }}{{ if lt . 60 }}{{ include `a` (add1 .) }}{{ include `a` (add1 .) }}{{ end }}{{ end }}{{ include `a` 0 }}",
+    ),
     ("A recursion without end", "{{ define `a` }}{{ tpl `{{ include \"a\" . }}` . }}{{ end }}{{ include `a` . }}"),
     ("A string that doubles", "{{ $a := `a` }}{{ range 99 }}{{ $a = cat $a $a }}{{ end }}"),
     ("A list that doubles", "{{ $a := list 1 }}{{ range 99 }}{{ $a = concat $a $a }}{{ end }}"),
     ("Shared lists, as YAML", "{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ toYaml $a }}"),
     ("Shared lists, as JSON", "{{ $a := `a` }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ toJson $a }}"),
-    ("Shared maps, returned", "{{ define `a` }}{{ toJson . }}{{ end }}{{ $a := 1 }}{{ range 99 }}{{ $a = dict `a` $a `b` $a }}{{ end }}{{ include `a` $a | fromJson }}"),
+    (
+        "Shared maps, returned",
+        "{{ define `a` }}{{ toJson . }}{{ end }}{{ $a := 1 }}{{ range 99 }}{{ $a = dict `a` $a `b` $a }}{{ end }}{{ include `a` $a | fromJson }}",
+    ),
     ("Output of many values", "{{ range 60 }}{{ repeat 200000 `- []\n` }}{{ end }}"),
     ("Output of many documents", "{{ range 60 }}{{ repeat 100000 `---\na: 1\n` }}{{ end }}"),
 ];
@@ -53,8 +59,10 @@ pub fn charts() -> Vec<(&'static str, Files)> {
 }
 
 fn forking_schema() -> Files {
-    let level = |at| format!(r##""{at}": {{"allOf": [{{"$ref": "#/$defs/{0}"}}, {{"$ref": "#/$defs/{0}"}}]}}, "##, at + 1);
-    let schema = format!(r##"{{"$ref": "#/$defs/0", "$defs": {{{}"60": {{}}}}}}"##, (0..60).map(level).collect::<String>());
+    let level =
+        |at| format!(r##""{at}": {{"allOf": [{{"$ref": "#/$defs/{0}"}}, {{"$ref": "#/$defs/{0}"}}]}}, "##, at + 1);
+    let schema =
+        format!(r##"{{"$ref": "#/$defs/0", "$defs": {{{}"60": {{}}}}}}"##, (0..60).map(level).collect::<String>());
     [chart("web", "", ""), vec![("values.schema.json".into(), schema)]].concat()
 }
 

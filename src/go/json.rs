@@ -151,11 +151,23 @@ const fn may_need_escape(byte: u8) -> bool {
     ((byte as i8) < b' ' as i8) | (byte == b'"') | (byte == b'\\') | (byte == b'<') | (byte == b'>') | (byte == b'&')
 }
 
+/// No early exit, so that it is vectorised.
+#[inline]
+fn is_clean<const N: usize>(chunk: &[u8; N]) -> bool {
+    !chunk.iter().fold(false, |any, byte| any | may_need_escape(*byte))
+}
+
 #[inline]
 fn first_to_escape(text: &[u8]) -> Option<usize> {
-    // No early exit inside a chunk, so that it is vectorised.
-    let is_clean = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | may_need_escape(*byte));
-    let clean = 16 * text.as_chunks().0.iter().take_while(is_clean).count();
+    let clean = 16 * text.as_chunks::<16>().0.iter().take_while(|chunk| is_clean(chunk)).count();
+    let is_rest_clean = match (text.last_chunk::<16>(), text.first_chunk::<8>(), text.last_chunk::<8>()) {
+        (Some(last), ..) => clean + 16 > text.len() && is_clean(last),
+        (_, Some(first), Some(last)) => is_clean(first) && is_clean(last),
+        _ => false,
+    };
+    if is_rest_clean {
+        return None;
+    }
     text[clean..].iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]).map(|at| clean + at)
 }
 

@@ -8,6 +8,7 @@ mod capabilities;
 mod chart;
 mod coalesce;
 mod dependencies;
+mod download;
 mod folder;
 mod manifests;
 mod metadata;
@@ -19,8 +20,9 @@ mod values;
 
 pub use capabilities::{Capabilities, KubeVersion};
 pub use chart::{Chart, Package};
+pub use download::download;
 pub use manifests::{Document, Extras, Role, show_only, stream};
-pub use metadata::{Dependency, Metadata};
+pub use metadata::Dependency;
 pub use render::{Operation, Request, SchemaValidation, release_name_from};
 pub use set::SetForm;
 pub use trace::Trace;

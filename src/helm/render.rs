@@ -1,7 +1,6 @@
 //! Renders a release: selects the subcharts, settles the values, runs the templates and sorts their output.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use bstr::ByteSlice;
 
@@ -146,7 +145,7 @@ impl Chart {
             job.root.put(Entry::new(b"Template", Value::Map(about, MapType::Values)));
             let output = run.render(job.file.parsed(&self.engine)?, &Value::Map(job.root.clone(), MapType::Values))?;
             let trace = match recorded {
-                Some(_) => Trace::Output(Arc::new((run.take_recording(), output.clone())), 0),
+                Some(_) => Trace::of_output(run.take_recording(), &output),
                 None => Trace::None,
             };
             if !job.name.ends_with("NOTES.txt") {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::diag::Span;
-use crate::template::{Origin, Recording, no_value};
+use crate::template::no_value::Gaps;
+use crate::template::{Origin, Recording};
 
 #[derive(Clone, Default)]
 pub enum Trace {
@@ -13,10 +14,21 @@ pub enum Trace {
     /// The text is that of a file, which starts here.
     File(Span),
     /// The text starts at this offset of what Helm keeps of the output.
-    Output(Arc<(Recording, Vec<u8>)>, usize),
+    Output(Arc<Printed>, usize),
+}
+
+/// What one template printed.
+pub struct Printed {
+    recording: Recording,
+    output: Vec<u8>,
+    gaps: Gaps,
 }
 
 impl Trace {
+    pub(super) fn of_output(recording: Recording, output: &[u8]) -> Self {
+        Self::Output(Arc::new(Printed { recording, output: output.into(), gaps: Gaps::of(output) }), 0)
+    }
+
     /// The trace of the text from `offset` on.
     pub(super) fn from(&self, offset: usize) -> Self {
         match self {
@@ -30,10 +42,7 @@ impl Trace {
         match self.from(offset) {
             Self::None => Origin::default(),
             Self::File(span) => Origin { chain: vec![span], reads: Vec::new(), is_verbatim: true },
-            Self::Output(recorded, offset) => {
-                let (recording, output) = &*recorded;
-                recording.origin(output, no_value::original_offset(output, offset))
-            }
+            Self::Output(printed, offset) => printed.recording.origin(&printed.output, printed.gaps.original(offset)),
         }
     }
 }

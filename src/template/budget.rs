@@ -15,7 +15,7 @@ pub const TEXT_BYTES: usize = 64 << 20;
 pub const DEPTH: usize = 4000;
 
 /// The work of evaluating one expression.
-pub const STEP: usize = 16;
+pub const STEP: usize = 12;
 /// The work of reading or making one byte.
 pub const BYTE: usize = 2;
 /// The work of making or printing one item of a list or map.
@@ -26,7 +26,7 @@ pub struct Work(pub(super) usize);
 
 impl Work {
     /// For all templates of a release.
-    pub const CHART: Self = Self(120_000_000_000);
+    pub const CHART: Self = Self(1_500_000_000);
     /// For one string of a units file.
     pub const STRING: Self = Self(200_000_000);
     /// So that a runaway takes a test no time.
@@ -36,14 +36,6 @@ impl Work {
 
 pub struct Budget {
     left: Cell<usize>,
-}
-
-impl Drop for Budget {
-    fn drop(&mut self) {
-        if std::env::var_os("SHOW_WORK").is_some() {
-            eprintln!("work {}M", (Work::CHART.0 - self.left.get()) / 1000000);
-        }
-    }
 }
 
 impl Budget {

@@ -7,24 +7,42 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::map::{Entry, Map};
 use super::value::Value;
+use crate::diag::char_start;
 
 /// The error is worded as Go's, since `fromJson` hands it to the template.
 pub fn from_json(text: &[u8]) -> Result<Value, String> {
     let text = text.to_str_lossy();
     serde_json::from_str(&text).map_err(|error| {
         let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
-        let culprit = line.get(error.column().saturating_sub(1)..).and_then(|rest| rest.chars().next());
+        let (before, after) = line.split_at(char_start(line, error.column().saturating_sub(1)));
         let context = match error.to_string() {
+            // Go's scanner tries a space for the end of the text.
+            _ if error.is_eof() && !text.ends_with(' ') && !text.contains('"') => {
+                return from_json(format!("{text} ").as_bytes()).err().unwrap_or_default();
+            }
             _ if error.is_eof() => return "unexpected end of JSON input".into(),
             reason if reason.starts_with("trailing characters") => "after top-level value",
             reason if reason.starts_with("key must") => "looking for beginning of object key string",
             reason if reason.starts_with("expected `:`") => "after object key",
             reason if reason.starts_with("expected `,` or `}`") => "after object key:value pair",
             reason if reason.starts_with("expected `,` or `]`") => "after array element",
+            reason if reason.starts_with("expected ident") => &in_literal(before),
+            reason if reason.starts_with("invalid number") && before.ends_with('-') => "in numeric literal",
+            reason if reason.starts_with("invalid number") && before.ends_with('.') => {
+                "after decimal point in numeric literal"
+            }
+            reason if reason.starts_with("invalid number") => "after top-level value",
             _ => "looking for beginning of value",
         };
-        format!("invalid character {:?} {context}", culprit.unwrap_or('\n'))
+        format!("invalid character {:?} {context}", after.chars().next().unwrap_or('\n'))
     })
+}
+
+/// `before` ends with the first letters of `true`, `false` or `null`.
+fn in_literal(before: &str) -> String {
+    let start = before.rsplit(|c: char| !c.is_ascii_lowercase()).next().unwrap_or_default();
+    let word = ["true", "false", "null"].into_iter().find(|word| word.starts_with(start)).unwrap_or_default();
+    format!("in literal {word} (expecting '{}')", word.chars().nth(start.len()).unwrap_or(' '))
 }
 
 impl<'de> Deserialize<'de> for Value {

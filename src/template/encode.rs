@@ -3,40 +3,42 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::Dialect;
 use super::budget::{BYTE, Budget, ITEM, STEP, fits};
+use super::functions::Context;
+use super::known_json::{self, Versions};
 use super::map::Map;
 use super::print::check_printable;
-use super::value::{Text, Value, text_of};
-use crate::cache::Cache;
+use super::value::{Value, text_of};
 use crate::diag::{Span, Str};
 use crate::go::json::{self, Layout, Writer};
 use crate::go::{strconv, strings};
 use crate::limits;
 use crate::yaml::{self, Node, Quote, Scalar, Tag, Trip};
 
-const WORTH_KEEPING: usize = 1 << 10;
-
 /// `None` stands for a value that Go's encoder refuses, which most of Helm's functions turn into an empty string.
 type Encoded<T> = Result<Option<T>, String>;
 
-/// The JSON of YAML maps, by the address of their entries. Every unit of a units file may hash all its values.
-pub type KnownJson = Cache<usize, (yaml::Map, Text)>;
-
-pub fn to_json(value: &Value, layout: Layout, known: Option<&KnownJson>, budget: &Budget) -> Encoded<Vec<u8>> {
-    let mut encoder = JsonEncoder { writer: Writer::new(layout), known, budget, has_refused: false };
+pub fn to_json(value: &Value, layout: Layout, context: &Context) -> Encoded<Vec<u8>> {
+    let (writer, budget) = (Writer::new(layout), &context.budget);
+    let memory = (layout == Layout::Compact).then_some(context);
+    let mut encoder = JsonEncoder { writer, memory, versions: Vec::new(), budget, has_refused: false };
     encoder.value(value, 0)?;
     budget.allocate(encoder.writer.out.len())?;
     Ok(if encoder.has_refused { None } else { Some(encoder.writer.out) })
 }
 
-struct JsonEncoder<'a> {
+struct JsonEncoder<'a, 'run> {
     writer: Writer,
-    known: Option<&'a KnownJson>,
+    /// Where known texts are kept, if this layout has any.
+    memory: Option<&'a Context<'run>>,
+    /// The maps that have been written.
+    versions: Versions,
     budget: &'a Budget,
     has_refused: bool,
 }
 
-impl JsonEncoder<'_> {
+impl JsonEncoder<'_, '_> {
     #[inline]
     fn value(&mut self, value: &Value, depth: usize) -> Result<(), String> {
         if let Value::Text(text) = value {
@@ -76,18 +78,42 @@ impl JsonEncoder<'_> {
     }
 
     fn map(&mut self, map: &Map, depth: usize) -> Result<(), String> {
-        let source = self.known.filter(|_| depth <= 2).and_then(|known| Some((known, map.untouched()?)));
-        let address = |source: &yaml::Map| source.as_ptr().addr();
-        if let Some((_, json)) = source.as_ref().and_then(|(known, source)| known.get(&address(source))) {
+        match self.memory {
+            Some(context) if depth <= known_json::DEEPEST => self.map_that_may_be_known(map, depth, context),
+            _ => self.entries(map, depth),
+        }
+    }
+
+    fn entries(&mut self, map: &Map, depth: usize) -> Result<(), String> {
+        self.versions.push((map.clone(), map.changes()));
+        self.object(map.entries().iter().map(|entry| (&*entry.key, &entry.value)), depth)
+    }
+
+    /// A chart's runs share no text, so that what a release costs does not depend on threads.
+    fn map_that_may_be_known(&mut self, map: &Map, depth: usize, context: &Context) -> Result<(), String> {
+        let is_shared = context.options().dialect == Dialect::UnitsFile;
+        let source = map.untouched().filter(|_| is_shared).map(|source| (source.as_ptr().addr(), source));
+        if let Some((_, json)) = source.as_ref().and_then(|(address, _)| context.engine.known_json.get(address)) {
             self.writer.out.extend_from_slice(&json);
             return Ok(());
         }
-        let start = self.writer.out.len();
-        self.object(map.entries().iter().map(|entry| (&*entry.key, &entry.value)), depth)?;
-        if let Some((known, source)) =
-            source.filter(|_| !self.has_refused && self.writer.out.len() - start > WORTH_KEEPING)
-        {
-            known.insert(address(&source), (source, text_of(&self.writer.out[start..])));
+        if let Some((versions, json)) = context.known_json.borrow().get(map) {
+            self.versions.extend_from_slice(versions);
+            self.writer.out.extend_from_slice(json);
+            return self.budget.spend(versions.len() * size_of::<(Map, usize)>() * BYTE);
+        }
+        let (start, first) = (self.writer.out.len(), self.versions.len());
+        self.entries(map, depth)?;
+        let json = &self.writer.out[start..];
+        match source {
+            _ if self.has_refused || json.len() < known_json::LEAST_BYTES => {}
+            Some((address, source)) => drop(context.engine.known_json.insert(address, (source, text_of(json)))),
+            // The top is often a dict that was made just for this.
+            None if is_shared || depth == 0 => {}
+            None if context.known_json.borrow_mut().note(map, || (self.versions[first..].to_vec(), text_of(json))) => {
+                self.budget.spend(json.len() * BYTE)?;
+            }
+            None => {}
         }
         Ok(())
     }

@@ -53,6 +53,8 @@ struct Shared {
     /// `entries` has just the keys that were asked for.
     unread: RefCell<Option<yaml::Map>>,
     is_watched: Cell<bool>,
+    uses: Cell<usize>,
+    changes: Cell<usize>,
 }
 
 impl Drop for Shared {
@@ -94,13 +96,36 @@ impl Map {
     }
 
     fn new(entries: Vec<Entry>, unread: Option<yaml::Map>) -> Self {
-        Self(Rc::new(Shared { entries: entries.into(), unread: unread.into(), is_watched: false.into() }))
+        Self(Rc::new(Shared {
+            entries: entries.into(),
+            unread: unread.into(),
+            is_watched: false.into(),
+            uses: 0.into(),
+            changes: 0.into(),
+        }))
+    }
+
+    /// Every look and every change goes through this.
+    #[inline]
+    fn shared(&self) -> &Shared {
+        self.0.uses.set(self.0.uses.get() + 1);
+        &self.0
+    }
+
+    /// Stays the same only while nobody uses the map.
+    pub(super) fn uses(&self) -> usize {
+        self.0.uses.get()
+    }
+
+    /// Stays the same only while nobody changes the map itself.
+    pub(super) fn changes(&self) -> usize {
+        self.0.changes.get()
     }
 
     /// Looks at the entry with this key.
     #[inline]
     pub fn find<T>(&self, key: &[u8], look: impl FnOnce(&Entry) -> T) -> Option<T> {
-        let entries = self.0.entries.borrow();
+        let entries = self.shared().entries.borrow();
         let place = match search(&entries, key) {
             Ok(at) => return Some(look(&entries[at])),
             Err(place) => place,
@@ -110,21 +135,21 @@ impl Map {
     }
 
     fn read_one(&self, key: &[u8], place: usize) -> Option<Entry> {
-        let entry = Entry::from_yaml(self.0.unread.borrow().as_ref()?.entry(str::from_utf8(key).ok()?)?);
-        self.0.entries.borrow_mut().insert(place, entry.clone());
+        let entry = Entry::from_yaml(self.shared().unread.borrow().as_ref()?.entry(str::from_utf8(key).ok()?)?);
+        self.shared().entries.borrow_mut().insert(place, entry.clone());
         Some(entry)
     }
 
     #[inline]
     fn read_all(&self) {
-        if self.0.unread.borrow().is_some() {
+        if self.shared().unread.borrow().is_some() {
             self.read_rest();
         }
     }
 
     fn read_rest(&self) {
-        let Some(source) = self.0.unread.take() else { return };
-        let mut entries = self.0.entries.borrow_mut();
+        let Some(source) = self.shared().unread.take() else { return };
+        let mut entries = self.shared().entries.borrow_mut();
         let known = entries.len();
         entries.reserve_exact(source.len() - known);
         for entry in source.iter() {
@@ -147,21 +172,26 @@ impl Map {
     /// In the order of their keys' bytes. The map must not be changed while they are borrowed.
     pub fn entries(&self) -> Ref<'_, [Entry]> {
         self.read_all();
-        Ref::map(self.0.entries.borrow(), Vec::as_slice)
+        Ref::map(self.shared().entries.borrow(), Vec::as_slice)
     }
 
-    /// Without those that are still unread. Keys must stay as they are.
+    /// Without those that are still unread. Keys must stay in order.
     pub(super) fn known_entries_mut(&self) -> RefMut<'_, Vec<Entry>> {
-        self.0.entries.borrow_mut()
+        self.0.changes.set(self.0.changes.get() + 1);
+        self.shared().entries.borrow_mut()
     }
 
     /// The YAML that this map stands for, if nothing has been taken from it, so that nothing in it can have changed.
     pub(super) fn untouched(&self) -> Option<yaml::Map> {
-        if self.0.entries.borrow().is_empty() { self.0.unread.borrow().clone() } else { None }
+        if self.shared().entries.borrow().is_empty() { self.shared().unread.borrow().clone() } else { None }
     }
 
     pub fn len(&self) -> usize {
-        self.0.unread.borrow().as_ref().map_or_else(|| self.0.entries.borrow().len(), |source| source.len())
+        self.shared()
+            .unread
+            .borrow()
+            .as_ref()
+            .map_or_else(|| self.shared().entries.borrow().len(), |source| source.len())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -171,7 +201,7 @@ impl Map {
     /// Replaces the entry with this one's key, or adds it. Returns how many entries had to move.
     pub fn put(&self, entry: Entry) -> usize {
         self.read_all();
-        let mut entries = self.0.entries.borrow_mut();
+        let mut entries = self.known_entries_mut();
         match search(&entries, &entry.key) {
             Ok(at) => {
                 entries[at] = entry;
@@ -186,7 +216,7 @@ impl Map {
 
     pub fn remove(&self, key: &[u8]) {
         self.read_all();
-        let mut entries = self.0.entries.borrow_mut();
+        let mut entries = self.known_entries_mut();
         if let Ok(at) = search(&entries, key) {
             entries.remove(at);
         }
@@ -194,17 +224,17 @@ impl Map {
 
     pub fn retain(&self, keeps: impl FnMut(&Entry) -> bool) {
         self.read_all();
-        self.0.entries.borrow_mut().retain(keeps);
+        self.known_entries_mut().retain(keeps);
     }
 
     /// A new map with `copy` of each value. What is still unread needs no copy.
     pub fn copy_with<E>(&self, mut copy: impl FnMut(&Value) -> Result<Value, E>) -> Result<Self, E> {
-        let known = self.0.entries.borrow();
+        let known = self.shared().entries.borrow();
         let mut entries = Vec::with_capacity(known.len());
         for Entry { key, value, span } in known.iter() {
             entries.push(Entry { key: key.clone(), value: copy(value)?, span: *span });
         }
-        Ok(Self::new(entries, self.0.unread.borrow().clone()))
+        Ok(Self::new(entries, self.shared().unread.borrow().clone()))
     }
 
     /// A new map that shares the values.
@@ -219,7 +249,7 @@ impl Map {
 
     /// Tells maps apart for as long as they live.
     pub(super) fn identity(&self) -> usize {
-        Rc::as_ptr(&self.0).addr()
+        std::ptr::from_ref(self.shared()).addr()
     }
 
     #[inline]

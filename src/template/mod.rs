@@ -10,6 +10,7 @@ mod encode;
 mod entropy;
 mod eval;
 pub mod functions;
+mod known_json;
 mod map;
 pub mod no_value;
 mod object;
@@ -82,7 +83,7 @@ pub struct Engine {
     functions: functions::Table,
     options: Options,
     patterns: Cache<Text, Arc<functions::Pattern>>,
-    known_json: encode::KnownJson,
+    known_json: known_json::OfYaml,
 }
 
 impl Engine {

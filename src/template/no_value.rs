@@ -12,14 +12,15 @@ pub fn removed(text: &[u8]) -> Cow<'_, [u8]> {
     if is_there { text.replace(TEXT, "").into() } else { text.into() }
 }
 
-/// The byte of `text` that is at `offset` once it is removed.
-pub fn original_offset(text: &[u8], offset: usize) -> usize {
-    let mut moved = offset;
-    for at in memmem::find_iter(text, TEXT) {
-        if at > moved {
-            break;
-        }
-        moved += TEXT.len();
+/// Leads from an offset in what `removed` gives back to one in the text that it was given.
+pub struct Gaps(Vec<usize>);
+
+impl Gaps {
+    pub fn of(text: &[u8]) -> Self {
+        Self(memmem::find_iter(text, TEXT).enumerate().map(|(earlier, at)| at - earlier * TEXT.len()).collect())
     }
-    moved
+
+    pub fn original(&self, offset: usize) -> usize {
+        offset + self.0.partition_point(|gap| *gap <= offset) * TEXT.len()
+    }
 }

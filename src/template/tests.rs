@@ -131,6 +131,30 @@ fn data_that_an_include_returns_is_what_its_json_would_give() {
 }
 
 #[test]
+fn what_is_remembered_follows_changes() {
+    let render = |text| render_with(Options::HELM, Entropy::FIXED, text).unwrap();
+    let reads = "{{ define `a` }}{{ (index . 0).n }}{{ end }}{{ $m := dict }}\
+                 {{ range 3 }}{{ include `a` (list (set $m `n` .)) }}{{ end }}";
+    assert_eq!(render(reads), "012");
+    let draws = "{{ define `a` }}{{ randAlpha 20 }}{{ end }}{{ eq (include `a` (list 1)) (include `a` (list 1)) }}";
+    assert_eq!(render(draws), "false");
+    let returns = "{{ define `a` }}{{ dict `d` (list (dict `n` 0)) | toJson }}{{ end }}{{ range 3 }}\
+                   {{ $d := first (index (include `a` (list 1) | fromJson) `d`) }}{{ $d.n }}{{ $_ := set $d `n` 1 }}\
+                   {{ $d = first (include `a` (list 1) | fromJson).d }}{{ $d.n }}{{ $_ := set $d `n` 1 }}{{ end }}";
+    assert_eq!(render(returns), "000000");
+    let encodes = "{{ $inner := dict }}{{ $m := dict `a` (repeat 2000 `a`) `b` (list $inner) }}{{ range 6 }}\
+                   {{ toJson (list $m) | trunc -6 }}{{ $_ := and (eq . 3) (set $inner `n` 1) }}{{ end }}";
+    assert_eq!(render(encodes), "[{}]}]".repeat(4) + &":1}]}]".repeat(2));
+}
+
+#[test]
+fn a_list_grows_in_linear_time_and_not_for_its_other_holders() {
+    let text = "{{ $a := list 1 }}{{ $b := $a }}{{ range 20000 }}{{ $a = append $a . }}{{ $a = concat $a $b }}{{ end }}\
+                {{ $b = append $b $b }}{{ len $a }} {{ $b }}";
+    assert_eq!(render(text).unwrap(), "40001 [1 [1]]");
+}
+
+#[test]
 fn the_recorder_leads_from_output_to_templates_and_values() {
     let files = Files::new("/".into());
     let source = SourceText::new(&files, "/values.yaml".as_ref(), VALUES.into());

@@ -16,7 +16,6 @@ pub fn text_of(bytes: &[u8]) -> Text {
     text
 }
 
-#[derive(Clone)]
 pub enum Value {
     Nil(Nil),
     Bool(bool),
@@ -28,6 +27,24 @@ pub enum Value {
     List(List, ListType),
     Map(Map, MapType),
     Object(Rc<dyn Object>),
+}
+
+/// Derived, it would not be inlined.
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Nil(nil) => Self::Nil(*nil),
+            Self::Bool(flag) => Self::Bool(*flag),
+            Self::Int(number, kind) => Self::Int(*number, *kind),
+            Self::Float(number) => Self::Float(*number),
+            Self::Text(text) => Self::Text(text.clone()),
+            Self::Bytes(bytes) => Self::Bytes(bytes.clone()),
+            Self::List(items, kind) => Self::List(items.clone(), *kind),
+            Self::Map(map, kind) => Self::Map(map.clone(), *kind),
+            Self::Object(object) => Self::Object(object.clone()),
+        }
+    }
 }
 
 /// Go has two nils, which is why `.a.b` fails without an `a`, and `(.a).b` does not.
@@ -62,9 +79,9 @@ pub enum ListType {
     VersionSet,
 }
 
-/// Lists never change, so clones share their items.
+/// Clones share their items, which change only while there is one holder.
 #[derive(Clone)]
-pub struct List(Rc<[Value]>);
+pub struct List(Rc<Vec<Value>>);
 
 impl Value {
     pub const NULL: Self = Self::Nil(Nil::Element);
@@ -82,7 +99,7 @@ impl Value {
     }
 
     pub fn list_of(kind: ListType, items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        Self::List(List(items.into_iter().map(Into::into).collect()), kind)
+        Self::List(List(Rc::new(items.into_iter().map(Into::into).collect())), kind)
     }
 
     /// A map with these keys, for data that is built in code.
@@ -116,10 +133,10 @@ impl Value {
     /// As `drop`, which is a call even where there is nothing to free.
     #[inline(always)]
     pub(super) fn discard(self) {
-        match self {
-            Self::Text(text) => drop(text),
+        match &self {
+            Self::Text(text) if text.is_inline() => std::mem::forget(self),
             Self::Nil(_) | Self::Bool(_) | Self::Int(..) | Self::Float(_) => std::mem::forget(self),
-            other => drop(other),
+            _ => drop(self),
         }
     }
 
@@ -139,6 +156,7 @@ impl Value {
     }
 
     /// The name of the value's kind in Go's `reflect`.
+    #[inline]
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Nil(_) => "invalid",
@@ -211,7 +229,7 @@ impl Value {
     #[inline]
     pub(super) fn release_into(&mut self, orphans: &mut Vec<Self>) {
         let is_last_holder = match self {
-            Self::List(list, _) => Rc::strong_count(&list.0) == 1,
+            Self::List(list, _) => list.is_last_holder(),
             Self::Map(map, _) => map.is_last_holder(),
             _ => return,
         };
@@ -235,24 +253,37 @@ pub(super) fn free(mut orphans: Vec<Value>) {
 
 impl List {
     /// Copies the items first if somebody else holds them.
-    pub(super) fn make_mut(&mut self) -> &mut [Value] {
+    pub(super) fn make_mut(&mut self) -> &mut Vec<Value> {
         Rc::make_mut(&mut self.0)
     }
 
+    #[inline]
+    pub(super) fn is_last_holder(&self) -> bool {
+        Rc::strong_count(&self.0) == 1
+    }
+
+    #[inline(never)]
+    fn free(&mut self) {
+        let mut orphans = Vec::new();
+        self.release_items(&mut orphans);
+        if !orphans.is_empty() {
+            free(orphans);
+        }
+    }
+
     fn release_items(&mut self, orphans: &mut Vec<Value>) {
-        Rc::get_mut(&mut self.0).into_iter().flatten().for_each(|item| item.release_into(orphans));
+        for mut item in Rc::get_mut(&mut self.0).map(std::mem::take).unwrap_or_default() {
+            item.release_into(orphans);
+            item.discard();
+        }
     }
 }
 
 impl Drop for List {
     #[inline]
     fn drop(&mut self) {
-        if Rc::strong_count(&self.0) == 1 {
-            let mut orphans = Vec::new();
-            self.release_items(&mut orphans);
-            if !orphans.is_empty() {
-                free(orphans);
-            }
+        if self.is_last_holder() {
+            self.free();
         }
     }
 }
@@ -260,6 +291,7 @@ impl Drop for List {
 impl std::ops::Deref for List {
     type Target = [Value];
 
+    #[inline]
     fn deref(&self) -> &[Value] {
         &self.0
     }

@@ -1,6 +1,7 @@
 //! `helmCharts`, beside kustomize, on a local chart.
 
-use crate::support::{Scratch, run};
+use crate::fixtures::unit;
+use crate::support::{Scratch, assert_mentions, run};
 
 const TEMPLATE: &str = "\
 apiVersion: v1
@@ -57,5 +58,29 @@ fn charts_inflate_as_in_kustomize() {
         let expected = run(scratch.command("kustomize").args(line.split_whitespace()), "").success();
         assert!(expected.contains("kind: ConfigMap"));
         assert_eq!(scratch.line(&line).success(), expected, "{fields} {top} {flags}");
+        let builtin = scratch.line(&format!("{line} --helm-command builtin"));
+        assert_eq!(builtin.success(), expected, "builtin: {fields} {top} {flags}");
     }
+}
+
+#[test]
+fn check_diff_and_explain_inflate_charts_and_render_refuses_as_flux_does() {
+    let template = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels: {a: x{{ randAlpha 8 }}}\n\
+                    spec:\n  ports:\n  - port: {{ .Values.port }}\n";
+    let scratch = Scratch::new(&[
+        ("flux.yaml", &unit("app", "")),
+        ("app/kustomization.yaml", "helmCharts: [{name: web}]\n"),
+        ("app/charts/web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n"),
+        ("app/charts/web/values.yaml", "port: 80\n"),
+        ("app/charts/web/templates/service.yaml", template),
+    ]);
+    scratch.commit_all();
+    assert_mentions(&scratch.on_flux("render").refusal(), &["Helm charts are not enabled"]);
+    let unchanged = scratch.on_flux("diff --base HEAD");
+    assert_eq!((unchanged.status, unchanged.stdout.as_str()), (0, ""), "{}", unchanged.stderr);
+    scratch.write("app/charts/web/values.yaml", "port: http\n");
+    assert_mentions(&scratch.on_flux("diff --base HEAD").findings(), &["80", "http"]);
+    let findings = scratch.on_flux("check").findings();
+    assert_mentions(&findings, &["app/charts/web/templates/service.yaml:8:", "Flux cannot inflate"]);
+    assert_mentions(&scratch.on_flux("explain app Service/web").success(), &["templates/service.yaml:8"]);
 }

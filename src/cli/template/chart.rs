@@ -9,10 +9,12 @@ use super::cannot_read;
 use super::values::read_file;
 use crate::cli::build::GoSwitch;
 use crate::cli::console::Console;
+use crate::cli::input_flags::parse_mirror;
 use crate::diag::{Diagnostic, Files, Result, Span};
 use crate::environment::Environment;
 use crate::helm::{self, Chart};
-use crate::remote::{self, ChartRequest, Remotes, Security};
+use crate::remote::{self, ChartRequest, Mirrors, Remotes, Security};
+use crate::render::Mirror;
 use crate::source::{Disk, Network, Tree};
 
 #[derive(Args)]
@@ -30,6 +32,9 @@ pub struct ChartFlags {
     /// Talk to a registry without TLS
     #[arg(long, go_switch = ())]
     plain_http: bool,
+    /// Read URLs that start with PREFIX from TO, another URL prefix or a folder; repeatable
+    #[arg(long, value_name = "PREFIX=TO", value_parser = parse_mirror)]
+    mirror: Vec<Mirror>,
     /// Take charts, values and schemas at URLs from the cache, and download nothing
     #[arg(long)]
     offline: bool,
@@ -42,7 +47,10 @@ impl ChartFlags {
     pub fn environment(&self, console: &Console) -> Environment {
         let folder = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
         let network = if self.offline { Network::Offline } else { Network::Online };
-        Environment::new(Files::new(folder), Remotes::new(network, console.progress()))
+        let environment = Environment::new(Files::new(folder), Remotes::new(network, console.progress()));
+        let prefixes = self.mirror.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
+        environment.set_mirrors(Mirrors { prefixes, files: Arc::new(Disk) });
+        environment
     }
 
     pub fn load(&self, chart: &str, environment: &Environment) -> Result<Chart> {

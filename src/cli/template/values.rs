@@ -9,7 +9,7 @@ use super::cannot_read;
 use crate::cli::build::GoSwitch;
 use crate::diag::{Result, Span};
 use crate::environment::Environment;
-use crate::helm::{SetForm, Values};
+use crate::helm::{self, SetForm, Values};
 use crate::remote;
 use crate::source::{SourceText, read_limited};
 
@@ -70,8 +70,7 @@ impl ValuesFlags {
 /// A file, a URL or stdin.
 pub fn read_file(name: &str, span: Span, environment: &Environment) -> Result<Vec<u8>> {
     if remote::is_http(name) {
-        let body = environment.remotes.download(name).map(|body| body.to_vec());
-        return body.map_err(|error| error.at(span));
+        return helm::download(name, span, environment).map(|body| body.to_vec());
     }
     let open = || -> std::io::Result<Box<dyn Read>> {
         Ok(if name == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(name)?) })

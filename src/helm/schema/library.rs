@@ -11,6 +11,7 @@ use super::document::{Document, join};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::environment::Environment;
 use crate::helm::chart::Package;
+use crate::helm::download;
 use crate::remote;
 use crate::source::SourceText;
 use crate::template::Budget;
@@ -45,9 +46,11 @@ impl<'a> Library<'a> {
         let document = match self.in_chart(self.root, url)? {
             Some(document) => document,
             // Helm takes a URN for a schema that accepts all. The drafts' own schemas are treated alike here.
-            None if url.starts_with("urn:") || url.contains("://json-schema.org/") => self.parse(url, url.as_ref(), b"true")?,
+            None if url.starts_with("urn:") || url.contains("://json-schema.org/") => {
+                self.parse(url, url.as_ref(), b"true")?
+            }
             None if remote::is_http(url) => {
-                let body = self.environment.remotes.download(url).map_err(|error| error.at(Span::NONE))?;
+                let body = download(url, Span::NONE, self.environment)?;
                 self.parse(url, url.as_ref(), &body)?
             }
             None => bail!(Span::NONE, "the chart holds no schema with the `$id` `{url}`, and may read no other file"),

@@ -4,15 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{HelmChart, Inflation};
-use crate::diag::{Diagnostic, Result};
-use crate::helm::{self, Capabilities, Chart, Extras, Operation, Request, SchemaValidation, Values};
+use crate::diag::{Diagnostic, Result, Span};
+use crate::helm::{self, Capabilities, Chart, Document, Extras, Operation, Request, SchemaValidation, Values};
+use crate::kube::Object;
 use crate::remote::{ChartRequest, Security};
 use crate::source::{Disk, SourceText, Tree};
 use crate::template::{Entropy, Release};
 
 impl Inflation<'_> {
-    /// What `helm template` would print.
-    pub(super) fn render(&self, entropy: Entropy) -> Result<String> {
+    pub(super) fn render(&self, entropy: Entropy) -> Result<Vec<Object>> {
         let Self { place, chart: entry, .. } = *self;
         let (chart, first_values) = self.chart_and_values(&self.chart_home())?;
         let mut values = Values::default();
@@ -30,9 +30,20 @@ impl Inflation<'_> {
         let rendered = chart.render(&request, place.environment());
         let mut documents =
             rendered.map_err(|mut errors| errors.swap_remove(0).with_related(entry.span, "for this chart"))?;
+        let is_inspected = entropy == Entropy::FIXED;
+        if is_inspected {
+            let message = "Flux cannot inflate `helmCharts`; this is what `kustomize build --enable-helm` would give";
+            place.environment().note_warning(message.into(), entry.span);
+            documents = chart.record(&request, place.environment()).unwrap_or(documents);
+        }
         Extras { has_crds: entry.includes_crds, has_hooks: !entry.skips_hooks, has_tests: !entry.skips_tests }
             .keep(&mut documents);
-        Ok(helm::stream(&documents))
+        let stream = helm::stream(&documents);
+        let mut objects = self.objects(stream.clone().into_bytes())?;
+        if is_inspected {
+            move_to_templates(&mut objects, &documents, &stream)?;
+        }
+        Ok(objects)
     }
 
     /// The chart and its first values. Where kustomize would pull it into `home`, it comes through the cache.
@@ -73,4 +84,31 @@ impl Inflation<'_> {
             _ => Err(Diagnostic::error(template.span, "a chart takes `releaseName` or `nameTemplate`, not both")),
         }
     }
+}
+
+/// Gives each node, which was read from `stream`, the place in a template that printed it.
+fn move_to_templates(objects: &mut [Object], documents: &[Document], stream: &str) -> Result<()> {
+    let mut end = 0;
+    let mut start_of = |document: &Document| {
+        let head = document.framed()[..3].concat();
+        let start = end + stream[end..].find(&head).unwrap_or(0) + head.len();
+        end = stream.len().min(start + document.text.trim_end().len());
+        start
+    };
+    let starts: Vec<_> = documents.iter().map(&mut start_of).collect();
+    let moved = |span: Span| {
+        let at = starts.partition_point(|start| *start <= span.offset as usize).checked_sub(1);
+        let origin = at.map(|at| documents[at].trace.origin(span.offset as usize - starts[at]));
+        origin.and_then(|origin| origin.chain.first().copied()).unwrap_or(Span::NONE).or(span)
+    };
+    objects.iter_mut().try_for_each(|object| {
+        object.edit(|node| {
+            node.for_each_mut(&mut |node| {
+                node.span = moved(node.span);
+                let entries = node.as_map_mut().map(|map| map.items_mut()).unwrap_or_default();
+                entries.iter_mut().for_each(|entry| entry.key_span = moved(entry.key_span));
+            });
+            Ok(())
+        })
+    })
 }

@@ -139,15 +139,10 @@ pub fn inflate(place: &Place, globals: &HelmGlobals, chart: &Spanned<HelmChart>)
         bail!(text.span, "this value must not start with `-`");
     }
     let inflation = Inflation { place, options, globals, chart };
-    let output = match &options.program {
-        HelmProgram::Builtin(entropy) => inflation.render(*entropy)?.into_bytes(),
-        HelmProgram::Command(program) => program::run(inflation, program)?,
-    };
-    let source = SourceText::decode(place.files(), Path::new(&format!("<helm template {}>", chart.name)), output)?;
-    let mut objects = kube::read_objects(&source.text, source.start)
-        .map_err(|error| error.with_related(chart.span, "from this chart"))?;
-    objects.iter_mut().for_each(|object| object.lineage.is_from_helm = true);
-    Ok(objects)
+    match &options.program {
+        HelmProgram::Builtin(entropy) => inflation.render(*entropy),
+        HelmProgram::Command(program) => inflation.objects(program::run(inflation, program)?),
+    }
 }
 
 /// One entry of `helmCharts`, with the settings around it.
@@ -160,6 +155,16 @@ struct Inflation<'a> {
 }
 
 impl Inflation<'_> {
+    /// `output` is what `helm template` prints.
+    fn objects(&self, output: Vec<u8>) -> Result<Vec<Object>> {
+        let label = format!("<helm template {}>", self.chart.name);
+        let source = SourceText::decode(self.place.files(), Path::new(&label), output)?;
+        let mut objects = kube::read_objects(&source.text, source.start)
+            .map_err(|error| error.with_related(self.chart.span, "from this chart"))?;
+        objects.iter_mut().for_each(|object| object.lineage.is_from_helm = true);
+        Ok(objects)
+    }
+
     fn chart_home(&self) -> PathBuf {
         let HelmChart { name, version, repository, .. } = &self.chart.value;
         let home = paths::join(

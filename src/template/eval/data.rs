@@ -3,25 +3,21 @@
 //! That is how a template returns data, and a chart that recurses spends most of its time on it. So the value is handed
 //! over as the trip through text would leave it, without the text.
 
+use super::memo::Taken;
 use super::{Run, at, failure};
 use crate::diag::{Result, Span};
 use crate::template::budget::STEP;
 use crate::template::functions::{Body, Function};
-use crate::template::round_trip;
-use crate::template::syntax::{Arguments, Expression, Kind, Node};
-use crate::template::value::{Text, Value};
+use crate::template::map::Map;
+use crate::template::syntax::{self, Arguments, Expression, Kind, Node};
+use crate::template::value::{Nil, Value};
+use crate::template::{Dialect, round_trip};
 
 /// A call of `toJson` that has yet to be made. Its argument is all that the template would print.
-pub(super) struct Returned {
+struct Returned {
     span: Span,
     encoder: &'static Function,
     value: Value,
-}
-
-/// What an include gives.
-pub(super) enum Included {
-    Text(Text),
-    Data(Returned),
 }
 
 fn is_blank(text: &[u8]) -> bool {
@@ -38,7 +34,8 @@ fn only_argument(arguments: &Arguments) -> Option<&Expression> {
 }
 
 impl Run<'_> {
-    /// Evaluates the arguments of `fromJson`. Gives its result if that is known without calling it.
+    /// Evaluates the arguments of `fromJson`. Gives its result if that is known without calling it, which the memo may
+    /// hold too.
     pub(super) fn push_json(&mut self, given: &Arguments, dot: &Value) -> Result<Option<Value>> {
         let include = only_argument(given).map(|Expression { span, kind }| (*span, kind));
         let Some((span, Kind::Call { function: Function { body: Body::Include, .. }, arguments, .. })) =
@@ -50,28 +47,56 @@ impl Run<'_> {
         let first = self.stack.len();
         self.push_arguments(arguments, dot)?;
         let (name, argument) = self.template_arguments(span, "include", first)?;
-        let included = self.include_as_data(span, &name, argument)?;
+        let body = self.definition(span, &name)?;
+        let result = self.remembered(span, (&body, &argument, Taken::AsData), |run| run.text_or_data(&body, &argument));
+        let result = result.map_err(|error| failure::inside_include(error, span, &name))?;
         self.depth -= 1;
-        match included {
-            Included::Text(text) => self.stack.push(text.into()),
-            Included::Data(Returned { span, encoder, mut value }) => {
-                if round_trip::apply(&mut value, &self.context.budget).map_err(at(span))? && value.as_map().is_some() {
-                    return Ok(Some(value));
-                }
-                self.stack.push(value);
-                let text = self.apply(span, encoder, "toJson", first)?;
-                self.stack.push(text);
-            }
+        if result.as_map().is_some() {
+            return Ok(Some(result));
         }
+        self.stack.push(result);
         Ok(None)
     }
 
-    fn include_as_data(&mut self, span: Span, name: &Text, dot: Value) -> Result<Included> {
-        let body = self.definition(span, name)?;
-        let (returned, text) = self
-            .capture(|run| run.in_frame(&body, &dot, Self::block_as_data))
-            .map_err(|error| failure::inside_include(error, span, name))?;
-        Ok(returned.map_or(Included::Text(text), Included::Data))
+    /// A copy of returned data, unless nobody else holds it.
+    pub(super) fn unshared(&self, span: Span, mut data: Value) -> Result<Value> {
+        if data.is_collection() && !data.as_map().is_some_and(Map::is_last_holder) {
+            round_trip::apply(&mut data, &self.context.budget).map_err(at(span))?;
+        }
+        Ok(data)
+    }
+
+    /// `index (include NAME ARGUMENT | fromJson) KEY`, which needs no copy of the dict. `None` for any other form.
+    pub(super) fn index_of_json(&mut self, given: &Arguments, dot: &Value) -> Result<Option<Value>> {
+        let ([json, Expression { kind: Kind::Text(key), .. }], None) = (&*given.written, &given.piped) else {
+            return Ok(None);
+        };
+        let Expression { span, kind: Kind::Call { function, name, arguments } } = json.without_parentheses() else {
+            return Ok(None);
+        };
+        if !matches!(function.body, Body::FromJson(_))
+            || arguments.count() != 1
+            || self.context.options().dialect != Dialect::Helm
+        {
+            return Ok(None);
+        }
+        let first = self.stack.len();
+        let data = self.push_json(arguments, dot)?.map_or_else(|| self.apply(*span, function, name, first), Ok)?;
+        let found = data.as_map().and_then(|map| self.context.read(map, key)).filter(|found| !found.is_nil());
+        let found = found.unwrap_or(Value::Nil(Nil::Untyped));
+        let is_own = !found.is_collection() || data.as_map().is_some_and(Map::is_last_holder);
+        if is_own { Ok(Some(found)) } else { self.unshared(*span, found).map(Some) }
+    }
+
+    /// The text that a template prints, or the dict that `fromJson` would make of it.
+    fn text_or_data(&mut self, body: &syntax::Body, dot: &Value) -> Result<Value> {
+        let (returned, text) = self.capture(|run| run.in_frame(body, dot, Self::block_as_data))?;
+        let Some(Returned { span, encoder, mut value }) = returned else { return Ok(text.into()) };
+        if round_trip::apply(&mut value, &self.context.budget).map_err(at(span))? && value.as_map().is_some() {
+            return Ok(value);
+        }
+        self.stack.push(value);
+        self.apply(span, encoder, "toJson", self.stack.len() - 1)
     }
 
     /// Runs a block, but for a `toJson` at its end that only white space surrounds.

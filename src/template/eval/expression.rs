@@ -6,7 +6,7 @@ use super::failure::{self, Missing};
 use super::{Run, at};
 use crate::diag::{Diagnostic, Result, Span};
 use crate::template::budget::{DEPTH, ITEM, STEP, TEXT_BYTES, too_long};
-use crate::template::functions::{self, Body, Call, Function};
+use crate::template::functions::{self, Body, Call, Function, Shortcut};
 use crate::template::map::{Map, MapType};
 use crate::template::syntax::{Arguments, Expression, Kind};
 use crate::template::value::{ListType, Nil, Text, Value};
@@ -25,6 +25,7 @@ impl Run<'_> {
         let Expression { span, kind } = expression.without_parentheses();
         match kind {
             Kind::Call { function, name, arguments } => self.call(*span, function, name, arguments, dot),
+            Kind::Variable(slot) => Ok(untyped(self.stack[self.frame + slot].clone())),
             _ => self.operand(*span, kind, dot).map(untyped),
         }
     }
@@ -90,8 +91,26 @@ impl Run<'_> {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn call(&mut self, span: Span, function: &Function, name: &str, given: &Arguments, dot: &Value) -> Result<Value> {
+        if function.shortcut == Shortcut::None {
+            return self.full_call(span, function, name, given, dot);
+        }
+        match self.shortcut(function.shortcut, given, dot) {
+            Some(value) if self.context.budget.affords(STEP) => Ok(value),
+            _ => self.full_call(span, function, name, given, dot),
+        }
+    }
+
+    #[inline(never)]
+    fn full_call(
+        &mut self,
+        span: Span,
+        function: &Function,
+        name: &str,
+        given: &Arguments,
+        dot: &Value,
+    ) -> Result<Value> {
         self.depth += 1;
         if self.depth > DEPTH
             || !function.takes(given.count())
@@ -101,12 +120,22 @@ impl Run<'_> {
         }
         let first = self.stack.len();
         let result = match function.body {
+            Body::Plain(_) if function.shortcut == Shortcut::Index => self.index(span, function, given, dot),
             Body::Plain(_) => self.push_arguments(given, dot).and_then(|()| self.apply(span, function, name, first)),
             Body::StopAt(truth) => self.stop_at(truth, given, dot),
             Body::FromJson(_) | Body::Include | Body::Tpl => self.call_with_templates(span, function, name, given, dot),
         };
         self.depth -= 1;
         result
+    }
+
+    #[inline(never)]
+    fn index(&mut self, span: Span, function: &Function, given: &Arguments, dot: &Value) -> Result<Value> {
+        let first = self.stack.len();
+        match self.index_of_json(given, dot)? {
+            Some(found) => Ok(found),
+            None => self.push_arguments(given, dot).and_then(|()| self.apply(span, function, "index", first)),
+        }
     }
 
     #[cold]
@@ -130,9 +159,7 @@ impl Run<'_> {
             Ok(value) => value,
             Err(message) => return Err(self.failed_call(span, name, &message, first)),
         };
-        while self.stack.len() > first {
-            self.stack.pop().into_iter().for_each(Value::discard);
-        }
+        self.pop_to(first);
         Ok(value)
     }
 
@@ -147,7 +174,10 @@ impl Run<'_> {
     ) -> Result<Value> {
         let first = self.stack.len();
         if matches!(function.body, Body::FromJson(_)) {
-            return self.push_json(given, dot)?.map_or_else(|| self.apply(span, function, name, first), Ok);
+            return match self.push_json(given, dot)? {
+                Some(data) => self.unshared(span, data),
+                None => self.apply(span, function, name, first),
+            };
         }
         self.push_arguments(given, dot)?;
         let (text, dot) = self.template_arguments(span, name, first)?;

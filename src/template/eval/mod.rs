@@ -3,6 +3,8 @@
 mod data;
 mod expression;
 mod failure;
+mod memo;
+mod shortcuts;
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -30,6 +32,9 @@ pub struct Run<'a> {
     /// The `tpl` texts that are being run and that define templates, innermost last.
     local_definitions: Vec<Rc<Template>>,
     parsed: HashMap<Text, Rc<Template>>,
+    /// The results of includes, and room for the key of the next.
+    memo: HashMap<Box<[u8]>, Value>,
+    key: Vec<u8>,
     /// The variables of each open template, and the arguments of each open call.
     stack: Vec<Value>,
     /// Where the current template's variables start.
@@ -55,7 +60,7 @@ fn at(span: Span) -> impl Fn(String) -> Diagnostic {
 
 impl<'a> Run<'a> {
     pub fn new(engine: &'a Engine, entropy: Entropy) -> Self {
-        let (definitions, local_definitions, parsed, stack, output, missing_keys) = Default::default();
+        let (definitions, local_definitions, parsed, memo, key, stack, output, missing_keys) = Default::default();
         let context = Context::new(engine, entropy);
         let (frame, output_start, depth) = (0, 0, 0);
         Self {
@@ -63,6 +68,8 @@ impl<'a> Run<'a> {
             definitions,
             local_definitions,
             parsed,
+            memo,
+            key,
             stack,
             frame,
             output,
@@ -103,6 +110,7 @@ impl<'a> Run<'a> {
     /// Lets templates include `template` by `name`, and all that it defines. Later definitions replace earlier ones.
     pub fn define(&mut self, name: &str, template: &Template) -> Result<()> {
         self.context.budget.spend(template.parts * 4 * ITEM).map_err(Diagnostic::general)?;
+        self.memo.clear();
         let whole = (name.as_bytes().into(), template.body.clone());
         for (name, body) in template.definitions.iter().cloned().chain([whole]) {
             if !body.is_blank() || !self.definitions.contains_key(&name) {
@@ -132,9 +140,18 @@ impl<'a> Run<'a> {
         self.stack.push(dot.clone());
         self.stack.resize_with(self.frame + body.slots, || Value::NULL);
         let result = run(self, &body.nodes, dot)?;
-        self.stack.truncate(self.frame);
+        self.pop_to(self.frame);
         self.frame = outer;
         Ok(result)
+    }
+
+    #[inline(always)]
+    fn pop_to(&mut self, length: usize) {
+        while self.stack.len() > length
+            && let Some(value) = self.stack.pop()
+        {
+            value.discard();
+        }
     }
 
     #[inline]
@@ -171,6 +188,9 @@ impl<'a> Run<'a> {
     fn set(&mut self, expression: &Expression, dot: &Value) -> Result<()> {
         let Kind::Store { slot, value, .. } = &expression.kind else { return self.action(expression, dot).map(drop) };
         self.spend(STEP, expression.span)?;
+        if self.grow_in_place(*slot, value, dot)? {
+            return Ok(());
+        }
         let place = self.frame + slot;
         let value = self.action(value, dot)?;
         std::mem::replace(&mut self.stack[place], value).discard();
@@ -343,7 +363,8 @@ impl<'a> Run<'a> {
 
     fn include(&mut self, span: Span, name: &Text, dot: &Value) -> Result<Value> {
         let body = self.definition(span, name)?;
-        self.output_of(&body, dot).map(Value::Text).map_err(|error| failure::inside_include(error, span, name))
+        self.remembered(span, (&body, dot, memo::Taken::AsText), |run| run.output_of(&body, dot).map(Value::Text))
+            .map_err(|error| failure::inside_include(error, span, name))
     }
 
     fn tpl(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Value> {

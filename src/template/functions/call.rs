@@ -1,7 +1,7 @@
 //! What a function is given: its arguments, checked as Go checks them, and the state of the run.
 
 use std::borrow::Cow;
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -14,7 +14,7 @@ use crate::template::budget::{BYTE, Budget, ITEM};
 use crate::template::map::{Cycles, Entry, Map, MapType};
 use crate::template::recorder::Recorder;
 use crate::template::value::{IntType, ListType, Nil, Text, Value};
-use crate::template::{Dependence, Dialect, Engine, Entropy, Options, print};
+use crate::template::{Dependence, Dialect, Engine, Entropy, Options, known_json, print};
 
 /// The part of a run that functions can reach.
 pub struct Context<'a> {
@@ -24,17 +24,32 @@ pub struct Context<'a> {
     pub(in crate::template) dependence: RefCell<Dependence>,
     pub(super) entropy: Entropy,
     generator: RefCell<Option<StdRng>>,
+    /// How often chance was drawn.
+    pub(in crate::template) draws: Cell<usize>,
     /// The patterns that this run has paid for.
     pub(super) patterns: RefCell<HashMap<Text, Arc<Pattern>>>,
+    pub(in crate::template) known_json: RefCell<known_json::OfMaps>,
     cycles: Cycles,
     pub(in crate::template) provided: Value,
 }
 
 impl<'a> Context<'a> {
     pub(in crate::template) fn new(engine: &'a Engine, entropy: Entropy) -> Self {
-        let (recorder, dependence, patterns, cycles) = Default::default();
+        let (recorder, dependence, draws, patterns, known_json, cycles) = Default::default();
         let (budget, generator) = (Budget::new(engine.options.work), entropy.generator().into());
-        Self { engine, budget, recorder, dependence, entropy, generator, patterns, cycles, provided: Value::NULL }
+        Self {
+            engine,
+            budget,
+            recorder,
+            dependence,
+            entropy,
+            generator,
+            draws,
+            patterns,
+            known_json,
+            cycles,
+            provided: Value::NULL,
+        }
     }
 
     pub(in crate::template) fn options(&self) -> &'a Options {
@@ -176,6 +191,7 @@ impl<'a> Call<'a, '_> {
 
     pub(super) fn generator(&self) -> Result<RefMut<'a, StdRng>, String> {
         self.context.dependence.borrow_mut().uses_entropy = true;
+        self.context.draws.set(self.context.draws.get() + 1);
         let generator = RefMut::filter_map(self.context.generator.borrow_mut(), Option::as_mut);
         generator.map_err(|_| "the system has no source of randomness".into())
     }

@@ -6,7 +6,7 @@ use data_encoding::{BASE32, BASE64, Encoding};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Body, Call, Function, Outcome, exactly};
+use super::{Body, Call, Function, Outcome, exactly, special};
 use crate::diag::{Diagnostic, Span, char_start};
 use crate::go::json::Layout;
 use crate::template::budget::ITEM;
@@ -27,12 +27,7 @@ pub const FUNCTIONS: &[Function] = &[
     exactly(1, "toYaml", |call| or_empty(call, yaml(call, YamlStyle::ThroughJson)?)),
     exactly(1, "mustToYaml", |call| yaml_text(call, &call.arguments[0]).map(Value::from)),
     exactly(1, "toYamlPretty", |call| or_empty(call, yaml(call, YamlStyle::Pretty)?)),
-    Function {
-        names: "fromJson",
-        arguments: 1,
-        takes_more: false,
-        body: Body::FromJson(|call| shaped(call, read_json(call)?, Shape::Dict, Format::Json)),
-    },
+    special(1, "fromJson", Body::FromJson(|call| shaped(call, read_json(call)?, Shape::Dict, Format::Json))),
     exactly(1, "fromJsonArray", |call| shaped(call, read_json(call)?, Shape::List, Format::Json)),
     exactly(1, "mustFromJson", |call| read_json(call)?.map_err(|_| "the text is not JSON".into())),
     exactly(1, "fromYaml", |call| shaped(call, read_yaml(call)?, Shape::Dict, Format::Yaml)),
@@ -42,7 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
     exactly(1, "b32enc", |call| Ok(BASE32.encode(paid_text(call, 4)?).into())),
     exactly(1, "b32dec", |call| decode(call, &BASE32, "base32")),
     exactly(1, "sha1sum", |call| Ok(format!("{:x}", Sha1::digest(paid_text(call, 4)?)).into())),
-    exactly(1, "sha256sum", |call| Ok(format!("{:x}", Sha256::digest(paid_text(call, 4)?)).into())),
+    exactly(1, "sha256sum", |call| Ok(format!("{:x}", Sha256::digest(paid_text(call, 0)?)).into())),
     exactly(1, "sha512sum", |call| Ok(format!("{:x}", Sha512::digest(paid_text(call, 4)?)).into())),
     exactly(1, "adler32sum", |call| Ok(adler2::adler32_slice(call.text(0)?).to_string().into())),
 ];
@@ -53,8 +48,7 @@ fn paid_text<'a>(call: &Call<'a, '_>, work_per_byte: usize) -> Result<&'a [u8], 
 }
 
 fn json(call: &Call, layout: Layout) -> Result<Option<Value>, String> {
-    let known = (!call.is_helm() && layout == Layout::Compact).then_some(&call.context.engine.known_json);
-    Ok(to_json(&call.arguments[0], layout, known, call.budget())?.map(Value::from))
+    Ok(to_json(&call.arguments[0], layout, call.context)?.map(Value::from))
 }
 
 fn yaml(call: &Call, style: YamlStyle) -> Result<Option<Value>, String> {

@@ -3,14 +3,14 @@
 use super::format::strings;
 use super::logic::deep_equal;
 use super::numbers::to_int;
-use super::{Call, Function, Outcome, at_least, exactly};
+use super::{Call, Function, Outcome, Shortcut, at_least, exactly};
 use crate::template::budget::{ITEM, STEP};
 use crate::template::map::MapType;
 use crate::template::value::{IntType, ListType, Value};
 
 pub const FUNCTIONS: &[Function] = &[
     at_least(0, "list tuple", |call| {
-        call.spend(ITEM + call.arguments.len() * 2 * STEP).map(|()| call.arguments.iter().cloned().collect())
+        call.spend(ITEM + call.arguments.len() * 2 * STEP).map(|()| Value::list(call.arguments.to_vec()))
     }),
     exactly(1, "len", |call| match &call.arguments[0] {
         Value::Text(text) | Value::Bytes(text) => Ok(Value::int(text.len() as i64)),
@@ -22,7 +22,8 @@ pub const FUNCTIONS: &[Function] = &[
         [Value::Nil(_)] if call.is_helm() => Err(call.wrong_type(0, "a list or dict")),
         [container, key] => index(call, container, key),
         _ => call.arguments[1..].iter().try_fold(call.arguments[0].clone(), |found, key| index(call, &found, key)),
-    }),
+    })
+    .with(Shortcut::Index),
     at_least(1, "slice mustSlice", slice),
     exactly(1, "first mustFirst", |call| Ok(call.unpaid_list(0)?.first().cloned().unwrap_or(Value::NULL))),
     exactly(1, "last mustLast", |call| Ok(call.unpaid_list(0)?.last().cloned().unwrap_or(Value::NULL))),
@@ -31,18 +32,15 @@ pub const FUNCTIONS: &[Function] = &[
     exactly(1, "reverse mustReverse", |call| Ok(call.list(0)?.iter().rev().cloned().collect())),
     exactly(2, "append push mustAppend mustPush", |call| {
         Ok(call.list(0)?.iter().chain(&call.arguments[1..]).cloned().collect())
-    }),
+    })
+    .with(Shortcut::Append),
     exactly(2, "prepend mustPrepend", |call| Ok(call.arguments[1..].iter().chain(call.list(0)?).cloned().collect())),
     at_least(0, "concat", |call| {
         let lists = (0..call.arguments.len()).map(|index| call.unpaid_list(index)).collect::<Result<Vec<_>, _>>()?;
         call.budget().allocate(lists.iter().map(|list| size_of_val(*list)).sum())?;
-        Ok(match lists[..] {
-            _ if lists.iter().all(|list| list.is_empty()) => call.list_or_nil(Vec::new(), ListType::Any),
-            // This needs no copy on the way.
-            [first, second] => first.iter().chain(second).cloned().collect(),
-            _ => Value::list(lists.concat()),
-        })
-    }),
+        Ok(call.list_or_nil(lists.concat(), ListType::Any))
+    })
+    .with(Shortcut::Concat),
     exactly(1, "compact mustCompact", |call| Ok(call.list(0)?.iter().filter(|item| item.is_true()).cloned().collect())),
     exactly(2, "has mustHas", |call| {
         Ok((!call.arguments[1].is_nil() && holds(call, call.unpaid_list(1)?, &call.arguments[0])?).into())

@@ -3,18 +3,18 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use super::{Body, Call, Function, Outcome, at_least, exactly};
+use super::{Body, Call, Function, Outcome, Shortcut, at_least, exactly, special};
 use crate::template::budget::STEP;
 use crate::template::value::Value;
 
 pub const FUNCTIONS: &[Function] = &[
-    Function { names: "and", arguments: 1, takes_more: true, body: Body::StopAt(false) },
-    Function { names: "or", arguments: 1, takes_more: true, body: Body::StopAt(true) },
-    Function { names: "include", arguments: 2, takes_more: false, body: Body::Include },
-    Function { names: "tpl", arguments: 2, takes_more: false, body: Body::Tpl },
+    special(1, "and", Body::StopAt(false)),
+    special(1, "or", Body::StopAt(true)),
+    special(2, "include", Body::Include),
+    special(2, "tpl", Body::Tpl),
     exactly(1, "not empty", |call| Ok((!call.arguments[0].is_true()).into())),
-    at_least(2, "eq", |call| equals_any(call).map(Value::from)),
-    exactly(2, "ne", |call| equals_any(call).map(|equal| (!equal).into())),
+    at_least(2, "eq", |call| equals_any(call).map(Value::from)).with(Shortcut::Eq),
+    exactly(2, "ne", |call| equals_any(call).map(|equal| (!equal).into())).with(Shortcut::Ne),
     exactly(2, "lt", |call| order(call, Ordering::is_lt)),
     exactly(2, "le", |call| order(call, Ordering::is_le)),
     exactly(2, "gt", |call| order(call, Ordering::is_gt)),
@@ -40,8 +40,9 @@ pub const FUNCTIONS: &[Function] = &[
     exactly(1, "fail", |call| Err(call.string(0)?.into())),
     // No value that a template can hold is a Go function.
     at_least(1, "call", |call| Err(call.wrong_type(0, "a function"))),
-    exactly(1, "kindOf", |call| Ok(call.arguments[0].kind().into())),
-    exactly(2, "kindIs", |call| Ok((*call.text(0)? == call.arguments[1].kind().as_bytes()).into())),
+    exactly(1, "kindOf", |call| Ok(call.arguments[0].kind().into())).with(Shortcut::KindOf),
+    exactly(2, "kindIs", |call| Ok((*call.text(0)? == call.arguments[1].kind().as_bytes()).into()))
+        .with(Shortcut::KindIs),
     exactly(1, "typeOf", |call| Ok(call.arguments[0].type_name().into())),
     exactly(2, "typeIs", |call| Ok((*call.text(0)? == call.arguments[1].type_name().as_bytes()).into())),
     exactly(2, "typeIsLike", |call| {

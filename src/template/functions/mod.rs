@@ -87,6 +87,20 @@ pub struct Function {
     arguments: usize,
     takes_more: bool,
     pub(super) body: Body,
+    pub(super) shortcut: Shortcut,
+}
+
+/// The functions that the evaluator can often do without.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shortcut {
+    None,
+    Index,
+    Eq,
+    Ne,
+    KindOf,
+    KindIs,
+    Append,
+    Concat,
 }
 
 /// All but `Plain` need the evaluator.
@@ -102,14 +116,22 @@ pub(super) enum Body {
 }
 
 pub const fn exactly(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
-    Function { names, arguments, takes_more: false, body: Body::Plain(body) }
+    special(arguments, names, Body::Plain(body))
 }
 
 pub const fn at_least(arguments: usize, names: &'static str, body: fn(&Call) -> Outcome) -> Function {
-    Function { names, arguments, takes_more: true, body: Body::Plain(body) }
+    Function { takes_more: true, ..exactly(arguments, names, body) }
+}
+
+const fn special(arguments: usize, names: &'static str, body: Body) -> Function {
+    Function { names, arguments, takes_more: matches!(body, Body::StopAt(_)), body, shortcut: Shortcut::None }
 }
 
 impl Function {
+    const fn with(self, shortcut: Shortcut) -> Self {
+        Self { shortcut, ..self }
+    }
+
     #[inline]
     pub(super) fn takes(&self, given: usize) -> bool {
         given == self.arguments || (self.takes_more && given > self.arguments)

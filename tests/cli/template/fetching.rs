@@ -17,7 +17,8 @@ fn repository() -> (Server, String) {
     let server = Server::start(|request| match request.target.strip_prefix("/web-") {
         Some(name) => response("200 OK", packed(name.trim_end_matches(".tgz"))),
         None => {
-            let listed = ["1.0.0", "1.1.0", "2.0.0-rc.1"].map(|one| format!("  - {{version: {one}, urls: [web-{one}.tgz]}}\n"));
+            let listed =
+                ["1.0.0", "1.1.0", "2.0.0-rc.1"].map(|one| format!("  - {{version: {one}, urls: [web-{one}.tgz]}}\n"));
             response("200 OK", format!("apiVersion: v1\nentries:\n  web:\n{}", listed.concat()))
         }
     });
@@ -45,7 +46,9 @@ fn a_chart_comes_from_a_repository_or_a_url_and_then_from_the_cache() {
 fn a_registry_is_read_through_a_mirror() {
     let scratch = Scratch::new(&[]);
     ["1.0.0", "1.1.0"].iter().for_each(|version| scratch.write(&format!("mirror/web-{version}.tgz"), packed(version)));
-    let template = |rest| scratch.line(&format!("template --offline --mirror oci://charts.example=mirror oci://charts.example/{rest}"));
+    let template = |rest| {
+        scratch.line(&format!("template --offline --mirror oci://charts.example=mirror oci://charts.example/{rest}"))
+    };
     for (rest, expected) in [("web", "1.1.0 s"), ("web:1.0.0", "1.0.0 s"), ("web --version 1.0.x", "1.0.0 s")] {
         assert_mentions(&template(rest).success(), &[expected]);
     }
@@ -61,7 +64,10 @@ fn a_kustomization_pulls_its_chart_and_writes_nothing() {
         ("valuesInline: {size: m}", "1.0.0 m"),
         ("valuesFile: charts/web-1.0.0/web/large.yaml", "1.0.0 l"),
     ] {
-        scratch.write("kustomization.yaml", format!("helmCharts: [{{name: web, repo: '{url}', version: 1.0.0, {fields}}}]"));
+        scratch.write(
+            "kustomization.yaml",
+            format!("helmCharts: [{{name: web, repo: '{url}', version: 1.0.0, {fields}}}]"),
+        );
         assert_mentions(&scratch.line("build --helm-command builtin").success(), &[expected]);
     }
     assert!(!scratch.path("charts").exists());
