@@ -80,7 +80,8 @@ fn check_diff_and_explain_inflate_charts_and_render_refuses_as_flux_does() {
     assert_eq!((unchanged.status, unchanged.stdout.as_str()), (0, ""), "{}", unchanged.stderr);
     scratch.write("app/charts/web/values.yaml", "port: http\n");
     assert_mentions(&scratch.on_flux("diff --base HEAD").findings(), &["80", "http"]);
-    let findings = scratch.on_flux("check").findings();
-    assert_mentions(&findings, &["app/charts/web/templates/service.yaml:8:", "Flux cannot inflate"]);
+    let checked = scratch.on_flux("check");
+    assert_mentions(&checked.stderr, &["Flux cannot inflate"]);
+    assert_mentions(&checked.findings(), &["app/charts/web/templates/service.yaml:8:"]);
     assert_mentions(&scratch.on_flux("explain app Service/web").success(), &["templates/service.yaml:8"]);
 }
