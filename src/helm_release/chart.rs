@@ -27,7 +27,6 @@ pub struct ChartInfo {
     pub version: Str,
     /// Where it is from, with no credentials.
     pub origin: String,
-    pub author: Author,
     /// Of its files, its dependencies and its `valuesFiles`.
     pub digest: [u8; 32],
     pub update: Update,

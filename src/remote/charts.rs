@@ -94,18 +94,17 @@ impl Fetch<'_> {
         let route = self.route(&self.below_repository("index.yaml"));
         let index_url = if let Route::Url(url) = &route { url.clone() } else { String::new() };
         let with_login = |url: &str| logins::add_to(url, &index_url);
-        let versions = match route {
+        let (key, index) = match route {
             Route::Url(url) => {
                 let bytes = self.remotes.download(&with_login(&url))?;
-                let index = whole.get(url.clone(), || Index::read(&bytes).map(Arc::new));
-                versions.get((url, name.to_owned()), || Ok(index?.versions(name)?.into()))
+                (url.clone(), whole.get(url, || Index::read(&bytes).map(Arc::new)))
             }
-            // Not remembered, since the two sides of a diff may have different files there.
-            Route::Local(index) if index.open().is_ok() => {
-                read(&index).and_then(|bytes| Ok(Index::read(&bytes)?.versions(name)?.into()))
+            Route::Local(file) if file.open().is_ok() => {
+                (file.key(), whole.get(file.key(), || Index::read(&read(&file)?).map(Arc::new)))
             }
-            Route::Local(index) => return self.in_folder(&index.beside(name), self.request.version),
+            Route::Local(file) => return self.in_folder(&file.beside(name), self.request.version),
         };
+        let versions = versions.get((key, name.to_owned()), || Ok(index?.versions(name)?.into()));
         let versions = versions.map_err(|error| self.failure(error))?;
         let mut usable: Vec<_> = versions.iter().filter(|listed| !listed.urls.is_empty()).collect();
         usable.sort_by_cached_key(|listed| listed.created.parse::<jiff::Timestamp>().ok());

@@ -43,6 +43,11 @@ impl Mirrors {
 }
 
 impl Local {
+    /// Differs between the two sides of a diff, which may have different files at one path.
+    pub(super) fn key(&self) -> String {
+        format!("{:p} {}", self.files, self.path.display())
+    }
+
     /// The file `name` in the same folder. An empty name gives the folder.
     pub(super) fn beside(&self, name: &str) -> Self {
         Self { files: self.files.clone(), path: paths::join_clamped(self.path.parent().unwrap_or(&self.path), name) }

@@ -200,7 +200,7 @@ impl Tree {
         let shared = |other: &str| lower.bytes().zip(other.to_lowercase().bytes()).take_while(|(a, b)| a == b).count();
         let by_start = || {
             known()
-                .filter(|other| shared(other) >= 5.max(key.len().min(other.len()) * 3 / 4))
+                .filter(|other| shared(other) >= 5.max((key.len().min(other.len()) * 3 / 4).max(key.len() / 2)))
                 .min_by_key(|other| other.len())
         };
         let deeper = || holder.entries.iter().find(|(_, inner)| self.0[inner.0].declared.contains(key));

@@ -207,7 +207,10 @@ impl Resolver<'_> {
     ) -> Result<Arc<LoadedChart>, Fault> {
         let key = ChartKey {
             files: match &files {
-                ChartFiles::Archive(label, _) => (0, label.clone()),
+                // A label may have masks in it. The end of a gzip file is its checksum and length.
+                ChartFiles::Archive(label, bytes) => {
+                    (bytes.last_chunk().map_or(0, |end| usize::from_le_bytes(*end)), label.clone())
+                }
                 ChartFiles::Folder { artifact, path, .. } => (*artifact, path.clone()),
             },
             values_files: spec.values_files().into_iter().map(|file| file.value.clone()).collect(),

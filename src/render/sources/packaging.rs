@@ -52,7 +52,6 @@ impl<'a> Package<'a> {
         let files = resolver.context.project.files();
         let mut package = Self { resolver, files, digest: Sha256::new(), foreign_roots: Vec::new() };
         let mut chart = package.load(place, span)?;
-        let author = if package.foreign_roots.is_empty() { Author::User } else { Author::ThirdParty };
         package.add_dependencies(&mut chart.root, place)?;
         let declared_values = chart.root.values.clone();
         let mut values_files = Vec::new();
@@ -70,7 +69,6 @@ impl<'a> Package<'a> {
             name: metadata.name.value.clone(),
             version: metadata.version.value.clone(),
             origin: files.display(&chart.root.path).trim_matches(['<', '>']).to_owned(),
-            author,
             digest: package.digest.finalize().into(),
             update,
         };

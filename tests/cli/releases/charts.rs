@@ -154,6 +154,9 @@ fn a_mirror_folder_has_archives_or_the_chart_itself() {
         assert_eq!(data(&scratch, &flags)["version"], "7.0.0");
         scratch.write("mirror/web-1.2.0.tgz", packaged("1.2.0"));
         assert_eq!(data(&scratch, &flags)["version"], "1.2.0");
+        scratch.write("mirror/index.yaml", "entries: {web: [{version: 1.0.0, urls: [old/a.tgz]}]}");
+        scratch.write("mirror/old/a.tgz", packaged("1.0.0"));
+        assert_eq!(data(&scratch, &flags)["version"], if url.starts_with("oci") { "1.2.0" } else { "1.0.0" });
     }
 }
 

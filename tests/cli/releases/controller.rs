@@ -177,6 +177,12 @@ fn the_units_of_a_chart_are_rendered_with_its_secrets() {
 }
 
 #[test]
+fn a_block_at_the_end_of_a_document_keeps_its_line_break() {
+    let template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out}\ndata:\n  text: |\n    line";
+    assert_eq!(data(&with_chart("", template), "")["text"], "line\n");
+}
+
+#[test]
 fn a_chart_that_looks_something_up_says_so() {
     let outcome =
         with_chart("", &printing("old: '{{ lookup \"v1\" \"Secret\" \"a\" \"b\" }}'")).on_flux("render --helm");

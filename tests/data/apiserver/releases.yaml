@@ -150,7 +150,7 @@ i-scalars:
       metadata: {name: {{ .Release.Name }} }
       spec:
         schedule: 0 3 * * *
-        suspend: yes
+        suspend: True
         jobTemplate:
           spec:
             template:
