@@ -57,8 +57,9 @@ fn helm(scratch: &Scratch, line: &str, input: &str) -> Outcome {
 }
 
 /// By kind, namespace and name, without what the server makes up.
-fn comparable(list: &str) -> BTreeMap<String, Value> {
-    let mut list: Value = serde_json::from_str(list).unwrap();
+fn comparable(stream: &str) -> BTreeMap<String, Value> {
+    let printed = serde_json::Deserializer::from_str(stream).into_iter::<Value>().map(Result::unwrap);
+    let mut all: Vec<_> = printed.flat_map(|it| it["items"].as_array().cloned().unwrap_or_else(|| vec![it])).collect();
     let tidy = |object: &mut Value| {
         let metadata = ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"]
             .map(|key| (key, Value::Null));
@@ -68,7 +69,7 @@ fn comparable(list: &str) -> BTreeMap<String, Value> {
             object.take(),
         )
     };
-    list["items"].as_array_mut().unwrap().iter_mut().map(tidy).collect()
+    all.iter_mut().map(tidy).collect()
 }
 
 fn on_server() -> BTreeMap<String, Value> {

@@ -17,21 +17,9 @@ a-crds:
       apiVersion: releases.example/v1
       kind: Sprocket
       metadata: {name: {{ .Release.Name }} }
-      spec: {seen: {{ .Capabilities.APIVersions.Has "releases.example/v1/Sprocket" }} }
+      spec: {teeth: 12}
 
-b-capabilities:
-  files:
-    templates/map.yaml: |
-      apiVersion: v1
-      kind: ConfigMap
-      metadata: {name: {{ .Release.Name }} }
-      data:
-        minor: {{ quote .Capabilities.KubeVersion.Minor }}
-        {{- range list "v1" "v1/Pod" "apps/v1/Deployment" "policy/v1beta1" "autoscaling/v2" "apiregistration.k8s.io/v1" "releases.example/v1" "absent.example/v1" }}
-        {{ replace "/" "_" . }}: {{ $.Capabilities.APIVersions.Has . | quote }}
-        {{- end }}
-
-c-workload:
+b-workload:
   about: "appVersion: 1.10"
   values: {replicas: 2, resources: {limits: {memory: 64Mi, cpu: 0.5}}, env: {B: "yes", A: 1}}
   files:
@@ -69,7 +57,7 @@ c-workload:
       metadata: {name: {{ .Release.Name }} }
       spec: {maxUnavailable: 50%, selector: {matchLabels: {{ include "labels" . }} } }
 
-d-namespaces:
+c-namespaces:
   files:
     templates/all.yaml: |
       apiVersion: v1
@@ -88,7 +76,7 @@ d-namespaces:
         labels:
         annotations:
 
-e-hooks:
+d-hooks:
   files:
     templates/all.yaml: |
       {{- range list "pre-install" "post-install" "test" "crd-install" }}
@@ -99,7 +87,7 @@ e-hooks:
       data: {install: {{ quote $.Release.IsInstall }}, revision: {{ quote $.Release.Revision }} }
       {{- end }}
 
-f-subcharts:
+e-subcharts:
   about: "dependencies: [{name: db, version: 1.x, alias: one}, {name: db, version: 1.x, alias: two, condition: two.enabled}, {name: db, version: 1.x, alias: three}]"
   values: {global: {zone: north}, one: {size: null}, two: {enabled: false}}
   files:
@@ -111,7 +99,7 @@ f-subcharts:
       metadata: {name: {{ .Release.Name }}-{{ .Chart.Name }} }
       data: {values: {{ toJson .Values | quote }}, size: "{{ .Values.size }}"}
 
-g-files:
+f-files:
   values: {greeting: "hello {{ .Release.Namespace }}", password: "p@ss: word"}
   files:
     config/a.conf: "line one\n  line two\n"
@@ -130,7 +118,7 @@ g-files:
       data: {password: {{ b64enc .Values.password }} }
       stringData: {sum: {{ sha256sum .Values.password }} }
 
-h-lists:
+g-lists:
   files:
     templates/NOTES.txt: "Nothing to apply."
     templates/empty.yaml: "# Only a comment."
@@ -142,7 +130,7 @@ h-lists:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $.Release.Name }}-{{ . }} } }
       {{- end }}
 
-i-scalars:
+h-scalars:
   files:
     templates/all.yaml: |
       apiVersion: batch/v1
@@ -159,7 +147,7 @@ i-scalars:
                 containers: [&main {name: main, image: "app:1"}, {<<: *main, name: second}]
                 volumes: [{name: v, configMap: {name: m, defaultMode: 0755}}]
 
-j-schema:
+i-schema:
   values: {hosts: [a.example, b.example], storage: 1Gi}
   files:
     values.schema.json: '{"required": ["hosts"], "properties": {"hosts": {"type": "array"}}}'
@@ -181,3 +169,16 @@ j-schema:
         template: {metadata: {labels: {app: a} }, spec: {containers: [{name: main, image: "app:1"}]} }
         volumeClaimTemplates:
         - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: {{ .Values.storage }} } } } }
+
+# Last, so that discovery has long had the CRD of the first.
+j-capabilities:
+  files:
+    templates/map.yaml: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: {{ .Release.Name }} }
+      data:
+        minor: {{ quote .Capabilities.KubeVersion.Minor }}
+        {{- range list "v1" "v1/Pod" "apps/v1/Deployment" "policy/v1beta1" "autoscaling/v2" "apiregistration.k8s.io/v1" "releases.example/v1" "absent.example/v1" }}
+        {{ replace "/" "_" . }}: {{ $.Capabilities.APIVersions.Has . | quote }}
+        {{- end }}
