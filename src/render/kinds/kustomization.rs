@@ -146,11 +146,13 @@ fn run(pipeline: Pipeline, project: &Project, unit: &Unit) -> Result<(Output, Ve
     };
     let lenient = Pipeline { unset: Unset::Empty, ..pipeline };
     let Ok(output) = lenient.run() else { return Err(refusals) };
+    // An optional source that is not in the repository may be made by hand, and set it.
+    let may_be_set = !output.substituted.variables.absent_sources.is_empty();
     let finding = |mut refusal: Diagnostic| {
         refusal.message += ", so this cluster's Flux puts in nothing";
         // There it is mostly an example in a description.
         let is_in_crd = refusal.object.as_ref().is_some_and(|object| object.starts_with("CustomResourceDefinition/"));
-        if is_in_crd { refusal.into_warning() } else { refusal }.under_rule("unset-variable")
+        if is_in_crd || may_be_set { refusal.into_warning() } else { refusal }.under_rule("unset-variable")
     };
     Ok((output, refusals.into_iter().map(finding).collect()))
 }

@@ -162,6 +162,11 @@ fn an_older_flux_takes_a_variable_that_is_not_set_for_empty() {
         assert_eq!(errors, [format!("error prod {rule}"), "error staging render-error".into()], "{text}");
         assert_eq!(scratch.line("diff --cluster prod").status, if rule == "render-error" { 2 } else { 1 });
         assert_mentions(&scratch.line("render --cluster prod").refusal(), &["`B` is not set", "--lenient"]);
+        if rule == "unset-variable" {
+            let optional = "substituteFrom: [{kind: Secret, name: by-hand, optional: true}], substitute:";
+            scratch.edit("clusters/prod/apps.yaml", "substitute:", optional);
+            assert_mentions(&scratch.line("check --cluster prod").success(), &["warning[unset-variable]"]);
+        }
     }
 }
 
