@@ -25,6 +25,7 @@ use crate::template::{
 const LONGEST_RELEASE_NAME: usize = 53;
 /// The work of reading one byte of output as YAML.
 const OUTPUT_BYTE_WORK: usize = 16;
+const DOCUMENT_WORK: usize = 4000;
 
 /// One release of a chart.
 pub struct Request<'a> {
@@ -149,7 +150,8 @@ impl Chart {
                 None => Trace::None,
             };
             if !job.name.ends_with("NOTES.txt") {
-                let work = run.budget().spend(output.len() * OUTPUT_BYTE_WORK);
+                let separators = memchr::memmem::find_iter(&output, "\n---").count();
+                let work = run.budget().spend(output.len() * OUTPUT_BYTE_WORK + separators * DOCUMENT_WORK);
                 work.map_err(|message| Diagnostic::error(job.file.start(), message))?;
                 documents.append(&mut job.documents(&no_value::removed(&output), &trace)?);
             }

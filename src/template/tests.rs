@@ -219,6 +219,11 @@ fn growth_is_bounded() {
         ),
         ("{{ until 99999 | uniq }}".into(), "too much work"),
         (r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#.into(), "too deeply"),
+        (r#"{{ define "a" }}{{ tpl `{{ include "a" . }}` . }}{{ end }}{{ include "a" . }}"#.into(), "too deeply"),
+        (
+            r#"{{ define "a" }}{{ index (include "a" . | fromJson) "a" }}{{ end }}{{ include "a" . }}"#.into(),
+            "too deeply",
+        ),
         (r#"{{ $t := "{{ tpl . . }}" }}{{ tpl $t $t }}"#.into(), "too deeply"),
         (format!("{{{{ {}1{} }}}}", "(".repeat(99999), ")".repeat(99999)), "levels deep"),
         (format!("{{{{ if 0 }}}}{}{{{{ end }}}}", "{{ else if 0 }}".repeat(99999)), "levels deep"),

@@ -31,7 +31,7 @@ pub enum Value {
 
 /// Derived, it would not be inlined.
 impl Clone for Value {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn clone(&self) -> Self {
         match self {
             Self::Nil(nil) => Self::Nil(*nil),
@@ -131,7 +131,7 @@ impl Value {
     }
 
     /// As `drop`, which is a call even where there is nothing to free.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn discard(self) {
         match &self {
             Self::Text(text) if text.is_inline() => std::mem::forget(self),

@@ -36,6 +36,7 @@ fn only_argument(arguments: &Arguments) -> Option<&Expression> {
 impl Run<'_> {
     /// Evaluates the arguments of `fromJson`. Gives its result if that is known without calling it, which the memo may
     /// hold too.
+    #[inline(never)]
     pub(super) fn push_json(&mut self, given: &Arguments, dot: &Value) -> Result<Option<Value>> {
         let include = only_argument(given).map(|Expression { span, kind }| (*span, kind));
         let Some((span, Kind::Call { function: Function { body: Body::Include, .. }, arguments, .. })) =

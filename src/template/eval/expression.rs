@@ -20,7 +20,7 @@ fn untyped(value: Value) -> Value {
 }
 
 impl Run<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn pipeline(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
         let Expression { span, kind } = expression.without_parentheses();
         match kind {
@@ -67,7 +67,7 @@ impl Run<'_> {
         value
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn push_arguments(&mut self, arguments: &Arguments, dot: &Value) -> Result<()> {
         let Some(stage) = &arguments.piped else { return self.push_written(&arguments.written, dot) };
         let piped = self.pipeline(stage, dot)?;
@@ -77,7 +77,7 @@ impl Run<'_> {
     }
 
     /// The commonest kinds are evaluated without a call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push_written(&mut self, arguments: &[Expression], dot: &Value) -> Result<()> {
         for Expression { span, kind } in arguments {
             match kind {
@@ -91,7 +91,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn call(&mut self, span: Span, function: &Function, name: &str, given: &Arguments, dot: &Value) -> Result<Value> {
         if function.shortcut == Shortcut::None {
             return self.full_call(span, function, name, given, dot);
@@ -148,7 +148,7 @@ impl Run<'_> {
     }
 
     /// Calls a function that needs no evaluator, and takes its arguments off the stack.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn apply(&mut self, span: Span, function: &Function, name: &str, first: usize) -> Result<Value> {
         let (Body::Plain(body) | Body::FromJson(body)) = function.body else { return Ok(UNTYPED) };
         let value = match body(&Call { arguments: &self.stack[first..], context: &self.context }) {

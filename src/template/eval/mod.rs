@@ -25,6 +25,9 @@ use crate::diag::{Diagnostic, Files, Result, Span};
 /// The work of parsing one byte of a `tpl` text.
 const PARSED_BYTE: usize = 128;
 
+/// The rest is for the blocks and the values of the innermost template.
+const STACK_BYTES: usize = crate::limits::STACK_BYTES / 8 * 5;
+
 /// One evaluation of a set of templates. They share its maps, so their order matters.
 pub struct Run<'a> {
     context: Context<'a>,
@@ -44,6 +47,7 @@ pub struct Run<'a> {
     /// Where the current template's output starts.
     output_start: usize,
     depth: usize,
+    stack_start: usize,
     /// What each `Nil::Unprintable` stands for.
     missing_keys: Vec<failure::Missing>,
 }
@@ -52,6 +56,11 @@ enum Flow {
     Next,
     Break,
     Continue,
+}
+
+fn stack_address() -> usize {
+    let marker = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
 }
 
 fn at(span: Span) -> impl Fn(String) -> Diagnostic {
@@ -75,6 +84,7 @@ impl<'a> Run<'a> {
             output,
             output_start,
             depth,
+            stack_start: stack_address(),
             missing_keys,
         }
     }
@@ -145,7 +155,7 @@ impl<'a> Run<'a> {
         Ok(result)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pop_to(&mut self, length: usize) {
         while self.stack.len() > length
             && let Some(value) = self.stack.pop()
@@ -210,7 +220,7 @@ impl<'a> Run<'a> {
     }
 
     /// Evaluates the whole pipeline of an action.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn action(&mut self, expression: &Expression, dot: &Value) -> Result<Value> {
         if self.context.recorder.is_none() {
             self.pipeline(expression, dot)
@@ -322,7 +332,13 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// `DEPTH` is the limit that holds alike everywhere. This guards builds whose frames are too large to get there.
+    fn check_stack(&self, span: Span) -> Result<()> {
+        if stack_address().abs_diff(self.stack_start) > STACK_BYTES { Err(failure::too_deep(span)) } else { Ok(()) }
+    }
+
     fn definition(&self, span: Span, name: &Text) -> Result<Arc<Body>> {
+        self.check_stack(span)?;
         if self.local_definitions.is_empty()
             && let Some(body) = self.definitions.get(name)
         {
@@ -361,12 +377,14 @@ impl<'a> Run<'a> {
         self.capture(|run| run.in_frame(body, dot, Self::block)).map(|(_, text)| text)
     }
 
+    #[inline(never)]
     fn include(&mut self, span: Span, name: &Text, dot: &Value) -> Result<Value> {
         let body = self.definition(span, name)?;
         self.remembered(span, (&body, dot, memo::Taken::AsText), |run| run.output_of(&body, dot).map(Value::Text))
             .map_err(|error| failure::inside_include(error, span, name))
     }
 
+    #[inline(never)]
     fn tpl(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Value> {
         self.context.budget.spend(text.len()).map_err(at(span))?;
         let options = self.context.options();
@@ -380,6 +398,7 @@ impl<'a> Run<'a> {
     }
 
     fn run_text(&mut self, span: Span, text: &Text, dot: &Value) -> Result<Text> {
+        self.check_stack(span)?;
         let template = match self.parsed.get(text) {
             Some(template) => template.clone(),
             None => {

@@ -12,7 +12,7 @@ const SHORT: usize = 64;
 
 impl Run<'_> {
     /// The value of a variable or of the dot.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn peek<'v>(&'v self, expression: &Expression, dot: &'v Value) -> Option<&'v Value> {
         match expression.kind {
             Kind::Variable(slot) => self.stack.get(self.frame + slot),
