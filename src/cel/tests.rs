@@ -2,6 +2,8 @@ use super::*;
 use crate::yaml::Node;
 use crate::yaml::testing::node;
 
+const TRUE_RULES: &str = include_str!("../../tests/data/apiserver/true-rules.txt");
+
 fn is_unknown(text: &str) -> bool {
     text == "?"
 }
@@ -18,7 +20,13 @@ fn verdicts(rule: &str) -> Vec<Verdict> {
 
 #[test]
 fn evaluates_the_libraries() {
-    for rule in include_str!("../../tests/data/apiserver/true-rules.txt").lines() {
+    // A server of 1.34 takes these in no new CRD: two are too new, and it cannot bound the cost of the third.
+    let others = [
+        "[2, 1, 2].distinct().sort() == [1, 2] && [[1], [2]].flatten().reverse() == [2, 1] && lists.range(3).slice(1, 3) == [1, 2]",
+        "['bb', 'a'].sortBy(word, size(word)) == ['a', 'bb']",
+        "['a', 'b'].join('-') == 'a-b'",
+    ];
+    for rule in TRUE_RULES.lines().chain(others) {
         assert_eq!(verdicts(rule), [], "{rule}");
         assert_eq!(verdicts(&format!("!({rule})")), [Verdict::Broken(None)], "{rule}");
     }
@@ -61,7 +69,7 @@ fn transitions_follow_list_keys_and_defaults() {
 
 #[test]
 fn a_rule_that_is_spliced_from_two_gets_one_verdict_at_most() {
-    let rules: Vec<_> = include_str!("../../tests/data/apiserver/true-rules.txt").lines().collect();
+    let rules: Vec<_> = TRUE_RULES.lines().collect();
     let mut random = fastrand::Rng::with_seed(17);
     let mut piece = || {
         let words: Vec<_> = rules[random.usize(..rules.len())].split_inclusive(['(', ')', ' ', '.']).collect();

@@ -53,6 +53,8 @@ enum Extent {
     Part,
     /// From its root, but some Kustomization or ResourceSet has no output.
     WithGaps,
+    /// All that the named files lead to, which may or may not be all.
+    BelowInputs,
     Whole,
 }
 

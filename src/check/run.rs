@@ -67,6 +67,7 @@ fn extent(project: &Project, units: &[&UnitOutcome], graph: &Graph) -> Extent {
     match (is_from_root, graph.has_gaps()) {
         (false, _) => Extent::Part,
         (true, true) => Extent::WithGaps,
+        (true, false) if project.request.input.clusters.is_none() => Extent::BelowInputs,
         (true, false) => Extent::Whole,
     }
 }

@@ -23,9 +23,9 @@ fn spelled_out(text: &str) -> String {
 }
 
 /// A base of the data file, with a JSON merge patch on it.
-pub fn variant(bases: &Value, base: &Value, change: &Value) -> String {
+fn variant(bases: &Value, base: &Value, change: &Value, name: &str) -> String {
     let mut object = bases[base.as_str().unwrap()].clone();
-    json_patch::merge(&mut object, &json!({"metadata": {"namespace": "default"}}));
+    json_patch::merge(&mut object, &json!({"metadata": {"name": name, "namespace": "default"}}));
     json_patch::merge(&mut object, change);
     spelled_out(&object.to_string())
 }
@@ -44,20 +44,29 @@ fn check_and_the_server_refuse_the_same_objects() {
     let (data, scratch) = (objects(CASES).remove(0), Scratch::new(&[("crd.yaml", CRD)]));
     let cases = data["cases"].as_array().unwrap();
     for (at, case) in cases.iter().enumerate() {
-        scratch.write(&format!("case{at}/object.yaml"), variant(&data["bases"], &case[0], &case[1]));
+        let name = format!("case{at}");
+        scratch.write(&format!("{name}/object.yaml"), variant(&data["bases"], &case[0], &case[1], &name));
     }
     scratch.write("flux.yaml", (0..cases.len()).map(|at| unit(&format!("case{at}"), "")).collect::<String>());
     let flags = "--crds crd.yaml --kube-version 1.34 --allow unit-collision,dangling-reference";
     let findings = rows(&scratch.on_flux(&format!("check -o json {flags}")).json(), &["severity", "unit"]);
     let errors: HashSet<_> = findings.iter().filter_map(|row| row.strip_prefix("error ")).collect();
+    // kubectl goes on past a refusal, and names what was accepted. Only a case with a name of its own needs a run of its own.
+    let apply = |path: &str| {
+        let path = scratch.path(path);
+        kubectl(&["apply", "--server-side", "--dry-run=server", "-o", "name", "-R", "-f", path.to_str().unwrap()], "")
+    };
+    let names = apply(".").stdout;
+    let names: HashSet<_> = names.lines().filter_map(|line| Some(line.split_once('/')?.1)).collect();
     let (mut disagreements, mut accepted) = (Vec::new(), 0);
     for (at, case) in cases.iter().enumerate() {
-        let object = scratch.read(&format!("case{at}/object.yaml"));
-        let applied = kubectl(&["apply", "--server-side", "--dry-run=server", "-f", "-"], &object);
-        if errors.contains(format!("case{at}").as_str()) == (applied.status == 0) {
-            disagreements.push(format!("{case}\n{:.600}", applied.stderr));
+        let name = format!("case{at}");
+        let has_own_name = !case[1]["metadata"]["name"].is_null();
+        let is_accepted = if has_own_name { apply(&name).status == 0 } else { names.contains(name.as_str()) };
+        if errors.contains(name.as_str()) == is_accepted {
+            disagreements.push(format!("{case}\n{:.600}", apply(&name).stderr));
         }
-        accepted += usize::from(applied.status == 0);
+        accepted += usize::from(is_accepted);
     }
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
     println!("{accepted} accepted and {} refused by both", cases.len() - accepted);

@@ -203,7 +203,7 @@ impl<'a> Graph<'a> {
         }
         // A chart may make a Kustomization or a HelmRelease, but seldom outside its own namespace.
         let is_certain = match extent {
-            Extent::Whole => {
+            Extent::Whole | Extent::BelowInputs => {
                 meant.is_some() || !unseen_charts.contains(&target.namespace) || waiter.identity.group == HELM
             }
             Extent::WithGaps => meant.is_some(),

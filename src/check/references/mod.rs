@@ -12,17 +12,18 @@ pub use near_miss::{Lookalikes, Neighbours, without_hash};
 pub use needs::{HELM, SOURCES};
 
 use super::inventory::{Inventory, Producers};
-use super::subject::{Subject, quote, stands_in};
+use super::subject::{Role, Subject, quote, stands_in};
 use super::{Extent, Rule, leftovers};
 use crate::diag::{Diagnostic, Severity, closest};
 use crate::kube::Identity;
 use near_miss::{Miss, NearMiss};
 use needs::{Maker, Need};
 
-/// What Kubernetes itself makes, or Istio in every namespace.
+/// What Kubernetes itself makes, or `flux bootstrap`, or Istio in every namespace.
 fn is_built_in(Identity { kind, namespace, name, .. }: &Identity) -> bool {
     match (kind.as_str(), namespace.as_str(), name.as_str()) {
         ("ServiceAccount", _, "default") | ("ConfigMap", _, "kube-root-ca.crt" | "istio-ca-root-cert") => true,
+        ("GitRepository", "flux-system", "flux-system") => true,
         ("ClusterRole", _, "cluster-admin" | "admin" | "edit" | "view") => true,
         ("Role", "kube-system", "extension-apiserver-authentication-reader") => true,
         ("ConfigMap", "kube-system", "extension-apiserver-authentication") => true,
@@ -49,6 +50,10 @@ pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &
             Some(producers) => check_keys(subject, &need, producers),
             None if reported.insert(target.clone()) => {
                 let near = near_miss(&need, inventory, neighbours);
+                // What a given unit needs is as likely to be beside it as below it.
+                if near.is_none() && subject.role == Role::Input {
+                    continue;
+                }
                 if let Some(severity) = severity(&need, near.as_ref().map(|near| near.miss), inventory) {
                     let mut finding = dangling(subject, &need, near);
                     finding.severity = severity;
@@ -76,9 +81,9 @@ fn severity(Need { target, maker, .. }: &Need, miss: Option<Miss>, inventory: &I
         (Maker::Anyone, ..) => None,
         (_, None | Some(Miss::Namespace), _) if may_exist => None,
         (_, Some(_), _) | (Maker::Repository, None, Extent::Whole) => Some(Severity::Error),
-        (Maker::SameUnit, None, _) | (_, None, Extent::Whole) | (Maker::Repository, None, Extent::WithGaps) => {
-            Some(Severity::Warning)
-        }
+        (Maker::SameUnit, None, _)
+        | (_, None, Extent::Whole | Extent::BelowInputs)
+        | (Maker::Repository, None, Extent::WithGaps) => Some(Severity::Warning),
         (_, None, _) => None,
     }
 }

@@ -66,7 +66,6 @@ fn the_references_of_flux_and_of_common_operators_are_followed() {
         job("setup, namespace: apps", "") + &child("one", &format!("healthChecks: [{{{check}, namespace: apps}}]"))
     };
     for (objects, part) in [
-        (release("web", ""), "no unit produces the OCIRepository `charts`"),
         (registry().replace("apps", "flux") + &release("web", ""), "there is one in `flux`"),
         (values("valuesFrom: [{kind: ConfigMap, name: values}]"), "has no key `values.yaml`"),
         (values("valuesFrom: [{kind: Secret, name: values}]"), "there is a ConfigMap of that name"),
@@ -80,6 +79,14 @@ fn the_references_of_flux_and_of_common_operators_are_followed() {
     }
     assert_quiet(&cluster(&values("valuesFrom: [{kind: ConfigMap, name: values, valuesKey: a}]")), "");
     assert_quiet(&cluster(&certificate("{kind: ClusterIssuer, name: public}")), "");
+}
+
+#[test]
+fn an_absent_source_is_an_error_only_in_a_cluster_that_was_found() {
+    let scratch = cluster(&release("web", ""));
+    assert_finds(&scratch, "", "warning dangling-reference", "no unit produces the OCIRepository `charts`");
+    scratch.write(".unitize.yaml", "{version: 1, clusters: {main: {path: root}}}");
+    assert_mentions(&scratch.line("check --offline").findings(), &["error[dangling-reference]", "`charts`"]);
 }
 
 #[test]
