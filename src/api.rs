@@ -8,10 +8,11 @@ use crate::diag::{Diagnostic, Files};
 use crate::environment::Environment;
 use crate::flux::Unset;
 use crate::kube::Manifest;
-use crate::render::{self, BuildRequest, Depth, Input, Order, Project, Request};
+use crate::render::{self, BuildRequest, Depth, Input, Order, Project, Purpose, Request};
 use crate::secrecy::Screen;
 use crate::source::{Disk, Network};
 use crate::subst::Syntax;
+use crate::template::Entropy;
 use crate::{kustomize, report};
 
 /// What to render, and how. Each method stands for the flag of the same name of `unitize render`.
@@ -129,7 +130,9 @@ fn placeless(error: Diagnostic) -> Error {
 }
 
 fn in_current_folder(request: &Request) -> Result<Request, Error> {
-    Ok(Request { current_folder: Request::in_current_folder().map_err(placeless)?.current_folder, ..request.clone() })
+    let current_folder = Request::in_current_folder().map_err(placeless)?.current_folder;
+    // A caller may apply the output, so a template's random values must be real.
+    Ok(Request { current_folder, purpose: Purpose::Applied(Entropy::real()), ..request.clone() })
 }
 
 fn run(request: Request, work: impl FnOnce(Request, Arc<Environment>) -> Work + Send) -> Result<Output, Error> {
