@@ -274,7 +274,13 @@ fn has_duplicate(entries: &[Entry]) -> bool {
 #[cold]
 fn syntax_error(error: SyntaxError, text: &str, start: Span) -> Diagnostic {
     let here = text.get(error.offset..).and_then(|rest| rest.chars().next());
+    let before = text.get(..error.offset).unwrap_or_default();
     let help = match here {
+        // The parser takes that key for text, and stumbles only at the next.
+        Some(':') if before.lines().rev().take(2).any(|line| line.contains(":\u{A0}")) => {
+            Some("a no-break space follows a `:` on this line or the one above; use a plain space")
+        }
+        Some('`') if text[error.offset..].starts_with("```") => Some("remove the Markdown fence"),
         Some('\0') => Some("save the file as UTF-8; UTF-16 needs a byte order mark"),
         Some('\t') => Some("indent with spaces, not tabs"),
         Some(':') => Some("quote a value that holds `: `, or check the indentation"),

@@ -69,6 +69,8 @@ fn what_cannot_be_read_is_named() {
         (unmarked, ["byte order mark", "app/objects.yaml:1:2"]),
         (b"metadata:\n\tname: web\n".to_vec(), ["tab", "app/objects.yaml:2:1"]),
         ("kind: Pod\nmetadata:\n  name:\u{A0}web\n".into(), ["no-break space", "app/objects.yaml:3:3"]),
+        ("a: b\nkind:\u{A0}Pod\nc: d\n".into(), ["no-break space", "app/objects.yaml:"]),
+        (b"```yaml\nkind: Pod\n```\n".to_vec(), ["Markdown fence", "app/objects.yaml:1:1"]),
     ] {
         scratch.write("app/objects.yaml", bytes);
         assert_mentions(&scratch.on_flux("render").refusal(), &parts);

@@ -126,6 +126,15 @@ fn any_number_of_jobs_gives_the_same_output_also_under_a_memory_cap() {
 }
 
 #[test]
+fn envsubst_passes_any_bytes_and_a_nul_ends_only_its_line() {
+    let scratch = Scratch::new(&[]);
+    scratch.write("in", b"caf\xE9 ${A}\0 lost\n${UNSET_:-\xFF}\n");
+    let script = r#"A=$(printf '\351') "$0" envsubst < in > out"#;
+    run(scratch.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_unitize")]), "").success();
+    assert_eq!(std::fs::read(scratch.path("out")).unwrap(), b"caf\xE9 \xE9\n\xFF\n");
+}
+
+#[test]
 fn a_cycle_of_bases_is_refused() {
     let scratch =
         Scratch::new(&[("a/kustomization.yaml", "resources: [../b]"), ("b/kustomization.yaml", "resources: [../a]")]);

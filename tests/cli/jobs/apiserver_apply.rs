@@ -135,7 +135,8 @@ fn a_flux_kustomization_brings_a_crd_with_its_resources() {
     let from_secret = "postBuild: {substituteFrom: [{kind: Secret, name: keys}]}";
     scratch.write(
         "flux.yaml",
-        unit("app", from_secret) + &crate::fixtures::secret("keys, namespace: flux", "KEY: hunter2"),
+        unit("app", &format!("targetNamespace: {}\n{from_secret}", cluster.namespace))
+            + &crate::fixtures::secret("keys, namespace: flux", "KEY: hunter2"),
     );
     scratch.write("app/site.yaml", site("ours") + &config_map("'map-${KEY}'", ""));
     assert_mentions(&cluster.unitize("apply -f flux.yaml").refusal(), &["does not serve this kind", "site.yaml:4"]);
