@@ -1,7 +1,7 @@
 //! What `apply` and `delete` remove and what they leave, on a real API server with its Job controller.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -128,7 +128,7 @@ fn after_twenty_kills_the_same_command_finishes_the_work() {
     );
     let start = Instant::now();
     cluster.with_success("apply").success();
-    let step = start.elapsed().min(Duration::from_secs(6)) / 12;
+    let step = start.elapsed() / 12;
     let (mut random, mut kills, mut round) = (fastrand::Rng::with_seed(13), 0, 0);
     while kills < 20 {
         round += 1;
