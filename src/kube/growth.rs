@@ -18,11 +18,15 @@ pub struct Growth {
 }
 
 impl Growth {
+    /// Once this has failed, [`Self::check`] fails too.
     pub fn add(&self, size: Size) -> Result<()> {
-        self.foresee(size)?;
         self.nodes.fetch_add(size.nodes, Ordering::Relaxed);
         self.bytes.fetch_add(size.bytes, Ordering::Relaxed);
-        Ok(())
+        self.check()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.foresee(Size::default())
     }
 
     /// For a field that had the size `old`. What it loses is not given back.

@@ -24,7 +24,8 @@ impl BuildBudget {
         if self.kustomizations.fetch_add(1, Ordering::Relaxed) >= limits::KUSTOMIZATIONS {
             bail!(span, "the build is past the limit of {} kustomizations", limits::KUSTOMIZATIONS);
         }
-        Ok(())
+        // Bases are loaded ahead, and would go on after one of them has been refused.
+        self.growth.check()
     }
 
     /// A file is free the first time.

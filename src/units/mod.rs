@@ -23,7 +23,6 @@ pub use file::{ReleaseOverrides, UnitsFile, Version, is_units_file};
 pub use kube_job::Additions;
 pub use lower::lower;
 pub use owner::{Owner, RELEASE_LABEL, UNIT_LABEL};
-pub use shortcuts::Shortcuts;
-pub use shortcuts::check_schedule;
+pub use shortcuts::{Shortcuts, check_schedule};
 pub use starter::STARTER_FILES;
 pub use templates::Templates;
