@@ -277,7 +277,7 @@ fn syntax_error(error: SyntaxError, text: &str, start: Span) -> Diagnostic {
     let before = text.get(..error.offset).unwrap_or_default();
     let help = match here {
         // The parser takes that key for text, and stumbles only at the next.
-        Some(':') if before.lines().rev().take(2).any(|line| line.contains(":\u{A0}")) => {
+        _ if before.lines().rev().take(2).any(|line| line.contains(":\u{A0}")) => {
             Some("a no-break space follows a `:` on this line or the one above; use a plain space")
         }
         Some('`') if text[error.offset..].starts_with("```") => Some("remove the Markdown fence"),

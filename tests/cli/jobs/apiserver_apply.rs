@@ -149,7 +149,8 @@ fn a_flux_kustomization_brings_a_crd_with_its_resources() {
     scratch.write("app/site.yaml", config_map("other", ""));
     scratch.write("app/crd.yaml", "");
     let second = cluster.unitize("apply -f flux.yaml").success();
-    assert_mentions(&second, &["app: keep CustomResourceDefinition/", "app: remove ConfigMap/map-${KEY}"]);
+    let removal = format!("app: remove ConfigMap/{}/map-${{KEY}}", cluster.namespace);
+    assert_mentions(&second, &["app: keep CustomResourceDefinition/", &removal]);
     assert!(!(first + &second).contains("hunter2"));
     assert_eq!(cluster.names(&format!("sites.{group},configmaps")), ["ConfigMap/other", "Site/theirs"]);
 }

@@ -70,7 +70,8 @@ fn a_stand_in_is_never_applied() {
 fn a_unit_that_is_not_rendered_is_refused() {
     let source = |name| format!("sourceRef: {{kind: GitRepository, name: {name}}}");
     let scratch = one_unit(&crate::fixtures::unit("far", &source("elsewhere")), &source("here"));
-    let stderr = without_kubectl(&scratch, "apply -f flux.yaml --recursive --offline").refusal();
+    let line = "apply -f flux.yaml --recursive --offline --allow schema --external GitRepository/elsewhere";
+    let stderr = without_kubectl(&scratch, line).refusal();
     assert_mentions(&stderr, &["the unit cannot be applied", "--skip far"]);
 }
 
