@@ -53,13 +53,10 @@ fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b']');
 }
 
+type WritePart<'a> = dyn FnMut(&Value, &mut Vec<u8>) -> Result<(), String> + 'a;
+
 /// Writes the brackets of a list, map or object, and has `write` fill them.
-pub fn write_parts(
-    value: &Value,
-    budget: &Budget,
-    out: &mut Vec<u8>,
-    write: &mut dyn FnMut(&Value, &mut Vec<u8>) -> Result<(), String>,
-) -> Result<(), String> {
+pub fn write_parts(value: &Value, budget: &Budget, out: &mut Vec<u8>, write: &mut WritePart) -> Result<(), String> {
     let (opener, parts, closer): (_, Vec<(Option<Value>, Value)>, _) = match value {
         Value::List(items, _) => ("[", items.iter().map(|item| (None, item.clone())).collect(), b']'),
         Value::Bytes(bytes) => {

@@ -143,7 +143,7 @@ impl<'a> Call<'a, '_> {
     /// For a function that copies or compares the items.
     pub fn list(&self, index: usize) -> Result<&'a [Value], String> {
         let items = self.unpaid_list(index)?;
-        self.spend(items.len() * size_of::<Value>() * BYTE).map(|()| items)
+        self.spend(size_of_val(items) * BYTE).map(|()| items)
     }
 
     pub(super) fn unpaid_list(&self, index: usize) -> Result<&'a [Value], String> {

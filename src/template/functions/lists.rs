@@ -46,7 +46,7 @@ pub const FUNCTIONS: &[Function] = &[
         Ok((!call.arguments[1].is_nil() && holds(call, call.unpaid_list(1)?, &call.arguments[0])?).into())
     }),
     exactly(1, "uniq mustUniq", |call| keep(call, |kept, item| holds(call, kept, item))),
-    at_least(1, "without mustWithout", |call| without(call)),
+    at_least(1, "without mustWithout", without),
     exactly(1, "sortAlpha", |call| {
         let is_list = matches!(call.arguments[0], Value::List(..)) || !call.is_helm();
         let mut sorted = if is_list { strings(call, 0)? } else { vec![call.printed(0)?] };
