@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use repository::{Repository, Size};
+use sha2::{Digest, Sha256};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -62,8 +63,9 @@ impl Bench<'_> {
         fs::write(self.archive(), &archive)?;
         let about = fs::read_to_string(chart.join("Chart.yaml"))?;
         let version = about.lines().find(|line| line.starts_with("version:")).ok_or("the chart has no version")?;
+        let digest = Sha256::digest(&archive);
         let index = format!(
-            "apiVersion: v1\nentries:\n  app-template:\n  - {version}\n    name: app-template\n    digest: '1'\n    urls: [chart.tgz]\n"
+            "apiVersion: v1\nentries:\n  app-template:\n  - {version}\n    name: app-template\n    digest: {digest:x}\n    urls: [chart.tgz]\n"
         );
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let url = format!("http://{}", listener.local_addr()?);
