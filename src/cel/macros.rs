@@ -100,9 +100,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn quantify(&mut self, Pairs { names, each }: &Pairs<'a>, test: &'a IdedExpr, decisive: Decisive) -> Evaluated {
-        each.iter().fold(Ok(Value::Bool(!decisive.0)), |so_far, [key, value]| {
-            decisive.join(so_far, || self.eval_with(&[(names[0], key), (names[1], value)], test))
-        })
+        let mut result = Ok(Value::Bool(!decisive.0));
+        for [key, value] in each {
+            result = decisive.join(result, || self.eval_with(&[(names[0], key), (names[1], value)], test));
+        }
+        result
     }
 
     /// Each key that passes `filter`, with what `body` gives for it.
