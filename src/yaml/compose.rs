@@ -290,7 +290,7 @@ fn syntax_error(error: SyntaxError, text: &str, start: Span) -> Diagnostic {
     let mut diagnostic = Diagnostic::error(start.plus(error.offset), format!("invalid YAML: {}", error.problem));
     // `with_related` would move an error in a text that is in no file.
     if let Some((context, offset)) = error.context.filter(|(_, offset)| *offset != error.offset) {
-        diagnostic.related.push((start.plus(offset), context.into()));
+        diagnostic.related.push((start.plus(offset), context));
     }
     diagnostic.with_optional_help(help.map(Into::into))
 }
