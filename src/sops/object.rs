@@ -69,7 +69,7 @@ fn unexpected_answer(span: Span) -> Diagnostic {
 /// Removes the items of lists that are encrypted comments, and refuses what is not cipher text but should be.
 fn drop_comments(node: &mut Node, rule: &Rule, path: &mut Vec<String>) -> Result<()> {
     match &mut node.data {
-        Data::Scalar(_) => drop(cipher_text(node, rule, path)?),
+        Data::Scalar(_) => _ = cipher_text(node, rule, path)?,
         Data::List(list) => {
             list.vec_mut().retain(|item| !matches!(cipher_text(item, rule, path), Ok(Some(text)) if text.is_comment()));
             list.items_mut().iter_mut().try_for_each(|item| drop_comments(item, rule, path))?;
