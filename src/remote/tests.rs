@@ -214,7 +214,7 @@ fn files_and_failures_are_fetched_once_per_run() {
         }
     });
     assert_eq!(&*world.run(Offline).download(&present).unwrap(), b"body");
-    assert_fails(world.run(Offline).download(&missing), "--offline");
+    assert_fails(world.run(Offline).download(&missing), "when last asked");
     assert_eq!(requests.lock().unwrap().len(), 2);
     world.run(Online).download(&present).unwrap();
     assert_eq!(requests.lock().unwrap().len(), 3);
