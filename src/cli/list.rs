@@ -11,7 +11,7 @@ use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
 use crate::flux::{Unset, sops};
 use crate::kube::images;
-use crate::render::{Kind, MissingSource, Project, Rendered, Rendering, UnitKey};
+use crate::render::{Kind, MissingSource, Project, Rendered, Rendering, UnitKey, UnitOutcome};
 use crate::secrecy::Screen;
 
 #[derive(Args)]
@@ -40,7 +40,7 @@ enum Format {
     Name,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Row<'a> {
     cluster: Option<&'a str>,
     unit_kind: &'a str,
@@ -114,40 +114,54 @@ fn row(rendered: &Rendered) -> Row<'_> {
     }
 }
 
+fn row_of_any(outcome: &UnitOutcome) -> Row<'_> {
+    let label = &outcome.unit.label;
+    let without_output = || Row {
+        unit_kind: label.kind,
+        name: &label.name,
+        namespace: &label.namespace,
+        path: Some("(not rendered)".into()),
+        ..Row::default()
+    };
+    outcome.rendered().map_or_else(without_output, row)
+}
+
 /// A table for each cluster, in which each unit is below the one that produces it.
 fn tables(project: &Project, rendering: &Rendering) -> Vec<String> {
     let mut lines = Vec::new();
     for cluster in &project.clusters {
-        let units: Vec<_> =
-            rendering.selected().filter(|rendered| rendered.unit.key.cluster.name == *cluster).collect();
+        let is_shown = |outcome: &&UnitOutcome| outcome.is_selected() && outcome.unit.key.cluster.name == *cluster;
+        let units: Vec<_> = rendering.units.iter().filter(is_shown).collect();
         if !cluster.is_empty() {
             lines.extend((!lines.is_empty()).then(String::new));
             lines.push(format!("cluster {cluster}"));
         }
-        lines.extend(table(&as_tree(&units).into_iter().map(|(depth, unit)| (depth, row(unit))).collect::<Vec<_>>()));
+        lines.extend(table(
+            &as_tree(&units).into_iter().map(|(depth, unit)| (depth, row_of_any(unit))).collect::<Vec<_>>(),
+        ));
     }
     lines
 }
 
 /// Depth first, each with its depth.
-fn as_tree<'a>(units: &[&'a Rendered]) -> Vec<(usize, &'a Rendered)> {
-    let keys: HashSet<_> = units.iter().map(|rendered| &rendered.unit.key).collect();
+fn as_tree<'a>(units: &[&'a UnitOutcome]) -> Vec<(usize, &'a UnitOutcome)> {
+    let keys: HashSet<_> = units.iter().map(|outcome| &outcome.unit.key).collect();
     let mut children = HashMap::<_, Vec<_>>::default();
-    for rendered in units {
+    for outcome in units {
         children
-            .entry(rendered.unit.ancestry.parent.as_ref().filter(|parent| keys.contains(parent)))
+            .entry(outcome.unit.ancestry.parent.as_ref().filter(|parent| keys.contains(parent)))
             .or_default()
-            .push(*rendered);
+            .push(*outcome);
     }
     // Units that produce each other have no top, and come last.
     let tops = children.remove(&None).unwrap_or_default().into_iter().chain(units.iter().copied());
     let (mut pending, mut seen, mut ordered): (Vec<_>, _, _) =
         (tops.rev().map(|unit| (0, unit)).collect(), HashSet::default(), Vec::new());
-    while let Some((depth, rendered)) = pending.pop() {
-        if seen.insert(&rendered.unit.key) {
-            ordered.push((depth, rendered));
+    while let Some((depth, outcome)) = pending.pop() {
+        if seen.insert(&outcome.unit.key) {
+            ordered.push((depth, outcome));
             pending.extend(
-                children.remove(&Some(&rendered.unit.key)).into_iter().flatten().rev().map(|child| (depth + 1, child)),
+                children.remove(&Some(&outcome.unit.key)).into_iter().flatten().rev().map(|child| (depth + 1, child)),
             );
         }
     }

@@ -66,7 +66,8 @@ impl Plan {
 
 /// Leaves out the raw form of a unit that another produces under a new key.
 fn given_but_not_moved(project: &Project, attempts: &Attempts) -> Vec<Arc<Unit>> {
-    let place = |unit: &Unit| project.files().locate(unit.span);
+    // Clusters share files, and not units.
+    let place = |unit: &Unit| (unit.key.cluster.name.clone(), project.files().locate(unit.span));
     let mut keys = HashMap::<_, HashSet<&UnitKey>>::default();
     for attempt in attempts.values().filter(|attempt| !attempt.children.is_empty()) {
         let parent_place = place(&attempt.unit);

@@ -45,6 +45,8 @@ pub struct Project {
     settings: HashMap<Str, ClusterSettings>,
     /// An error for each cluster that is named and not found.
     unmatched: Vec<Diagnostic>,
+    /// What may have kept a cluster from being found.
+    search_errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -95,6 +97,7 @@ impl Project {
             stored: Vec::new(),
             settings: HashMap::default(),
             unmatched: Vec::new(),
+            search_errors: Vec::new(),
             environment: environment.clone(),
             request,
             config,
@@ -112,7 +115,11 @@ impl Project {
 
     fn add_found_clusters(&mut self, tree: &Tree, root: &Path, flags: &[Setting]) -> Result<()> {
         let wanted = self.request.input.clusters.clone().unwrap_or_default();
-        let found = discovery::find(tree, root, &self.config, self.files(), self.request.log)?;
+        let discovery::Found { clusters: found, errors } =
+            discovery::find(tree, root, &self.config, self.files(), self.request.log)?;
+        if wanted.is_empty() {
+            self.search_errors = errors;
+        }
         let names: Vec<_> = found.iter().map(|(name, _)| name.as_str()).collect();
         self.unmatched = discovery::unknown_names(&wanted, &self.config, &names);
         for (name, mut start) in found
@@ -273,6 +280,7 @@ impl Project {
         };
         rendering.place_errors(&self.environment);
         rendering.unmatched.splice(..0, self.unmatched.iter().cloned());
+        rendering.run_errors.extend(self.search_errors.iter().cloned());
         rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_warnings()));
         for unit in &rendering.units {
             self.request.log.note(|| decision(unit));
@@ -292,7 +300,8 @@ fn decision(UnitOutcome { unit, role, outcome }: &UnitOutcome) -> String {
         Outcome::Rendered(rendered) => {
             let source = unit.source().filter(|source| !source.name.is_empty());
             let of_source = source.map(|source| format!(" of {source}")).unwrap_or_default();
-            format!("{} from {}{of_source}", counted(rendered.manifests.len(), "object"), rendered.flux_path())
+            let from = rendered.secrets.screen(&format!("{}{of_source}", rendered.flux_path()));
+            format!("{} from {from}", counted(rendered.manifests.len(), "object"))
         }
         Outcome::Failed(_) => "failed".into(),
         Outcome::NotRendered(Reason::Lacks(warning)) => warning.message.clone(),

@@ -35,7 +35,15 @@ pub fn starts(scan: &Scan) -> Result<Vec<Start>> {
 }
 
 fn places(scan: &Scan, path: &str, file: &Path) -> Vec<Place> {
-    scan.expand(path, |known| scan.locate(known, file).or_else(|| in_one_top_folder(scan, known)))
+    let found = scan.expand(path, |known| scan.locate(known, file).or_else(|| in_one_top_folder(scan, known)));
+    if found.is_empty() { missing_folder(scan, path, file).into_iter().collect() } else { found }
+}
+
+/// Where only the last name of the path is wrong, the instance is still meant for this repository, and its unit fails.
+fn missing_folder(scan: &Scan, path: &str, file: &Path) -> Option<Place> {
+    let (above, name) = path.trim_end_matches('/').rsplit_once('/').filter(|_| !path.contains(['$', '{']))?;
+    let place = scan.locate(above, file).filter(|place| place.folder != place.source_root)?;
+    Some(Place { folder: place.folder.join(name), ..place })
 }
 
 /// For an instance that lies outside the subfolder which is its source.

@@ -1,12 +1,15 @@
 //! Finds the clusters of a Flux repository, from its files alone.
 //!
 //! `scan` reads the files that mention Flux, and `reach` tells which files a folder's build would load. From these,
-//! `roots` picks the units that a bootstrap applies, of which `instance` makes those of the Flux Operator.
+//! `roots` picks the units that a bootstrap applies, of which `instance` makes those of the Flux Operator. `strays` adds
+//! the clusters that have no bootstrap here, where `layout` expects one.
 
 mod instance;
+mod layout;
 mod reach;
 mod roots;
 mod scan;
+mod strays;
 mod strictness;
 
 use std::path::{Path, PathBuf};
@@ -78,14 +81,24 @@ pub fn bootstrap_unit(path: &str, source: &SourceRef) -> Node {
     json::from_json(&unit, Span::NONE)
 }
 
-/// Each cluster with its name, in the order of their folders. `tree` is confined to `root`.
-pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) -> Result<Vec<(Str, Start)>> {
+/// The result of the search.
+pub struct Found {
+    /// Each with its name, in the order of their folders.
+    pub clusters: Vec<(Str, Start)>,
+    /// For each file that may start a further cluster, and cannot be read.
+    pub errors: Vec<Diagnostic>,
+}
+
+/// `tree` is confined to `root`.
+pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) -> Result<Found> {
     let scan = Scan::read(tree, root, files)?;
     let reach = Reach::new(tree, files);
     let mut starts = roots::find(&scan, &reach)?;
+    strays::add(&mut starts, &scan, &reach);
     starts.sort_by(|one, other| one.folder.cmp(&other.folder));
     // A file that says where its clusters are has said it of all.
-    let mut clusters = if config.clusters.iter().any(|(_, entry)| entry.path.is_some()) {
+    let is_configured = config.clusters.iter().any(|(_, entry)| entry.path.is_some());
+    let mut clusters = if is_configured {
         configured(config, &mut starts, tree, root, files)?
     } else if starts.is_empty() {
         return Err(nothing_found(&scan, files));
@@ -108,7 +121,17 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
         let by_hand = roots::applied_by_hand(start, at, &reached, &scan);
         start.objects.splice(..0, by_hand);
     }
-    Ok(clusters)
+    let is_loaded = |file: &PathBuf| reached.iter().any(|files| files.contains(file));
+    for unit in scan.units.iter().filter(|unit| unit.place.is_some() && !is_loaded(&unit.file)) {
+        log.note(|| format!("{} is no cluster's start, and no written path leads to it", files.display(&unit.file)));
+    }
+    let instances =
+        scan.broken.iter().filter(|broken| broken.has_instance && !is_configured && !is_loaded(&broken.file));
+    Ok(Found { errors: instances.map(|broken| hides_a_cluster(broken.error.clone())).collect(), clusters })
+}
+
+fn hides_a_cluster(error: Diagnostic) -> Diagnostic {
+    error.with_help("a cluster may start in this file; repair it, or give each cluster a `path` in .unitize.yaml")
 }
 
 /// The clusters that the settings file gives a path for.
@@ -187,6 +210,9 @@ fn names_for(starts: &[Start]) -> Vec<Str> {
 }
 
 fn nothing_found(scan: &Scan, files: &Files) -> Diagnostic {
+    if let Some(broken) = scan.broken.first() {
+        return hides_a_cluster(broken.error.clone());
+    }
     let Some(unit) = scan.units.first() else {
         let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
         return Diagnostic::general(NO_CLUSTERS).with_help(help);

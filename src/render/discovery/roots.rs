@@ -1,15 +1,13 @@
-//! Which units a bootstrap applies, as opposed to those that other units produce.
+//! The clusters whose bootstrap is in the repository, and the files that a cluster loads.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::reach::{Entry, Reach};
+use super::reach::Reach;
 use super::scan::{Place, RawUnit, Scan};
 use super::{Start, bootstrap_source, instance};
 use crate::diag::Result;
-use crate::kustomize::FILE_NAMES;
 use crate::render::unit::{Kind, Repository};
 use crate::source::paths;
 use crate::yaml::Node;
@@ -19,15 +17,7 @@ pub fn find(scan: &Scan, reach: &Reach) -> Result<Vec<Start>> {
     let mut starts = instance::starts(scan)?;
     starts.extend(self_producing(scan, reach));
     starts.extend(left_for_bootstrap(scan));
-    let mut starts = outermost(starts, scan, reach);
-    let parents: HashSet<_> = starts.iter().filter_map(|start| start.folder.parent().map(Path::to_owned)).collect();
-    let reached: Vec<_> = starts.iter().map(|start| files_of_cluster(start, scan, reach)).collect();
-    // Beside a cluster that is known, other stray units are ones that have been switched off.
-    let is_sibling =
-        |start: &Start| parents.is_empty() || start.folder.parent().is_some_and(|parent| parents.contains(parent));
-    let is_new = |start: &Start| !reached.iter().any(|files| files.contains(&start.folder));
-    starts.extend(unproduced(scan, reach).into_iter().filter(|start| is_sibling(start) && is_new(start)));
-    Ok(starts)
+    Ok(outermost(starts, scan, reach))
 }
 
 fn repository_of(unit: &RawUnit, place: &Place, scan: &Scan) -> Repository {
@@ -102,98 +92,6 @@ pub fn files_of_cluster(start: &Start, scan: &Scan, reach: &Reach) -> HashSet<Pa
         }
     }
     reached
-}
-
-/// For a repository that does not hold its bootstrap: the units that no unit produces, by their folders.
-fn unproduced(scan: &Scan, reach: &Reach) -> Vec<Start> {
-    let files_of = |units: &[&RawUnit]| {
-        let mut files = HashSet::default();
-        units
-            .iter()
-            .filter_map(|unit| unit.place.as_ref())
-            .for_each(|place| drop(reach.extend(&mut files, &place.folder)));
-        files
-    };
-    let mut units: Vec<_> = scan.units.iter().collect();
-    let (loaded, folders) = (
-        files_of(&units),
-        HashSet::from_iter(units.iter().filter_map(|unit| Some(unit.place.as_ref()?.folder.as_path()))),
-    );
-    // One that lies in a unit's folder and is not loaded has been switched off.
-    units.retain(|unit| loaded.contains(&unit.file) || !unit.file.ancestors().any(|folder| folders.contains(folder)));
-    let produced = files_of(&units);
-    let mut unlisted: Vec<_> = units.into_iter().filter(|unit| !produced.contains(&unit.file)).collect();
-    if unlisted.is_empty() {
-        return Vec::new();
-    }
-    let (mut starts, mut listed) = (Vec::new(), HashSet::default());
-    for folder in top_kustomizations(scan, reach, &produced) {
-        let files = reach.of(folder);
-        if let Some((unit, place)) = unlisted
-            .iter()
-            .filter(|unit| files.contains(&unit.file))
-            .find_map(|unit| Some((unit, unit.place.as_ref()?)))
-        {
-            let folder = cluster_folder(folder, scan.root);
-            starts.push(Start::bootstrapped(
-                folder,
-                unit.source.clone(),
-                &place.source_root,
-                scan.root,
-                "which no unit produces",
-            ));
-            reach.extend(&mut listed, folder);
-        }
-    }
-    unlisted.retain(|unit| !listed.contains(&unit.file));
-    let mut by_folder = BTreeMap::<&Path, Vec<&RawUnit>>::new();
-    for unit in unlisted {
-        by_folder.entry(cluster_folder(unit.file.parent().unwrap_or(scan.root), scan.root)).or_default().push(unit);
-    }
-    for (folder, units) in by_folder {
-        let Some((unit, place)) = units.iter().find_map(|unit| Some((unit, unit.place.as_ref()?))) else { continue };
-        let mut start = Start::bootstrapped(
-            folder,
-            unit.source.clone(),
-            &place.source_root,
-            scan.root,
-            "whose units no unit produces",
-        );
-        if folder == place.source_root {
-            // No bootstrap builds all the YAML of a repository, so only the files with units count.
-            let has_unit = |file: &PathBuf| units.iter().any(|unit| unit.file == *file);
-            start.objects =
-                scan.documents.iter().filter(|(file, _)| has_unit(file)).map(|(_, node)| node.clone()).collect();
-        }
-        starts.push(start);
-    }
-    starts.sort_by(|one, other| one.folder.cmp(&other.folder));
-    starts.dedup_by(|inner, outer| {
-        inner.folder.starts_with(&outer.folder) && reach.of(&outer.folder).contains(&inner.folder)
-    });
-    starts
-}
-
-/// The folders with a kustomization that neither a unit nor another kustomization loads.
-fn top_kustomizations<'a>(scan: &'a Scan, reach: &Reach, produced: &HashSet<PathBuf>) -> Vec<&'a Path> {
-    let kustomizations = scan.paths.iter().filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)));
-    let folders: Vec<_> =
-        kustomizations.filter_map(|path| path.parent()).filter(|folder| !produced.contains(*folder)).collect();
-    let mut inner = HashSet::default();
-    for entry in folders.iter().flat_map(|folder| reach.entries(folder).to_vec()) {
-        if let Entry::Folder(folder) = entry {
-            inner.insert(folder);
-        }
-    }
-    folders.into_iter().filter(|folder| !inner.contains(*folder)).collect()
-}
-
-/// By Flux's own guide, each folder in `clusters` is one cluster, whatever is below it.
-fn cluster_folder<'a>(folder: &'a Path, root: &Path) -> &'a Path {
-    let is_cluster = |folder: &&Path| {
-        folder.parent().is_some_and(|parent| parent.starts_with(root) && parent != root && parent.ends_with("clusters"))
-    };
-    folder.ancestors().find(is_cluster).unwrap_or(folder)
 }
 
 /// The sources of variables that the cluster at `at` needs before its units can make them, or that none of them makes.

@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::bootstrap_source;
 use super::strictness::Sign;
-use crate::diag::{Files, Result, Span, Str};
+use crate::diag::{Diagnostic, Files, Result, Span, Str};
 use crate::flux::SourceRef;
 use crate::kustomize::FILE_NAMES;
 use crate::render::unit::Kind;
@@ -17,6 +17,8 @@ use crate::yaml::{self, Node};
 
 /// Marks a folder that `render --output-dir` wrote.
 const OUTPUT_INDEX: &str = ".unitize-index.json";
+/// Those of Go templates and Jinja, also with the delimiters that cluster templates choose.
+const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "#{", "#%"];
 
 /// A Flux Kustomization, before any parent has changed it.
 pub struct RawUnit {
@@ -25,6 +27,15 @@ pub struct RawUnit {
     pub source: SourceRef,
     /// Where its path leads, if its source is this repository and there is such a folder.
     pub place: Option<Place>,
+    /// Its source is this repository, which has no such folder.
+    pub has_wrong_path: bool,
+}
+
+/// A file that seems to hold a Flux object, and is neither YAML nor a template.
+pub struct Broken {
+    pub file: PathBuf,
+    pub error: Diagnostic,
+    pub has_instance: bool,
 }
 
 /// A folder, and the one that the path to it starts from.
@@ -44,35 +55,45 @@ pub struct Scan<'a> {
     /// Those of the files that mention Flux, with their paths.
     pub documents: Vec<(PathBuf, Node)>,
     pub units: Vec<RawUnit>,
+    pub broken: Vec<Broken>,
     pub signs: Vec<(PathBuf, Sign)>,
     /// The files that may hold a ConfigMap or Secret, with their texts.
     data_files: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl<'a> Scan<'a> {
-    /// A file that cannot be read or parsed is passed over. If a cluster needs it, its build says so.
     pub fn read(tree: &'a Tree, root: &'a Path, files: &'a Files) -> Result<Self> {
         let paths = yaml_files(tree, root, files)?;
         let read = |path: &PathBuf| {
             let bytes = tree.resolve(path).and_then(|file| tree.read(&file)).unwrap_or_default();
             let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
             // A CRD names every Flux group, and is most of a bootstrap's bytes. UTF-16 hides every word.
-            let is_flux =
-                has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has("openAPIV3Schema")
-                    || has("instance:") && has("sync:")
-                    || bytes.contains(&0);
-            let documents = if is_flux { parse(path, bytes.clone(), files) } else { Vec::new() };
+            let has_only_crds =
+                || has("openAPIV3Schema") && !has("\nkind: Kustomization") && !has("\nkind: FluxInstance");
+            let is_flux = has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has_only_crds()
+                || has("instance:") && has("sync:")
+                || bytes.contains(&0);
+            let (documents, broken) = match if is_flux { try_parse(path, bytes.clone(), files) } else { Ok(Vec::new()) }
+            {
+                Ok(documents) => (documents, None),
+                Err(_) if !has("fluxcd.") || TEMPLATE_MARKS.into_iter().any(has) => (Vec::new(), None),
+                Err(error) => {
+                    (Vec::new(), Some(Broken { file: path.clone(), error, has_instance: has("kind: FluxInstance") }))
+                }
+            };
             let in_specs = documents.iter().filter_map(|document| Sign::in_spec(document.get("spec")?));
             let sign = in_specs.max().max(Sign::in_text(&bytes));
-            (documents, sign, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
+            (documents, broken, sign, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
         };
-        let (mut documents, mut signs, mut data_files) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, (found, sign, bytes)) in paths.iter().zip(spread(&paths).map(read).collect::<Vec<_>>()) {
-            documents.extend(found.into_iter().map(|document| (path.clone(), document)));
-            signs.extend(sign.map(|sign| (path.clone(), sign)));
-            data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
+        let (documents, units, broken, signs, data_files) = Default::default();
+        let results: Vec<_> = spread(&paths).map(read).collect();
+        let mut scan = Self { tree, root, files, paths, documents, units, broken, signs, data_files };
+        for (path, (found, broken, sign, bytes)) in scan.paths.iter().zip(results) {
+            scan.documents.extend(found.into_iter().map(|document| (path.clone(), document)));
+            scan.broken.extend(broken);
+            scan.signs.extend(sign.map(|sign| (path.clone(), sign)));
+            scan.data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
         }
-        let mut scan = Self { tree, root, files, paths, documents, units: Vec::new(), signs, data_files };
         scan.units = scan.raw_units();
         Ok(scan)
     }
@@ -85,13 +106,15 @@ impl<'a> Scan<'a> {
             let [kind, name, namespace] = ["kind", "name", "namespace"].map(|key| Str::from(source.text_at(&[key])));
             let source = SourceRef { kind, name, namespace }.seen_from(&namespace_of(node));
             let place = self.locate(node.text_at(&["spec", "path"]), file);
-            units.push(RawUnit { file: file.clone(), node: node.clone(), source, place });
+            units.push(RawUnit { file: file.clone(), node: node.clone(), source, place, has_wrong_path: false });
         }
         let local = self.local_sources(&units);
-        for unit in
-            units.iter_mut().filter(|unit| !local.contains(&(unit.source.kind.clone(), unit.source.name.clone())))
-        {
-            unit.place = None;
+        for unit in &mut units {
+            if local.contains(&(unit.source.kind.clone(), unit.source.name.clone())) {
+                unit.has_wrong_path = unit.place.is_none() && !unit.node.text_at(&["spec", "path"]).contains('$');
+            } else {
+                unit.place = None;
+            }
         }
         units
     }
@@ -194,10 +217,13 @@ pub fn namespace_of(object: &Node) -> Str {
     }
 }
 
+fn try_parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Result<Vec<Node>> {
+    SourceText::decode(files, path, bytes).and_then(|source| yaml::parse_all(&source.text, source.start))
+}
+
+/// If a cluster needs a file that is broken, its build says so.
 fn parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Vec<Node> {
-    SourceText::decode(files, path, bytes)
-        .and_then(|source| yaml::parse_all(&source.text, source.start))
-        .unwrap_or_default()
+    try_parse(path, bytes, files).unwrap_or_default()
 }
 
 /// Hidden folders hold archives, tools and other checkouts, and no cluster starts in one. Nor does one in our own output.

@@ -188,3 +188,94 @@ fn what_cannot_be_told_is_said_with_the_flag_that_settles_it() {
     let scratch = repository(&[("flux/apps.yaml", &unit_from("fleet", "apps", "elsewhere", ""))]);
     assert_mentions(&scratch.line("render").refusal(), &["flux/apps.yaml", "with -f", "--root"]);
 }
+
+#[test]
+fn a_slip_in_one_cluster_does_not_hide_it() {
+    let instance = |path: &str| {
+        let spec = format!("spec: {{sync: {{url: 'https://git.example/a', path: {path}}}}}");
+        object("fluxcd.controlplane.io/v1", "FluxInstance", "flux, namespace: flux-system", &spec)
+    };
+    let broken = |text: String| text + " indented: too far\n";
+    for (file, text, message) in [
+        ("clusters/edge/apps.yaml", broken(unit("apps", "apps/prod", "")), "invalid YAML"),
+        ("clusters/edge/flux/sync.yaml", broken(unit("flux-system", "clusters/edge", "")), "invalid YAML"),
+        ("clusters/edge/apps.yaml", unit("apps", "apps/prdo", ""), "`apps/prdo`"),
+        ("boot/edge.yaml", instance("clusters/egde"), "`clusters/egde`"),
+        ("boot/edge.yaml", broken(instance("clusters/edge")), "a cluster may start in this file"),
+    ] {
+        let scratch = fleet("");
+        scratch.write(file, text);
+        assert_mentions(&scratch.line("check").failure(), &[file, message]);
+        scratch.line("check --cluster prod").success();
+    }
+}
+
+#[test]
+fn templates_and_units_far_from_any_cluster_start_none() {
+    let scratch = fleet("");
+    scratch.write("clusters/template/apps.yaml", unit("apps", "apps", "") + "{{ if .more }}\n");
+    scratch.write("attic/old/apps.yaml", unit("gone", "gone", "") + &unit("off", "apps/prod", ""));
+    assert_eq!(listed(&scratch), listed(&fleet("")));
+    assert_mentions(&scratch.line("list -v").stderr, &["attic/old/apps.yaml is no cluster's start"]);
+}
+
+#[test]
+fn a_folder_in_clusters_may_hold_several() {
+    let apps = unit("apps", "apps", "");
+    let scratch = repository(&[
+        ("clusters/prod/eu/apps.yaml", &apps),
+        ("clusters/prod/us/apps.yaml", &apps),
+        ("clusters/staging/eu/apps.yaml", &apps),
+        ("apps/site.yaml", &site("a")),
+    ]);
+    let roots = |scratch| listed(scratch).into_iter().filter(|row| row.ends_with("null")).collect::<Vec<_>>();
+    let expected = ["eu flux-system null", "us flux-system null", "staging flux-system null"];
+    assert_eq!(roots(&scratch), expected);
+    scratch.write("clusters/prod/eu/sync.yaml", unit("flux-system", "clusters/prod/eu", ""));
+    assert_eq!(roots(&scratch), expected);
+}
+
+#[test]
+fn clusters_may_share_a_root_unit_and_patch_its_path() {
+    for written in ["clusters/dev", "clusters/CHANGEME"] {
+        let scratch = repository(&[
+            ("clusters/base/kustomization.yaml", "resources: [sync.yaml]"),
+            ("clusters/base/sync.yaml", &unit("flux-system", written, "")),
+        ]);
+        for stage in ["dev", "prod"] {
+            let patch = format!("- {{op: replace, path: /spec/path, value: clusters/{stage}}}");
+            let overlay =
+                format!("resources: [../base]\npatches: [{{target: {{name: flux-system}}, patch: '{patch}'}}]");
+            scratch.write(&format!("clusters/{stage}/kustomization.yaml"), overlay);
+        }
+        assert_eq!(listed(&scratch), ["dev flux-system null", "prod flux-system null"], "{written}");
+    }
+}
+
+#[test]
+fn a_cluster_that_builds_anothers_folder_leaves_it_its_units() {
+    let scratch = fleet("");
+    scratch.edit("clusters/staging/flux-system/gotk-sync.yaml", "clusters/staging", "clusters/prod");
+    assert!(listed(&scratch).contains(&"prod apps flux-system".to_owned()));
+}
+
+#[test]
+fn a_start_may_share_its_file_with_crds_or_be_a_resource_set() {
+    let crd = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a", "spec: {openAPIV3Schema: {}}");
+    let scratch = repository(&[("home/all.yaml", &(crd + &unit("flux-system", "home", "")))]);
+    assert_eq!(listed(&scratch), ["home flux-system null"]);
+
+    let spec = "spec: {resources: [{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, \
+                metadata: {name: a, namespace: a}, spec: {url: 'https://charts.example'}}]}";
+    let set = object("fluxcd.controlplane.io/v1", "ResourceSet", "teams, namespace: flux-system", spec);
+    let scratch = repository(&[("clusters/prod/set.yaml", &set)]);
+    assert_eq!(listed(&scratch), ["prod flux-system null", "prod teams flux-system"]);
+}
+
+#[test]
+fn the_tree_shows_units_that_are_not_rendered() {
+    let scratch = fleet("");
+    scratch.write("apps/prod/vendor.yaml", unit_from("vendor", "vendor", "./", ""));
+    let tree = scratch.line("list --offline").success();
+    assert!(tree.lines().any(|line| line.contains("    vendor ") && line.ends_with("(not rendered)")), "{tree}");
+}

@@ -1,0 +1,166 @@
+//! The clusters whose bootstrap is not in the repository, or is damaged.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::layout::{Layout, folder_of};
+use super::reach::{Entry, Reach};
+use super::roots::files_of_cluster;
+use super::scan::{RawUnit, Scan};
+use super::{Start, bootstrap_source};
+use crate::kustomize::FILE_NAMES;
+use crate::render::unit::Kind;
+
+/// Adds them to the clusters that have a bootstrap.
+pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
+    let layout = Layout::new(scan, starts);
+    let mut found = unproduced(scan, reach, &layout);
+    // Away from the clusters that are known, stray units are ones that have been switched off.
+    found.retain(|stray| starts.is_empty() || layout.neighbour(&stray.folder, starts).is_some());
+    let reached = files_of_all(starts, scan, reach);
+    starts.extend(found.into_iter().filter(|stray| !reached.contains(&stray.folder)));
+
+    let mut reached = files_of_all(starts, scan, reach);
+    let mut doubtful = sharing_a_unit(starts, scan, reach, &reached);
+    doubtful.extend(damaged(starts, scan).map(|(file, evidence)| (file.as_path(), evidence)));
+    for (file, evidence) in doubtful {
+        let folder = layout.cluster_folder(folder_of(file));
+        let is_known = reached.contains(file) || reached.contains(folder);
+        if is_known || starts.iter().any(|start| start.folder.starts_with(folder)) {
+            continue;
+        }
+        let (source, source_root) = match layout.neighbour(folder, starts) {
+            Some(Start { repository, .. }) => (repository.source.clone(), scan.root.join(&repository.folder)),
+            None if starts.is_empty() && layout.is_in_clusters(folder) => (bootstrap_source(), scan.root.to_owned()),
+            None => continue,
+        };
+        let start = Start::bootstrapped(folder, source, &source_root, scan.root, evidence);
+        reached.extend(files_of_cluster(&start, scan, reach));
+        starts.push(start);
+    }
+}
+
+fn files_of_all(starts: &[Start], scan: &Scan, reach: &Reach) -> HashSet<PathBuf> {
+    starts.iter().flat_map(|start| files_of_cluster(start, scan, reach)).collect()
+}
+
+/// Files that start a cluster if they stand where clusters do. A slip must not hide one: its build says what is wrong.
+fn damaged<'a>(starts: &[Start], scan: &'a Scan) -> impl Iterator<Item = (&'a PathBuf, &'static str)> + use<'a> {
+    let broken = scan.broken.iter().map(|broken| (&broken.file, "whose Flux file cannot be read"));
+    let misled = scan.units.iter().filter(|unit| unit.has_wrong_path);
+    let misled = misled.map(|unit| (&unit.file, "whose unit names a folder that is not there"));
+    let documents = if starts.is_empty() { &scan.documents[..] } else { &[] };
+    let sets = documents.iter().filter(|(_, node)| Kind::of(node) == Some(Kind::ResourceSet));
+    broken.chain(misled).chain(sets.map(|(file, _)| (file, "whose ResourceSet no unit produces")))
+}
+
+/// Clusters may share one root unit, and each patch its path. These are their kustomizations.
+fn sharing_a_unit<'a>(
+    starts: &[Start],
+    scan: &'a Scan,
+    reach: &Reach,
+    reached: &HashSet<PathBuf>,
+) -> Vec<(&'a Path, &'static str)> {
+    let is_start = |folder: &Path| starts.iter().any(|start| start.folder == folder);
+    let may_be_root = |unit: &&RawUnit| match &unit.place {
+        Some(place) => is_start(&place.folder) && reach.of(&place.folder).contains(&unit.file),
+        None => unit.has_wrong_path,
+    };
+    let units: Vec<_> = scan.units.iter().filter(may_be_root).collect();
+    let tops: HashSet<_> = top_kustomizations(scan, reach, reached).into_iter().collect();
+    let loads_one = |file: &&PathBuf| {
+        let files = reach.of(folder_of(file));
+        units.iter().any(|unit| files.contains(&unit.file))
+    };
+    let found = kustomizations(scan).filter(|file| tops.contains(folder_of(file))).filter(loads_one);
+    found.map(|file| (file.as_path(), "which no unit produces")).collect()
+}
+
+fn kustomizations<'a>(scan: &'a Scan) -> impl Iterator<Item = &'a PathBuf> {
+    scan.paths.iter().filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)))
+}
+
+/// The units that no unit produces, by their folders.
+fn unproduced(scan: &Scan, reach: &Reach, layout: &Layout) -> Vec<Start> {
+    let files_of = |units: &[&RawUnit]| {
+        let mut files = HashSet::default();
+        units
+            .iter()
+            .filter_map(|unit| unit.place.as_ref())
+            .for_each(|place| drop(reach.extend(&mut files, &place.folder)));
+        files
+    };
+    let mut units: Vec<_> = scan.units.iter().collect();
+    let (loaded, folders) = (
+        files_of(&units),
+        HashSet::from_iter(units.iter().filter_map(|unit| Some(unit.place.as_ref()?.folder.as_path()))),
+    );
+    // One that lies in a unit's folder and is not loaded has been switched off.
+    units.retain(|unit| loaded.contains(&unit.file) || !unit.file.ancestors().any(|folder| folders.contains(folder)));
+    let produced = files_of(&units);
+    let mut unlisted: Vec<_> = units.into_iter().filter(|unit| !produced.contains(&unit.file)).collect();
+    if unlisted.is_empty() {
+        return Vec::new();
+    }
+    let (mut starts, mut listed) = (Vec::new(), HashSet::default());
+    for folder in top_kustomizations(scan, reach, &produced) {
+        let files = reach.of(folder);
+        if let Some((unit, place)) = unlisted
+            .iter()
+            .filter(|unit| files.contains(&unit.file))
+            .find_map(|unit| Some((unit, unit.place.as_ref()?)))
+        {
+            let folder = layout.cluster_folder(folder);
+            starts.push(Start::bootstrapped(
+                folder,
+                unit.source.clone(),
+                &place.source_root,
+                scan.root,
+                "which no unit produces",
+            ));
+            reach.extend(&mut listed, folder);
+        }
+    }
+    unlisted.retain(|unit| !listed.contains(&unit.file));
+    let mut by_folder = BTreeMap::<&Path, Vec<&RawUnit>>::new();
+    for unit in unlisted {
+        by_folder.entry(layout.cluster_folder(folder_of(&unit.file))).or_default().push(unit);
+    }
+    for (folder, units) in by_folder {
+        let Some((unit, place)) = units.iter().find_map(|unit| Some((unit, unit.place.as_ref()?))) else { continue };
+        let mut start = Start::bootstrapped(
+            folder,
+            unit.source.clone(),
+            &place.source_root,
+            scan.root,
+            "whose units no unit produces",
+        );
+        if folder == place.source_root {
+            // No bootstrap builds all the YAML of a repository, so only the files with units count.
+            let has_unit = |file: &PathBuf| units.iter().any(|unit| unit.file == *file);
+            start.objects =
+                scan.documents.iter().filter(|(file, _)| has_unit(file)).map(|(_, node)| node.clone()).collect();
+        }
+        starts.push(start);
+    }
+    starts.sort_by(|one, other| one.folder.cmp(&other.folder));
+    starts.dedup_by(|inner, outer| {
+        inner.folder.starts_with(&outer.folder) && reach.of(&outer.folder).contains(&inner.folder)
+    });
+    starts
+}
+
+/// The folders with a kustomization that neither a unit nor another kustomization loads.
+fn top_kustomizations<'a>(scan: &'a Scan, reach: &Reach, produced: &HashSet<PathBuf>) -> Vec<&'a Path> {
+    let folders: Vec<_> =
+        kustomizations(scan).map(|file| folder_of(file)).filter(|folder| !produced.contains(*folder)).collect();
+    let mut inner = HashSet::default();
+    for entry in folders.iter().flat_map(|folder| reach.entries(folder).to_vec()) {
+        if let Entry::Folder(folder) = entry {
+            inner.insert(folder);
+        }
+    }
+    folders.into_iter().filter(|folder| !inner.contains(*folder)).collect()
+}
