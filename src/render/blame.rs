@@ -33,6 +33,7 @@ pub fn gather(project: &Project, plan: &Plan, mut attempts: Attempts) -> Renderi
     let unfollowed = unfollowed(plan, &attempts, &roles);
     let mut rendering =
         Rendering { unmatched, unfollowed, run_errors: selection.ambiguous(plan), ..Rendering::default() };
+    rendering.warnings = selection.skipped_in_vain(plan);
     for (at, attempt) in attempts.into_iter().enumerate() {
         let (unit, role) = (plan.units[at].clone(), roles[at]);
         let mut outcome = match blockers[at] {

@@ -35,6 +35,9 @@ impl Request {
         let path = root.join(config::FILE_NAME);
         match disk.resolve(&path).and_then(|file| disk.read(&file)) {
             Ok(bytes) => self.add_config(ConfigFiles { path, bytes, stand_ins: Vec::new() }, &disk, files)?,
+            Err(error) if error.is_absent() && disk.resolve(&path.with_extension("yml")).is_ok() => {
+                bail!(Span::NONE, "the settings file must be called {}, not .unitize.yml", config::FILE_NAME)
+            }
             Err(error) if error.is_absent() => {}
             Err(error) => return Err(error.at(Span::NONE, &path, files)),
         }

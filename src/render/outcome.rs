@@ -33,7 +33,7 @@ pub enum Role {
     Blocking,
     /// Not selected. Whatever went wrong with it is no error.
     Background,
-    /// It would be selected, but for `--skip`.
+    /// It is left out by `--skip`.
     Skipped,
 }
 

@@ -1,8 +1,9 @@
 //! Which units were asked for.
 
 use super::Role;
+use super::config::FILE_NAME;
 use super::plan::Plan;
-use crate::diag::{Diagnostic, did_you_mean, listed};
+use crate::diag::{Diagnostic, Span, did_you_mean, listed};
 use crate::kube::LabelSelector;
 
 /// With nothing in it, every unit is selected. A name stands for its unit and all below it.
@@ -28,9 +29,11 @@ impl Selection {
                 names.iter().any(|name| plan.lineage(at).any(|above| plan.units[above].key.is_named(name)))
             };
             let has_labels = self.labels.iter().all(|(_, selector)| selector.matches(plan.units[at].labels()));
-            if !has_labels || !self.names.is_empty() && !is_below(&self.names) {
+            if is_below(&self.skipped) {
+                Role::Skipped
+            } else if !has_labels || !self.names.is_empty() && !is_below(&self.names) {
                 Role::Background
-            } else if is_below(&self.skipped) || self.is_usually_skipped(plan, at) {
+            } else if self.is_usually_skipped(plan, at) {
                 Role::Skipped
             } else {
                 Role::Selected
@@ -68,6 +71,19 @@ impl Selection {
         errors
     }
 
+    /// A warning for each name in the settings file that is nearly a unit's. Any other may be for another input.
+    pub(super) fn skipped_in_vain(&self, plan: &Plan) -> Vec<Diagnostic> {
+        let slip = |(_, name): &(_, String)| {
+            let near = did_you_mean(name, plan.units.iter().map(|unit| unit.label.name.as_str()));
+            let near = near.filter(|_| !plan.units.iter().any(|unit| unit.key.is_named(name)))?;
+            Some(
+                Diagnostic::warning(Span::NONE, format!("{FILE_NAME} skips `{name}`, which is no unit"))
+                    .with_help(near),
+            )
+        };
+        self.usually_skipped.iter().filter_map(slip).collect()
+    }
+
     /// An error for each name that several units of one cluster have.
     pub(super) fn ambiguous(&self, plan: &Plan) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
@@ -100,7 +116,6 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diag::Span;
     use crate::render::unit::testing::unit;
     use crate::yaml::decode::Text;
     use Role::{Background, Selected, Skipped};
@@ -118,6 +133,7 @@ mod tests {
     fn names_reach_the_units_below_and_labels_do_not() {
         assert_eq!(roles(&["apps"], "", &[]), [Background, Selected, Selected, Background]);
         assert_eq!(roles(&[], "", &["apps"]), [Selected, Skipped, Skipped, Selected]);
+        assert_eq!(roles(&["web"], "", &["db"]), [Background, Background, Selected, Skipped]);
         assert_eq!(roles(&[], "tier=app", &["db"]), [Background, Selected, Background, Skipped]);
         assert_eq!(roles(&["apps"], "tier=app", &[]), [Background, Selected, Background, Background]);
     }

@@ -20,6 +20,7 @@ fn units_go_in_order_and_a_failure_stops_only_what_depends_on_it() {
     let plan = cluster.unitize("apply --dry-run").success();
     assert!(plan.find("first: create Job/").unwrap() < plan.find("second: create ServiceAccount/").unwrap(), "{plan}");
     assert_mentions(&cluster.unitize("apply second").refusal(), &["depends on `first`", "--skip first"]);
+    assert_mentions(&cluster.unitize("apply second --skip first --dry-run").success(), &["second: create Job/"]);
     assert_eq!(cluster.names("jobs,serviceaccounts"), [""; 0]);
 
     let running = cluster.start("apply");

@@ -124,3 +124,12 @@ fn the_json_schema_agrees_with_the_command() {
     }
     assert_eq!(accepted, 2 * settings.len() + only_overall.len() + only_in_cluster.len());
 }
+
+#[test]
+fn a_slip_in_the_files_name_or_in_a_skip_is_said() {
+    let scratch = fleet("");
+    scratch.write(".unitize.yml", "version: 1\n");
+    assert_mentions(&scratch.line("list").refusal(), &["must be called .unitize.yaml"]);
+    scratch.write(".unitize.yaml", "version: 1\nskip: [aps]\n");
+    assert_mentions(&scratch.line("check").stderr, &["skips `aps`, which is no unit", "did you mean `apps`?"]);
+}
