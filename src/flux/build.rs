@@ -95,7 +95,9 @@ fn list_manifests(builder: &Builder, top: &Path, folder: &Path, span: Span, foun
         note_symlink(builder, top, &path);
         let is_listed =
             if kind == Kind::Folder { !file_names_in(builder, &path).is_empty() } else { paths::is_yaml(&path) };
-        if is_listed {
+        let leads_nowhere =
+            || kind == Kind::Symlink && builder.tree.resolve(&path).is_err_and(|error| error.is_absent());
+        if is_listed && !leads_nowhere() {
             // The entry belongs to no file, and so is shared by all units on this folder.
             found.push(Text::new(format!("./{}", paths::relative(top, &path)), Span::NONE));
         } else if kind == Kind::Folder && path.components().count() < limits::NESTING {

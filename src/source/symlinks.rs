@@ -57,7 +57,7 @@ impl Symlinks {
         self.uses().of_units.insert(span);
     }
 
-    /// The symlinks that a finished build of `top` went through, each with the entry that names it, in any order.
+    /// The symlinks that a build of `top` went through, each with the entry that names it, in any order.
     pub fn used_by(&self, top: &Path, entries_of_unit: &[Span]) -> Vec<(PathBuf, Span)> {
         if self.met.read().unwrap_or_else(PoisonError::into_inner).is_empty() {
             return Vec::new();

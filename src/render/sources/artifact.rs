@@ -49,7 +49,7 @@ impl Artifact {
         }
     }
 
-    /// A warning for each symlink that the finished build of `folder` went through.
+    /// A warning for each symlink that the build of `folder` went through.
     pub fn symlink_warnings(&self, folder: &Path, spec: &flux::Spec) -> Vec<Diagnostic> {
         let (Some(symlinks), Ok(top)) = (self.tree().symlinks(), self.builder.resolve(folder)) else {
             return Vec::new();

@@ -53,3 +53,14 @@ fn a_link_is_followed_into_a_generated_artifact() {
     assert_mentions(&outcome.stderr, &["`apps/web/deep/c.yaml` is a symlink"]);
     assert_eq!(maps(outcome), ["a", "b", "c"]);
 }
+
+#[test]
+fn a_listed_link_that_leads_nowhere_is_left_out_and_a_failure_names_the_others() {
+    let scratch = Scratch::new(&[("flux.yaml", &unit_on("app", "GitRepository/fleet", "app"))]);
+    write_maps(&scratch, &["app/a.yaml"]);
+    symlink("gone.yaml", scratch.path("app/b.yaml")).unwrap();
+    assert!(is_reported(&scratch, "app"));
+    assert_eq!(maps(render(&scratch, "")), ["a"]);
+    symlink("a.yaml", scratch.path("app/c.yaml")).unwrap();
+    assert_mentions(&render(&scratch, "").refusal(), &["two objects", "`app/c.yaml` is a symlink"]);
+}
