@@ -73,7 +73,7 @@ fn shown_id(hidden: &Node) -> Id {
 impl<'a> Comparison<'a> {
     /// `None` if the object is the same on both sides.
     fn hide(&self, pair: &Pair) -> Option<Trees> {
-        if matches!(pair, Pair::Kept(old, new) if old.manifest.text == new.manifest.text && !new.has_encrypted_variable())
+        if matches!(pair, Pair::Kept(old, new) if old.manifest.text == new.manifest.text && !new.has_unknown_variable())
         {
             return None;
         }

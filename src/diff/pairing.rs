@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use crate::flux::sops;
+use crate::flux::unknown;
 use crate::kube::{Identity, Manifest};
 use crate::render::{Outcome, Rendered, Rendering, Role, Unit, UnitKey, UnitOutcome};
 use crate::threads::prelude::*;
@@ -29,8 +29,8 @@ impl<'a> Object<'a> {
     }
 
     /// Its text does not show whether the value changed.
-    pub fn has_encrypted_variable(self) -> bool {
-        self.manifest.unsubstituted.is_some() && self.manifest.text.contains(sops::MASK)
+    pub fn has_unknown_variable(self) -> bool {
+        self.manifest.unsubstituted.is_some() && unknown::is_in(&self.manifest.text)
     }
 
     pub fn identity(self) -> Identity {

@@ -7,7 +7,7 @@ use super::unknown::{self, Unknown};
 use super::{Placeholders, Secrecy, Variable, Variables, sops};
 use crate::diag::{Diagnostic, Files, Result, Span, Spanned, Str, did_you_mean};
 use crate::kube::{self, Manifest, Object, OutputBudget, Step};
-use crate::subst::{self, Expansion, Spelling, Syntax, Use};
+use crate::subst::{Expansion, Spelling, Syntax, Use};
 use crate::yaml::{self, Data, Dialect, Entry, Node, Trip};
 
 pub const DISABLING_KEY: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -129,7 +129,7 @@ impl Substitution<'_> {
     fn expand(&self, manifest: &Manifest, variables: &Variables) -> Result<(Option<Node>, Readings), Vec<Diagnostic>> {
         let placeholders = std::cell::LazyCell::new(|| Placeholders::new(&manifest.text, &manifest.node));
         let span_at = |offset| placeholders.span(offset, self.files).or(manifest.span());
-        let expansion = subst::expand(&manifest.text, self.syntax, &|name| variables.value(name)).map_err(|error| {
+        let expansion = variables.expand(&manifest.text, self.syntax).map_err(|error| {
             let escape = if self.syntax == Syntax::Angle {
                 "write `$$<` for a literal `$<`"
             } else {

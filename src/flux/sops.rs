@@ -10,6 +10,7 @@ use crate::kube::Manifest;
 use crate::yaml::Node;
 
 pub const MASK: &str = Unknown::Encrypted.mask();
+const VALUE_START: &str = "ENC[AES256_GCM,";
 
 /// What to do with an encrypted object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +36,7 @@ impl Policy {
 
 /// One encrypted value, or a whole encrypted file.
 pub fn is_ciphertext(text: &str) -> bool {
-    text.starts_with("ENC[AES256_GCM,") || text.contains("ENC[") && text.contains("sops")
+    text.starts_with(VALUE_START) || text.contains("ENC[") && text.contains("sops")
 }
 
 fn is_encrypted_value(field: &str, value: &Node) -> bool {
@@ -56,7 +57,7 @@ fn is_encrypted(manifest: &Manifest) -> bool {
     has_envelope(&manifest.node) || manifest.id.is_secret() && (has_ciphertext("data") || has_ciphertext("stringData"))
 }
 
-/// For a unit without `decryption`, a finding for each Secret that needs it.
+/// For a unit without `decryption`, a finding for each object that needs it.
 pub fn undecrypted(manifests: &[Manifest]) -> Vec<Diagnostic> {
     let is_applied = |manifest: &&Manifest| {
         !manifest
@@ -64,26 +65,33 @@ pub fn undecrypted(manifests: &[Manifest]) -> Vec<Diagnostic> {
             .text_at(&["metadata", "annotations", "kustomize.toolkit.fluxcd.io/ssa"])
             .eq_ignore_ascii_case("Ignore")
     };
-    let secrets =
-        manifests.iter().filter(|manifest| manifest.id.is_secret() && is_encrypted(manifest)).filter(is_applied);
-    let finding = |secret: &Manifest| {
-        let finding = if has_envelope(&secret.node) {
-            Diagnostic::error(
-                secret.span(),
-                "the Secret is encrypted with SOPS, but its unit has no `decryption`, so Flux refuses it",
-            )
-        } else {
-            Diagnostic::warning(
-                secret.span(),
-                "the Secret holds a file that SOPS encrypted, but its unit has no `decryption`, so it stays encrypted",
-            )
+    let finding = |object: &Manifest| {
+        let (span, lack) = (object.span(), "but its unit has no `decryption`");
+        let finding = match (has_envelope(&object.node), object.id.is_secret()) {
+            (true, true) => {
+                Diagnostic::error(span, format!("the Secret is encrypted with SOPS, {lack}, so Flux refuses it"))
+            }
+            _ if is_ciphertext(&object.id.kind) => Diagnostic::error(
+                span,
+                format!("the whole object is encrypted with SOPS, {lack}, so it cannot be applied"),
+            ),
+            (true, false) => {
+                Diagnostic::warning(span, format!("the object is encrypted with SOPS, {lack}, so it stays encrypted"))
+            }
+            (false, _) => Diagnostic::warning(
+                span,
+                format!("the Secret holds a file that SOPS encrypted, {lack}, so it stays encrypted"),
+            ),
         };
-        finding
-            .under_rule("encrypted")
-            .in_object(secret.written_id())
-            .with_help("give the Kustomization `decryption: {provider: sops}`")
+        let finding = if is_ciphertext(&object.id.kind) { finding } else { finding.in_object(object.written_id()) };
+        finding.under_rule("encrypted").with_help("give the Kustomization `decryption: {provider: sops}`")
     };
-    secrets.map(finding).collect()
+    manifests.iter().filter(|manifest| is_encrypted(manifest)).filter(is_applied).map(finding).collect()
+}
+
+/// Whether a build failed on a name or value that it would have seen decrypted.
+pub fn stumbles_over_ciphertext(error: &Diagnostic) -> bool {
+    error.message.contains(VALUE_START)
 }
 
 /// Flux decrypts a generator's files before the build. Without the key, the hash in the Secret's name is unknown, and
@@ -152,7 +160,7 @@ fn mask(object: &mut Manifest) -> Result<()> {
     }
     object.node.ensure_map(&[]).remove("sops");
     object.node.for_each_mut(&mut |node| {
-        if node.text().starts_with("ENC[AES256_GCM,") {
+        if node.text().starts_with(VALUE_START) {
             *node = Node::string(MASK, node.span);
         }
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Variable, Variables};
 use crate::diag::{Span, Str};
-use crate::subst::{self, Expansion, Syntax};
+use crate::subst::{Expansion, Syntax};
 
 /// Whether placeholders were expanded at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct Substituted {
 impl Substituted {
     /// Expands one value by itself. `None` for what parses only as part of the printed object.
     pub fn expand<'t>(&self, text: &'t str) -> Option<Expansion<'t>> {
-        subst::expand(text, self.syntax, &|name| self.variables.value(name)).ok()
+        self.variables.expand(text, self.syntax).ok()
     }
 
     /// The names that `text` reads, each once, with their variables if they are set.

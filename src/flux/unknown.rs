@@ -49,7 +49,11 @@ fn has_stand_in(text: &str) -> bool {
     ["-masked-by-unitize", "-MASKED-BY-UNITIZE"].iter().any(|ending| text.contains(ending))
 }
 
-/// `text` with the mask for each stand-in, also for one whose case an operator changed.
+pub fn stand_in_within(value: &[u8]) -> Option<&'static str> {
+    Unknown::ALL.map(Unknown::stand_in).into_iter().find(|word| memchr::memmem::find(value, word.as_bytes()).is_some())
+}
+
+/// `text` with the mask for each stand-in, also for one whose case a template changed.
 pub fn with_masks(text: &str) -> Str {
     let mut text = Str::from(text);
     for unknown in Unknown::ALL {

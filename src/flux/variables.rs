@@ -9,7 +9,7 @@ use super::sops;
 use super::unknown::{self, Unknown};
 use crate::diag::{Diagnostic, Result, Span, Str, bail};
 use crate::kube::Id;
-use crate::subst;
+use crate::subst::{self, Expansion, Syntax};
 use crate::yaml::Node;
 
 /// What may be done with a value.
@@ -170,6 +170,10 @@ impl Variables {
 
     pub fn value(&self, name: &str) -> Option<&str> {
         self.get(name).map(|variable| variable.value.as_str())
+    }
+
+    pub fn expand<'t>(&self, text: &'t str, syntax: Syntax) -> Result<Expansion<'t>, subst::Error> {
+        subst::expand_with_stand_ins(text, syntax, &|name| self.value(name), unknown::stand_in_within)
     }
 
     /// By name.

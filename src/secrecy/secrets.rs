@@ -4,11 +4,13 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
+use super::tokenize::SHORTEST_SOUGHT;
 use super::{Derived, Generated, View, fields};
-use crate::diag::{MASK, Span, Str};
+use crate::diag::{Diagnostic, MASK, Span, Str};
 use crate::flux::{Secrecy, Substituted, Variable};
 use crate::kube::Manifest;
 use crate::kustomize::Event;
+use crate::remote::mask_words;
 
 /// What is secret in the spec of a unit that another unit produced.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +19,19 @@ pub struct Inherited {
     pub variables: Vec<(Str, Secrecy)>,
     /// Values in its patches and other fields, which only their text tells.
     pub texts: Vec<Str>,
+}
+
+impl Inherited {
+    /// A message about the unit may quote any part of its spec, such as its path.
+    pub fn hide_in(&self, diagnostic: &mut Diagnostic) {
+        let diagnostic = &mut **diagnostic;
+        let labels = diagnostic.related.iter_mut().map(|(_, label)| label);
+        for text in [&mut diagnostic.message].into_iter().chain(&mut diagnostic.help).chain(labels) {
+            let (long, short): (Vec<_>, Vec<_>) =
+                self.texts.iter().map(Str::to_string).partition(|secret| secret.len() >= SHORTEST_SOUGHT);
+            *text = long.iter().fold(mask_words(text, &short), |text, secret| text.replace(secret, MASK));
+        }
+    }
 }
 
 /// The secrets of one unit.

@@ -45,12 +45,56 @@ impl Tokenizer {
 
     /// The versions of one object, with tokens. A field that is secret in one is hidden in both.
     pub fn pair(&self, versions: [Option<View>; 2]) -> [Option<Node>; 2] {
-        let mut trees = versions.map(|view| view.map(|view| self.object(&view)));
-        if let [Some(old), Some(new)] = &mut trees {
+        let mut trees = versions.each_ref().map(|view| view.as_ref().map(|view| self.object(view)));
+        if let ([Some(old), Some(new)], [Some(before), Some(after)]) = (&mut trees, &versions) {
+            if before.secrets.can_spread() && after.secrets.can_spread() {
+                self.tell_unknowns_apart([before, after], [before.root, after.root], [old, new]);
+            }
             hide_counterparts(old, new);
             hide_counterparts(new, old);
         }
+        for (tree, view) in trees.iter_mut().flatten().zip(versions.iter().flatten()) {
+            if is_secret_like(view.root) || sops::has_envelope(view.root) {
+                // It changes with every edit of the file, and is never applied.
+                tree.ensure_map(&[]).remove("sops");
+            }
+        }
         trees
+    }
+
+    /// All unknown values look alike. Where only the placeholder of one changed, each side shows what is written.
+    fn tell_unknowns_apart(&self, views: [&View; 2], [old, new]: [&Node; 2], shown: [&mut Node; 2]) {
+        let [old_shown, new_shown] = shown;
+        if let (Some(before), Some(after)) = (views[0].hidden_change(old), views[1].hidden_change(new)) {
+            let is_other = unknown_expressions(views[0], before) != unknown_expressions(views[1], after);
+            if is_other && old_shown.text() == new_shown.text() {
+                for (view, change, shown) in [(views[0], before, old_shown), (views[1], after, new_shown)] {
+                    let written = change.written.as_str();
+                    let is_secret = token::is_token(shown.text()) || view.secrets.is_in(written);
+                    *shown = string(if is_secret {
+                        token::of(written)
+                    } else {
+                        self.in_text(written).unwrap_or(written.into())
+                    });
+                }
+            }
+        } else if let (Some(olds), Some(news)) = (old_shown.as_list_mut(), new_shown.as_list_mut()) {
+            let shown = olds.items_mut().iter_mut().zip(news.items_mut());
+            for ((old, new), (old_shown, new_shown)) in old.items().iter().zip(new.items()).zip(shown) {
+                self.tell_unknowns_apart(views, [old, new], [old_shown, new_shown]);
+            }
+        } else if let (Some(olds), Some(news)) = (old_shown.as_map_mut(), new_shown.as_map_mut()) {
+            // By place, since a key may have become a token.
+            let (Some(keys), olds) = (old.as_map().map(|map| map.index()), olds.items_mut()) else { return };
+            for (entry, new_shown) in new.entries().iter().zip(news.items_mut()) {
+                if let Some(at) = keys.position(&entry.key)
+                    && let Some(old_shown) = olds.get_mut(at)
+                {
+                    let nodes = [&old.entries()[at].value, &entry.value];
+                    self.tell_unknowns_apart(views, nodes, [&mut old_shown.value, &mut new_shown.value]);
+                }
+            }
+        }
     }
 
     fn object(&self, view: &View) -> Node {
@@ -63,10 +107,6 @@ impl Tokenizer {
             {
                 fields.put(entry.clone());
             }
-        }
-        if is_secret_like(view.root) || sops::has_envelope(view.root) {
-            // It changes with every edit of the file, and is never applied.
-            fields.remove("sops");
         }
         object
     }
@@ -132,6 +172,15 @@ impl Tokenizer {
 fn whole(view: &View, node: &Node) -> String {
     let text = node.as_str().map_or_else(|| yaml::emit(node), String::from);
     token::of(text + &view.change_of(node).map(|change| ciphertext_read_by(view, &change.written)).unwrap_or_default())
+}
+
+/// The placeholders of `change` that read an unknown value.
+fn unknown_expressions<'c>(view: &View, change: &'c Change) -> Vec<&'c str> {
+    let uses = view.substituted.expand(&change.written).map(|expansion| expansion.uses).unwrap_or_default();
+    let is_unknown =
+        |name| view.substituted.variables.get(name).is_some_and(|found| found.setting.secrecy == Secrecy::Unknown);
+    let unknown = uses.into_iter().filter(|used| is_unknown(&change.written[used.name.clone()]));
+    unknown.map(|used| &change.written[used.expression]).collect()
 }
 
 /// Every encrypted value is substituted as the same word, so its ciphertext has to count.

@@ -65,6 +65,9 @@ pub struct Error {
 
 pub type Lookup<'a, 'v, T = str> = &'a dyn Fn(&str) -> Option<&'v T>;
 
+/// The word in a value that stands for something unknown, if there is one. An operator gives just that word.
+pub type StandIn = fn(&[u8]) -> Option<&'static str>;
+
 /// Whether expansion could change `text`, whatever the variables and the syntax.
 pub fn may_expand(text: &str) -> bool {
     let bytes = text.as_bytes();
@@ -86,8 +89,17 @@ pub fn escape(text: &str, syntax: Syntax) -> String {
 }
 
 pub fn expand<'a>(input: &'a str, syntax: Syntax, lookup: Lookup) -> Result<Expansion<'a>, Error> {
+    expand_with_stand_ins(input, syntax, lookup, |_| None)
+}
+
+pub fn expand_with_stand_ins<'a>(
+    input: &'a str,
+    syntax: Syntax,
+    lookup: Lookup,
+    stand_in: StandIn,
+) -> Result<Expansion<'a>, Error> {
     let Expansion { text, uses, replaced } =
-        expand_bytes(input.as_bytes(), syntax, &|name| lookup(name).map(str::as_bytes))?;
+        scan(input.as_bytes(), syntax, &|name| lookup(name).map(str::as_bytes), stand_in)?;
     let text = match text {
         Cow::Borrowed(unchanged) => Cow::Borrowed(&input[..unchanged.len()]),
         Cow::Owned(output) => Cow::Owned(String::from_utf8(output).map_err(|error| {
@@ -101,9 +113,18 @@ pub fn expand<'a>(input: &'a str, syntax: Syntax, lookup: Lookup) -> Result<Expa
 
 /// As in Go, neither the input nor a value need be UTF-8.
 pub fn expand_bytes<'a>(input: &'a [u8], syntax: Syntax, lookup: Lookup<[u8]>) -> Result<Expansion<'a, [u8]>, Error> {
+    scan(input, syntax, lookup, |_| None)
+}
+
+fn scan<'a>(
+    input: &'a [u8],
+    syntax: Syntax,
+    lookup: Lookup<[u8]>,
+    stand_in: StandIn,
+) -> Result<Expansion<'a, [u8]>, Error> {
     // Flux's scanner reads a NUL as the end of the input.
     let input = &input[..memchr::memchr(0, input).unwrap_or(input.len())];
-    let mut evaluator = Evaluator { input, lookup, uses: Vec::new() };
+    let mut evaluator = Evaluator { input, lookup, stand_in, uses: Vec::new() };
     let mut parser = Parser::new(input, syntax);
     let (mut output, mut replaced) = (Vec::new(), Vec::new());
     let (mut copied, mut at) = (0, 0);
@@ -160,6 +181,7 @@ fn check_size(bytes: usize, offset: usize) -> Result<(), Error> {
 struct Evaluator<'a, 'v> {
     input: &'a [u8],
     lookup: Lookup<'a, 'v, [u8]>,
+    stand_in: StandIn,
     uses: Vec<Use>,
 }
 
@@ -193,6 +215,10 @@ impl<'v> Evaluator<'_, 'v> {
             is_set: value.is_some(),
             has_default: expression.operator == Operator::Default,
         });
+        let changes_value = !matches!(expression.operator, Operator::Value | Operator::Default | Operator::Unchanged);
+        if let Some(word) = value.filter(|_| changes_value).and_then(self.stand_in) {
+            return Ok(word.as_bytes().into());
+        }
         functions::apply(expression.operator, value.unwrap_or_default(), &arguments, offset)
     }
 }

@@ -350,5 +350,6 @@ fn operators_secrets_prose_and_encrypted_objects_raise_no_alarm() {
         object("postgresql.cnpg.io/v1", "Cluster", "db", "args: {description: 'a $$ b'}"),
         object("v1", "ConfigMap", "web", "sops: {mac: 'ENC[x]'}"),
     ];
-    assert_eq!(found(&one_unit(&objects.concat(), &substituting("NAME: web")), ""), [""; 0]);
+    let spec = format!("decryption: {{provider: sops}}, {}", substituting("NAME: web"));
+    assert_eq!(found(&one_unit(&objects.concat(), &spec), ""), [""; 0]);
 }

@@ -196,7 +196,7 @@ impl<'a> Judge<'a> {
         let paths = violations(before, after);
         // A token differs from the literal that it replaced, even if the value does not.
         if paths.is_empty()
-            || !new.has_encrypted_variable() && violations(&old.manifest.node, &new.manifest.node).is_empty()
+            || !new.has_unknown_variable() && violations(&old.manifest.node, &new.manifest.node).is_empty()
         {
             return Vec::new();
         }

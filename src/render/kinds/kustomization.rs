@@ -69,6 +69,15 @@ pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization
         _ => paths::join_clamped(&artifact.root, &spec.path),
     };
     let mut result = build(context, unit, kustomization, artifact, &folder);
+    if let Err(errors) = &result
+        && let Some(error) = errors.iter().find(|error| sops::stumbles_over_ciphertext(error))
+        && spec.decryption.is_some()
+        && project.request.sops.masks_variables()
+    {
+        let message = format!("`{}` is not rendered: its build needs a file that SOPS encrypted", unit.label);
+        let warning = Diagnostic::warning(error.span, message).with_help("give the key, and use --sops decrypt");
+        return Try { result: Err(Stop::Lacks(warning)), folder: artifact.real_folder(&folder) };
+    }
     if let Err(errors) = &mut result
         && project.sources.is_repository(artifact)
         && !matches!(source.kind.as_str(), "" | "GitRepository")
@@ -78,8 +87,13 @@ pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization
             error.related.push((spec.source.span, doubt.clone()));
         }
     }
-    if let Ok(rendered) = &mut result {
-        rendered.findings.extend(artifact.symlink_warnings(&folder, spec));
+    let symlinks = artifact.symlink_warnings(&folder, spec);
+    match &mut result {
+        Ok(rendered) => rendered.findings.extend(symlinks),
+        // Flux may not fail, or fail in another way.
+        Err(errors) => errors.iter_mut().take(1).for_each(|error| {
+            error.related.extend(symlinks.iter().map(|warning| (warning.span, warning.message.clone())));
+        }),
     }
     Try { result: result.map_err(|errors| Sources::stop_for(unit, errors)), folder: artifact.real_folder(&folder) }
 }

@@ -57,6 +57,17 @@ pub fn define(project: &Project, kind: Kind, object: &Node, cluster: &Cluster, a
 }
 
 pub fn render(context: &Context, unit: &Arc<Unit>) -> Try {
+    let mut tried = render_kind(context, unit);
+    let diagnostics = match &mut tried.result {
+        Ok(rendered) => &mut rendered.findings[..],
+        Err(Stop::Failed(errors)) => errors,
+        Err(Stop::Lacks(warning)) => std::slice::from_mut(warning),
+    };
+    diagnostics.iter_mut().for_each(|diagnostic| unit.ancestry.secrets.hide_in(diagnostic));
+    tried
+}
+
+fn render_kind(context: &Context, unit: &Arc<Unit>) -> Try {
     match &unit.spec {
         Err(error) => Try { result: Err(error.clone().into()), folder: None },
         Ok(Spec::Kustomization(spec)) => kustomization::render(context, unit, spec),

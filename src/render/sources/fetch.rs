@@ -14,6 +14,9 @@ use crate::remote::{self, CHART_LAYERS, Layer, Local, OciRepository, RemoteError
 use crate::render::ForeignSources;
 use crate::source::{Composed, Labelled, Unfetched};
 
+/// As many as a `ref` has fields.
+const REFERENCE_LINES: usize = 7;
+
 impl Resolver<'_> {
     fn remotes(&self) -> &Remotes {
         &self.context.project.environment.remotes
@@ -58,7 +61,7 @@ impl Resolver<'_> {
         )
     }
 
-    /// Runs `fetch` if `spec` is known in full, and keeps what was substituted into its URL out of all messages.
+    /// Runs `fetch` if `spec` is known in full, and keeps what was substituted into it out of all messages.
     pub(super) fn discreetly<T>(
         &self,
         spec: &SourceSpec,
@@ -78,18 +81,21 @@ impl Resolver<'_> {
         fetched
     }
 
-    /// The parts of the URL that variables have put there. Any of them may be from a Secret.
+    /// The parts of the URL and the reference that variables have put there. Any of them may be from a Secret.
     fn substituted_words(&self, spec: &SourceSpec) -> Vec<String> {
-        let Some(excerpt) = self.context.project.files().excerpt(spec.url.span) else { return Vec::new() };
-        let written = excerpt.text[excerpt.offset..].lines().next().unwrap_or_default();
-        if !written.contains('$') {
-            return Vec::new();
-        }
         let words = |text: &str| {
             text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).map(str::to_owned).collect::<Vec<_>>()
         };
-        let plain = words(written);
-        words(&spec.url).into_iter().filter(|word| !word.is_empty() && !plain.contains(word)).collect()
+        let new_words = |text: &str, span, lines| {
+            let excerpt = self.context.project.files().excerpt(span)?;
+            let written: Vec<_> = excerpt.text[excerpt.offset..].lines().take(lines).collect();
+            written.iter().find(|line| line.contains('$'))?;
+            let plain: Vec<_> = written.into_iter().flat_map(words).collect();
+            Some(words(text).into_iter().filter(move |word| !word.is_empty() && !plain.contains(word)))
+        };
+        let (Reference { branch, tag, name, .. }, span) = (&spec.reference.value, spec.reference.span);
+        let in_reference = [branch, tag, name].map(|text| new_words(text, span, REFERENCE_LINES));
+        in_reference.into_iter().chain([new_words(&spec.url, spec.url.span, 1)]).flatten().flatten().collect()
     }
 
     pub(super) fn without_substituted(&self, text: &str, spec: &SourceSpec) -> String {
@@ -106,7 +112,7 @@ impl Resolver<'_> {
 
     /// What the root of a fetched source is called. `id`, a commit or the digest of a layer, keeps two contents apart.
     fn label(&self, spec: &SourceSpec, reference: &str, id: &str) -> String {
-        format!("{}{reference} ({id:.12})>", self.label_start(spec))
+        format!("{}{} ({id:.12})>", self.label_start(spec), self.without_substituted(reference, spec))
     }
 
     fn open_mirror(&self, local: &Local, span: Span) -> Result<Checkout> {

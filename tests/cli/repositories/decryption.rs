@@ -120,3 +120,17 @@ fn what_stays_encrypted_is_refused_unless_that_is_asked_for() {
         secret.replace("metadata:", "metadata:\n    annotations: {kustomize.toolkit.fluxcd.io/decrypt: disabled}");
     assert_mentions(&decrypting(&app(DECRYPTS, &[("s.yaml", &disabled)]), "render").success(), &["ENC[AES256_GCM"]);
 }
+
+#[test]
+fn what_is_wholly_encrypted_is_neither_passed_nor_a_false_error() {
+    let word = "'ENC[AES256_GCM,data:eA==,type:str]'";
+    let whole = format!("apiVersion: {word}\nkind: {word}\nmetadata: {{name: {word}}}\nsops: {{mac: {word}}}\n");
+    assert_mentions(&app("", &[("a.yaml", &whole)]).line("check").findings(), &["error[encrypted]"]);
+    let map = site("a") + &format!("sops: {{mac: {word}}}\n");
+    assert_mentions(&app("", &[("a.yaml", &map)]).line("check").success(), &["warning[encrypted]"]);
+
+    let top = "resources: [a.yaml]\npatches: [{path: p.yaml}]";
+    let files = [("kustomization.yaml", top), ("a.yaml", &site("a")), ("p.yaml", &whole)];
+    assert_mentions(&app(DECRYPTS, &files).line("check").success(), &["warning[not-rendered]", "--sops decrypt"]);
+    assert_mentions(&app("", &files).line("check").failure(), &["error[render-error]"]);
+}

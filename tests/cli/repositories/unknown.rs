@@ -1,7 +1,7 @@
 //! Values that only the cluster has.
 
 use super::{repository, site, unit};
-use crate::fixtures::{config_map, job, object, rows};
+use crate::fixtures::{config_map, job, object, rows, secret};
 use crate::support::{Scratch, assert_mentions};
 
 const READS_LOGIN: &str = "postBuild: {substituteFrom: [{kind: Secret, name: login}]}";
@@ -118,4 +118,37 @@ fn a_name_that_is_hashed_from_ciphertext_is_no_rename() {
     let secret = changes.as_array().unwrap().iter().find(|change| change["kind"] == "Secret").unwrap();
     assert_eq!([&secret["name"], &secret["effect"]], ["login-**SOPS**", "update"]);
     assert_eq!(rows(&secret["fields"], &["path"]), ["data.A"]);
+}
+
+#[test]
+fn an_operator_makes_nothing_up_from_an_unknown_value() {
+    let scratch = reading(&site("a ${A//-/_} ${#A} ${A:0:3} ${A##*-} ${A^}"), &external_secret("dataFrom: [{}]"));
+    let objects = scratch.line("render app --mask-unknown").objects();
+    assert_eq!(objects[0]["data"]["k"], format!("a{}", " **UNKNOWN**".repeat(5)));
+}
+
+#[test]
+fn a_diff_sees_one_unknown_value_swapped_for_another() {
+    let with = |text: &str| site(text) + &secret("key, namespace: default", &format!("k: '{text}-hunter2'"));
+    for new in ["${TEST_DB}", "${PROD_DB:=other}"] {
+        let scratch = reading(&with("${PROD_DB}"), &external_secret("dataFrom: [{}]"));
+        scratch.write("app/objects.yaml", with(new));
+        let diff = scratch.line("diff").findings();
+        assert_mentions(&diff, &["${PROD_DB}", new, "update Secret/default/key"]);
+        assert!(!diff.contains("hunter2"), "{diff}");
+    }
+}
+
+#[test]
+fn a_secret_in_a_childs_spec_stays_out_of_its_errors() {
+    let login = secret("login, namespace: flux-system", "T: hunter2");
+    for (path, spec) in [("x/${T}", ""), ("x/a${T}z", ""), ("other", "components: ['${T}']")] {
+        let scratch = reading(&unit("child", path, spec), &login);
+        scratch.write("other/site.yaml", site("a"));
+        for line in ["check -v", "check -o sarif", "list", "diff"] {
+            let outcome = scratch.line(line);
+            let printed = outcome.stdout + &outcome.stderr;
+            assert!(outcome.status == 2 && !printed.contains("hunter2"), "{line}: {printed}");
+        }
+    }
 }

@@ -137,7 +137,7 @@ fn content_that_does_not_fit_its_digest_is_refused_and_not_kept() {
 }
 
 #[test]
-fn a_secret_in_a_url_is_not_shown() {
+fn a_secret_in_a_url_or_a_tag_is_not_shown() {
     let server = Server::start(answer);
     let scratch = using(&server, "");
     scratch.edit("root/objects.yaml", "/team/", "/${TEAM}/");
@@ -146,6 +146,10 @@ fn a_secret_in_a_url_is_not_shown() {
     let stderr = render(&scratch, "--fetch -v").refusal();
     assert!(stderr.contains("/app at latest: the server answered 404") && !stderr.contains("hunter2"), "{stderr}");
     assert_eq!(server.requests("/hunter2/").len(), 1);
+
+    scratch.edit("root/objects.yaml", "/${TEAM}/app',", "/team/app', ref: {tag: '${TEAM}'}");
+    let stderr = render(&scratch, "--fetch -v").refusal();
+    assert!(stderr.contains("/app at ***: the server answered 404") && !stderr.contains("hunter2"), "{stderr}");
 }
 
 #[test]
