@@ -1,6 +1,6 @@
 //! The texts that spans point into.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
@@ -89,6 +89,16 @@ enum Home {
     Path(PathBuf),
     /// The text is the value of the YAML scalar at this span, as an inline patch is.
     Scalar(Span),
+    /// The text was printed from parts of other files.
+    Merged(Origins),
+}
+
+/// Offsets into a printed text, in order from 0, each with the place of what starts there.
+pub type Origins = Arc<[(u32, Span)]>;
+
+fn origin_at(origins: &Origins, offset: u32) -> Span {
+    let before = &origins[..origins.partition_point(|(start, _)| *start <= offset)];
+    before.last().map_or(Span::NONE, |(_, origin)| *origin)
 }
 
 const BLOCK: usize = 1024;
@@ -142,18 +152,25 @@ struct Marks {
 pub struct Files {
     files: RwLock<Vec<Arc<File>>>,
     marks: Mutex<Marks>,
+    merged: RwLock<HashMap<PathBuf, Origins>>,
     current_folder: PathBuf,
 }
 
 impl Files {
     /// Paths below `current_folder` are shown relative to it.
     pub fn new(current_folder: PathBuf) -> Self {
-        Self { files: RwLock::default(), marks: Mutex::default(), current_folder }
+        Self { files: RwLock::default(), marks: Mutex::default(), merged: RwLock::default(), current_folder }
     }
 
     /// Registers a text and returns the span of its start. A relative `path` is a label, such as `<stdin>`.
     pub fn add(&self, path: &Path, text: Arc<String>) -> Span {
-        self.push(Home::Path(path.to_owned()), text)
+        let origins = self.merged.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned();
+        self.push(origins.map_or_else(|| Home::Path(path.to_owned()), Home::Merged), text)
+    }
+
+    /// Spans into a text that is later added under `label` will resolve to the files that it was merged from.
+    pub fn note_merged(&self, label: &Path, origins: Origins) {
+        self.merged.write().unwrap_or_else(PoisonError::into_inner).insert(label.to_owned(), origins);
     }
 
     /// Registers the value of a scalar, so that spans into it resolve to the scalar's own file.
@@ -188,7 +205,11 @@ impl Files {
     fn resolve(&self, span: Span) -> Option<(FileId, Arc<File>, usize)> {
         let file = self.get(span.file)?;
         let offset = char_start(&file.text, span.offset as usize);
-        let Home::Scalar(scalar) = file.home else { return Some((span.file, file, offset)) };
+        let scalar = match &file.home {
+            Home::Path(_) => return Some((span.file, file, offset)),
+            Home::Merged(origins) => return self.resolve(origin_at(origins, span.offset)),
+            Home::Scalar(scalar) => *scalar,
+        };
         let host = self.get(scalar.file)?;
         let source = &host.text[char_start(&host.text, scalar.offset as usize)..];
         self.resolve(scalar.plus(embedded::source_offset(source, &file.text, offset)))
@@ -220,6 +241,7 @@ impl Files {
         match &file.home {
             Home::Path(path) => Some(path.clone()),
             Home::Scalar(scalar) => self.path(*scalar),
+            Home::Merged(origins) => self.path(origin_at(origins, span.offset)),
         }
     }
 

@@ -350,6 +350,6 @@ fn operators_secrets_prose_and_encrypted_objects_raise_no_alarm() {
         object("postgresql.cnpg.io/v1", "Cluster", "db", "args: {description: 'a $$ b'}"),
         object("v1", "ConfigMap", "web", "sops: {mac: 'ENC[x]'}"),
     ];
-    let spec = format!("decryption: {{provider: sops}}, {}", substituting("NAME: web"));
+    let spec = format!("decryption: {{provider: sops}}\n{}", substituting("NAME: web"));
     assert_eq!(found(&one_unit(&objects.concat(), &spec), ""), [""; 0]);
 }

@@ -9,6 +9,7 @@ mod charts;
 mod copy;
 mod fetch;
 mod generators;
+mod merge;
 mod own;
 mod packaging;
 mod recipe;

@@ -3,12 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value as Json;
-
-use super::Artifact;
+use super::{Artifact, merge};
 use crate::diag::{Diagnostic, Files, Result, Span};
 use crate::source::{Composed, Content, Kind, PathError, Resolved, Source, SourceText, describe};
-use crate::yaml::{self, Dialect, Trip, json};
 
 /// The work of one entry of `copy` or `include`.
 pub struct Staging<'a> {
@@ -86,30 +83,12 @@ impl Staging<'_> {
     pub fn merge(&mut self, path: &Path, to: &Path) -> Result<()> {
         let (files, names) = (self.files(), [self.into.shown(to), self.from.tree().shown(path)]);
         let earlier = self.into.read(to).map_err(|error| self.failure(path, &error))?;
-        let mut values = read_values(&SourceText::decode(files, &names[0], earlier)?)?;
-        merge_values(&mut values, read_values(&self.from.tree().read_text(path, self.span, files)?)?);
-        let mut merged = json::from_json(&values, self.span);
-        yaml::forget_styles(&mut merged);
-        yaml::settle(&mut merged, Trip::Output)?;
-        let origin = format!("<{} merged with {}>", files.display(&names[0]), files.display(&names[1]));
-        let added = self.into.add_file(to, Content::Bytes(yaml::emit(&merged).into_bytes()), origin.into());
+        let sources =
+            [SourceText::decode(files, &names[0], earlier)?, self.from.tree().read_text(path, self.span, files)?];
+        let (text, origins) = merge::merged(&sources)?;
+        let label = PathBuf::from(format!("<{} merged with {}>", files.display(&names[0]), files.display(&names[1])));
+        files.note_merged(&label, origins.into());
+        let added = self.into.add_file(to, Content::Bytes(text.into_bytes()), label);
         added.map_err(|error| self.failure(path, &error))
-    }
-}
-
-fn read_values(source: &SourceText) -> Result<Json> {
-    match yaml::parse_first(&source.text, source.start, Dialect::Config)? {
-        empty if empty.is_null() => Ok(serde_json::json!({})),
-        values if values.as_map().is_some() => Ok(json::to_json(&values)),
-        other => Err(other.expected("a map of values to merge")),
-    }
-}
-
-fn merge_values(weaker: &mut Json, stronger: Json) {
-    match (weaker, stronger) {
-        (Json::Object(weaker), Json::Object(stronger)) => {
-            stronger.into_iter().for_each(|(key, value)| merge_values(weaker.entry(key).or_insert(Json::Null), value));
-        }
-        (weaker, stronger) => *weaker = stronger,
     }
 }

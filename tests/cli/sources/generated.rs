@@ -84,6 +84,11 @@ fn files_are_merged_and_archives_unpacked() {
     assert_eq!(maps(render(&scratch, "")), ["merged", "unpacked"]);
     let objects = scratch.on_flux("render -r app").objects();
     assert_eq!(objects[0]["data"], serde_json::json!({"kept": "a", "changed": "1"}));
+
+    scratch.write("one", scratch.read("one") + "imutable: true\n");
+    scratch.write("two", "# The stronger file.\ndata:\n  changed: 1\n");
+    let last = scratch.read("one").lines().count();
+    assert_mentions(&scratch.on_flux("check -r app").findings(), &[&format!("--> one:{last}:1"), "--> two:3:12"]);
 }
 
 #[test]
