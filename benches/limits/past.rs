@@ -48,6 +48,19 @@ pub const CASES: &[Case] = &[
             format!("units: {{a: {{kustomization_spec: {{path: ./a, commonMetadata: {{labels: {{{labels}}}}}}}}}}}"),
         )
     }),
+    ("10,000 labels of a release on 10,000 objects", || release(maps(10_000), &common_labels(10_000))),
+    ("100 post-renderers that each add 100 MB", || {
+        let renderer = |at| {
+            let patch = format!("- {{op: add, path: /data/k{at}, value: {}}}", "x".repeat(100_000));
+            format!("{{kustomize: {{patches: [{{target: {{kind: ConfigMap}}, patch: '{patch}'}}]}}}}, ")
+        };
+        release(maps(1000), &format!("postRenderers: [{}]", repeat(100, renderer)))
+    }),
+    ("10,000 labels of a ResourceSet on 10,000 objects", || resource_set("", &common_labels(10_000))),
+    ("10,000 copies of 1 MB in a ResourceSet", || resource_set("fluxcd.controlplane.io/copyFrom: a/large", "")),
+    ("10,000 checksums of 1 MB in a ResourceSet", || {
+        resource_set("fluxcd.controlplane.io/checksumFrom: ConfigMap/a/large", "")
+    }),
     ("A merge of 100,000 items into 5,000 objects", || {
         on_every_map(map("a", &format!("list:\n{}", "- a\n".repeat(100_000))))
     }),
@@ -121,6 +134,34 @@ const RUNAWAY: &str =
 
 fn pairs(count: usize) -> String {
     repeat(count, |at| format!("  k{at}: v\n"))
+}
+
+fn common_labels(count: usize) -> String {
+    format!("commonMetadata: {{labels: {{{}}}}}", repeat(count, |at| format!("k{at}: v, ")))
+}
+
+/// A HelmRelease whose chart prints `objects`, with further fields of its `spec`.
+fn release(objects: String, fields: &str) -> Tree {
+    let release = format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: a, namespace: a}}\n\
+         spec: {{chart: {{spec: {{chart: ./a, sourceRef: {{kind: GitRepository, name: flux-system}}}}}}, {fields}}}\n"
+    );
+    Tree::new("render --helm --offline -f f.yaml")
+        .file("f.yaml", release)
+        .file("a/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")
+        .file("a/templates/a.yaml", objects)
+}
+
+/// A ResourceSet of 10,000 ConfigMaps with an annotation, beside one of 1 MB, with further fields of its `spec`.
+fn resource_set(annotation: &str, fields: &str) -> Tree {
+    let metadata = format!("{{name: 'a<< inputs.at >>', namespace: a, annotations: {{{annotation}}}}}");
+    let inputs = repeat(10_000, |at| format!("at: {at}, "));
+    let set = format!(
+        "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {{name: a, namespace: a}}\n\
+         spec: {{inputs: [{inputs}], resources: [{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}}}], {fields}}}\n"
+    );
+    let large = map("large", &format!("  namespace: a\ndata: {{a: {}}}\n", "x".repeat(1_000_000)));
+    Tree::new("render -f f.yaml").file("f.yaml", set + &large)
 }
 
 fn on_every_map(patch: String) -> Tree {

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use super::post_build::{Substitution, Unset, add_common_metadata, post_build};
 use super::{
-    Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, decryption, is_disabled, sops, unknown,
+    CommonMetadata, Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, decryption, is_disabled,
+    sops, unknown,
 };
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::kube::{Growth, Manifest, Object, OutputBudget};
 use crate::kustomize::{Builder, Built, Event};
 use crate::subst::{self, Spelling, Syntax};
-use crate::yaml::{Node, Size};
+use crate::yaml::Node;
 
 /// A Flux Kustomization, as far as it decides what is rendered.
 #[derive(Clone, Debug)]
@@ -130,11 +131,7 @@ impl Pipeline<'_> {
 
     pub fn add_common_metadata(&self, manifests: &mut [Manifest]) -> Result<()> {
         let common = &self.kustomization.spec.common_metadata;
-        let pairs = || common.labels.iter().chain(common.annotations.iter());
-        let bytes = pairs().map(|(key, value)| key.len() + value.len()).sum();
-        let size = Size { nodes: pairs().count(), bytes, depth: 0 }.times(manifests.len());
-        Growth::default().foresee(size).map_err(|error| error.with_related(common.span, "`commonMetadata`"))?;
-        self.budget.add(size)?;
+        self.budget.add(CommonMetadata::charge(common, manifests.len(), &Growth::default())?)?;
         manifests.iter_mut().try_for_each(|manifest| add_common_metadata(manifest, common))
     }
 }

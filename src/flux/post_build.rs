@@ -253,6 +253,16 @@ fn copy_spans(old: &Node, new: &mut Node) {
     }
 }
 
+impl CommonMetadata {
+    /// Pays for what it adds to so many objects, before any gets it. Returns that size.
+    pub fn charge(common: &Spanned<Self>, objects: usize, growth: &crate::kube::Growth) -> Result<yaml::Size> {
+        let pairs = || common.labels.iter().chain(common.annotations.iter());
+        let bytes = pairs().map(|(key, value)| key.len() + value.len()).sum();
+        let size = yaml::Size { nodes: pairs().count(), bytes, depth: 0 }.times(objects);
+        growth.add(size).map(|()| size).map_err(|error| error.with_related(common.span, "`commonMetadata`"))
+    }
+}
+
 /// `commonMetadata` comes last, and is not substituted.
 pub fn add_common_metadata(manifest: &mut Manifest, common: &Spanned<CommonMetadata>) -> Result<()> {
     if common.labels.is_empty() && common.annotations.is_empty() {

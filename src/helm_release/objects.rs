@@ -3,11 +3,11 @@
 use super::spec::{API_GROUP, Kustomize, PostRenderStrategy};
 use super::{CrdPolicy, Release, Spec};
 use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
-use crate::flux::unknown;
+use crate::flux::{CommonMetadata, unknown};
 use crate::helm::Role;
-use crate::kube::{self, Id, Manifest, Object, ObjectSet, OutputBudget, Step, string_field};
+use crate::kube::{self, Growth, Id, Manifest, Object, ObjectSet, OutputBudget, Step, string_field};
 use crate::kustomize::{Builder, Event, Kustomization, PatchEntry};
-use crate::yaml::{Entry, Node};
+use crate::yaml::{Entry, Node, Size};
 
 pub(super) const HOOK: &str = "helm.sh/hook";
 pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
@@ -50,9 +50,10 @@ impl Finishing<'_> {
         }
         crds.retain(|object| object.id().is("apiextensions.k8s.io", "CustomResourceDefinition"));
         crds.iter_mut().try_for_each(|crd| self.add_origin_labels(crd))?;
-        let mut objects = self.post_render(resources, &mut events)?;
+        let growth = Growth::default();
+        let mut objects = self.post_render(resources, &growth, &mut events)?;
         if self.spec.post_render_strategy == PostRenderStrategy::Separate && !hooks.is_empty() {
-            hooks = self.post_render(hooks, &mut events)?;
+            hooks = self.post_render(hooks, &growth, &mut events)?;
         }
         objects.append(&mut hooks);
         objects.retain(|object| object.annotation(HOOK).is_none_or(|on| self.spec.runs_hook(&object.id().name, on)));
@@ -65,20 +66,29 @@ impl Finishing<'_> {
     }
 
     /// The controller always has a post-renderer, so two objects of one identity always fail in kustomize's loader.
-    fn post_render(&self, objects: Vec<Object>, events: &mut Vec<Event>) -> Result<Vec<Object>> {
+    fn post_render(&self, objects: Vec<Object>, growth: &Growth, events: &mut Vec<Event>) -> Result<Vec<Object>> {
         let mut set = ObjectSet::default();
         objects.into_iter().try_for_each(|object| set.push(object))?;
         let mut objects = set.into_vec();
         for kustomize in self.spec.post_renderers.iter().filter_map(|renderer| renderer.kustomize.as_ref()) {
+            let before = size_of_all(&objects);
             let mut built = self.builder.build_over(objects, "/".into(), &kustomization(kustomize))?;
+            // Each is a build with a budget of its own, and a release may have any number.
+            let charged = growth.add_change(before, size_of_all(&built.objects));
+            charged.map_err(|error| error.with_related(self.name.span, "the `postRenderers` of this release"))?;
             events.append(&mut built.events);
             objects = built.objects;
         }
         let common = &self.spec.common_metadata;
+        CommonMetadata::charge(common, objects.len(), growth)?;
         for object in &mut objects {
             for (field, pairs) in [("labels", &common.labels), ("annotations", &common.annotations)] {
-                for (key, value) in pairs.iter() {
-                    put(object, field, key, value, value.span)?;
+                if !pairs.is_empty() {
+                    put_all(
+                        object,
+                        field,
+                        pairs.iter().map(|(key, value)| (key.as_str(), value.as_str(), value.span)),
+                    )?;
                 }
             }
             self.record(object, "commonMetadata", common.span);
@@ -150,13 +160,36 @@ fn kustomization(Kustomize { patches, images, .. }: &Kustomize) -> Kustomization
     Kustomization { patches: patches.collect(), images: images.clone(), ..Kustomization::default() }
 }
 
-/// Sets a label or an annotation. One that has the value already keeps its place in the chart.
+fn size_of_all(objects: &[Object]) -> Size {
+    objects.iter().fold(Size::default(), |size, object| size.with(object.node().size(), 0))
+}
+
 fn put(object: &mut Object, field: &str, key: &str, value: &str, span: Span) -> Result<(), Diagnostic> {
+    put_all(object, field, [(key, value, span)])
+}
+
+/// Sets labels or annotations. One that has the value already keeps its place in the chart.
+fn put_all<'a>(
+    object: &mut Object,
+    field: &str,
+    pairs: impl IntoIterator<Item = (&'a str, &'a str, Span)>,
+) -> Result<()> {
     object.edit(|node| {
-        match node.at(&["metadata", field]) {
-            Some(other) if other.as_map().is_none() && !other.is_null() => return Err(other.expected("a map")),
-            Some(map) if map.get(key).and_then(Node::as_str) == Some(value) => {}
-            _ => node.ensure_map(&["metadata", field]).put(Entry::with_string_key(key, string_field(value, span))),
+        if let Some(other) = node.at(&["metadata", field]).filter(|own| own.as_map().is_none() && !own.is_null()) {
+            return Err(other.expected("a map"));
+        }
+        let map = node.ensure_map(&["metadata", field]);
+        let index = map.index();
+        let changes: Vec<_> = pairs
+            .into_iter()
+            .filter(|(key, value, _)| index.get(key).and_then(Node::as_str) != Some(value))
+            .map(|(key, value, span)| (index.position(key), Entry::with_string_key(key, string_field(value, span))))
+            .collect();
+        for (place, entry) in changes {
+            match place {
+                Some(at) => *map.item_mut(at) = entry,
+                None => map.push(entry),
+            }
         }
         Ok(())
     })

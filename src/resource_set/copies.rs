@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::diag::{Diagnostic, Result, Span, bail};
 use crate::flux::sops;
 use crate::flux::unknown::{self, Unknown};
-use crate::kube::{DATA_FIELDS, Id, Manifest};
+use crate::kube::{DATA_FIELDS, Growth, Id, Manifest, OutputBudget};
 use crate::yaml::{self, Dialect, Entry, Node};
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
@@ -36,6 +36,8 @@ fn annotation<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
 pub struct Copies<'a> {
     /// `None` for an object that the repository does not have.
     look_up: &'a mut dyn FnMut(&DataSource) -> Result<Option<Node>>,
+    /// Each use of a source costs its size, be it copied or hashed.
+    growth: &'a Growth,
     /// The first annotation that names what only the cluster has.
     unknown: Option<Span>,
 }
@@ -45,12 +47,16 @@ impl<'a> Copies<'a> {
     pub fn fill_in(
         manifests: &mut [Manifest],
         look_up: &'a mut dyn FnMut(&DataSource) -> Result<Option<Node>>,
+        growth: &'a Growth,
+        budget: &OutputBudget,
     ) -> Result<Option<Span>> {
-        let mut copies = Self { look_up, unknown: None };
+        let mut copies = Self { look_up, growth, unknown: None };
         for manifest in manifests.iter_mut().filter(|manifest| holds_data(&manifest.id)) {
             copies.copy(&mut manifest.node)?;
             copies.convert_kube_config(&mut manifest.node)?;
+            let before = std::mem::take(&mut manifest.text);
             manifest.reprint()?;
+            budget.spend(&manifest.text, &before)?;
         }
         let with_data = manifests.iter().filter(|manifest| holds_data(&manifest.id));
         let own: BTreeMap<_, _> = with_data
@@ -73,7 +79,11 @@ impl<'a> Copies<'a> {
         let [namespace, name] = reference.split('/').collect::<Vec<_>>()[..] else {
             bail!(span, "the annotation must name an object as `NAMESPACE/NAME`");
         };
-        (self.look_up)(&DataSource { kind, namespace, name })
+        (self.look_up)(&DataSource { kind, namespace, name })?.map(|source| self.paid(source, span)).transpose()
+    }
+
+    fn paid(&self, source: Node, span: Span) -> Result<Node> {
+        self.growth.add(source.size()).map(|()| source).map_err(|error| error.with_related(span, "this annotation"))
     }
 
     fn note_unknown(&mut self, span: Span) -> Node {
@@ -143,7 +153,7 @@ impl<'a> Copies<'a> {
                 bail!(written.span, "a reference must be `ConfigMap/NAMESPACE/NAME` or `Secret/NAMESPACE/NAME`");
             };
             let source = match own.get(reference) {
-                Some(source) => Some(source.clone()),
+                Some(source) => Some(self.paid(source.clone(), written.span)?),
                 None => self.find(kind, rest, written.span)?,
             };
             let Some(data) = source.as_ref().and_then(known_data) else {

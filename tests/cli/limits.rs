@@ -4,7 +4,7 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::fixtures::{config_map, on_kube_job, one_unit, substituting, unit};
+use crate::fixtures::{config_map, object, on_kube_job, one_unit, substituting, unit};
 use crate::support::{Scratch, assert_mentions, run};
 
 #[test]
@@ -92,6 +92,32 @@ fn settings_times_objects_is_refused_at_the_setting() {
         let scratch = Scratch::new(&[("a.yaml", &objects)]);
         scratch.write("kustomization.yaml", format!("resources: [a.yaml]\n{setting}\n"));
         assert_mentions(&scratch.line("build").refusal(), &["past the limit", "kustomization.yaml:2:"]);
+    }
+}
+
+#[test]
+fn what_a_release_or_a_resource_set_adds_to_each_object_is_bounded() {
+    let long = "x".repeat(1 << 20);
+    let common = format!("commonMetadata: {{annotations: {{a: {long}}}}}");
+    let chart = "chart: {spec: {chart: ./web, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    let release =
+        object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a, namespace: a", &format!("spec: {{{chart}, {common}}}"));
+    let set = |annotation: &str, fields: &str| {
+        let inputs: String = (0..200).map(|at| format!("at: {at}, ")).collect();
+        let metadata = format!("{{name: 'a<< inputs.at >>', annotations: {{{annotation}}}}}");
+        let resources = format!("[{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}}}]");
+        let spec = format!("spec: {{inputs: [{inputs}], resources: {resources}, {fields}}}");
+        object("fluxcd.controlplane.io/v1", "ResourceSet", "a, namespace: a", &spec)
+    };
+    let copies =
+        set("fluxcd.controlplane.io/copyFrom: a/large", "") + &config_map("large, namespace: a", &format!("a: {long}"));
+    for (unit, place) in [(release, "commonMetadata"), (set("", &common), "commonMetadata"), (copies, "annotation")] {
+        let scratch = Scratch::new(&[
+            ("flux.yaml", &unit),
+            ("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"),
+            ("web/templates/a.yaml", &(0..200).map(|at| config_map(&format!("a{at}"), "")).collect::<String>()),
+        ]);
+        assert_mentions(&scratch.on_flux("render --helm --offline").refusal(), &["adds to its files", place]);
     }
 }
 

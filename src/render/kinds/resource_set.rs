@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Context, Stop};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::flux::{self, CommonMetadata, Output, Secrecy, Substituted, unknown};
-use crate::kube::Identity;
+use crate::kube::{Growth, Identity};
 use crate::kustomize::Event;
 use crate::render::store::Content;
 use crate::render::unit::Spec;
@@ -28,11 +28,14 @@ pub fn read(object: &Node) -> Result<Spec> {
 pub fn render(context: &Context, unit: &Arc<Unit>, spec: &resource_set::Spec) -> Result<Rendered, Stop> {
     let project = context.project;
     let mut manifests = resource_set::build(spec, &providers(context, unit, spec)?, project.files(), context.budget)?;
+    let growth = Growth::default();
     for common in [&owner_labels(unit), &spec.common_metadata] {
+        context.budget.add(CommonMetadata::charge(common, manifests.len(), &growth)?)?;
         manifests.iter_mut().try_for_each(|manifest| flux::add_common_metadata(manifest, common))?;
     }
     let mut events = Vec::new();
-    let unknown_copy = Copies::fill_in(&mut manifests, &mut |source| data_source(context, unit, source, &mut events))?;
+    let mut look_up = |source: &DataSource| data_source(context, unit, source, &mut events);
+    let unknown_copy = Copies::fill_in(&mut manifests, &mut look_up, &growth, context.budget)?;
     let has_stand_in = manifests.iter().find(|manifest| unknown::is_in(&manifest.text));
     let own_unknown = has_stand_in.filter(|_| !unit.ancestry.has_unknown_values).map(|manifest| manifest.span());
     if let Some(span) = unknown_copy.or(own_unknown)
