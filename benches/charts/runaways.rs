@@ -3,7 +3,7 @@
 use super::Files;
 use super::generated::chart;
 
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 11] = [
     (
         "A recursion that forks",
         "{{ define `a` }}{{ if lt . 60 }}{{ include `a` (add1 .) }}{{ include `a` (add1 .) }}{{ end }}{{ end }}{{ include `a` 0 }}",
@@ -13,6 +13,11 @@ const TEMPLATES: [(&str, &str); 9] = [
     ("A list that doubles", "{{ $a := list 1 }}{{ range 99 }}{{ $a = concat $a $a }}{{ end }}"),
     ("Shared lists, as YAML", "{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ toYaml $a }}"),
     ("Shared lists, as JSON", "{{ $a := `a` }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ toJson $a }}"),
+    ("Shared lists, copied", "{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ $_ := deepCopy $a }}"),
+    (
+        "Shared lists, returned",
+        "{{ define `a` }}{{ toJson . }}{{ end }}{{ $a := 1 }}{{ range 99 }}{{ $a = list $a $a }}{{ end }}{{ include `a` (dict `a` $a) | fromJson }}",
+    ),
     (
         "Shared maps, returned",
         "{{ define `a` }}{{ toJson . }}{{ end }}{{ $a := 1 }}{{ range 99 }}{{ $a = dict `a` $a `b` $a }}{{ end }}{{ include `a` $a | fromJson }}",
@@ -22,7 +27,7 @@ const TEMPLATES: [(&str, &str); 9] = [
 ];
 
 /// Each runs without end, with a long string, a long list and a large map at hand.
-const LOOPS: [(&str, &str); 20] = [
+const LOOPS: [(&str, &str); 23] = [
     ("An empty loop", ""),
     ("A loop of calls", "{{ $_ := eq (add 1 2) (int `3`) }}"),
     ("A loop of printf", "{{ $_ := printf `%v %d %q` 1.5 $i `a` }}"),
@@ -37,15 +42,22 @@ const LOOPS: [(&str, &str); 20] = [
     ("A loop of merges", "{{ $_ := mergeOverwrite dict $map }}"),
     ("A loop of versions", "{{ $_ := semverCompare `>=1.2` `1.3.0` }}"),
     ("A loop of dates", "{{ $_ := now | date `2006-01-02` }}"),
+    ("A loop of unread includes", "{{ $_ := include `unread` $map }}"),
     ("A map that grows", "{{ $_ := set $map (print $i) 1 }}"),
     ("Kept dicts", "{{ $kept = dict `a` $kept }}"),
     ("Kept lists", "{{ $kept = list $kept (append $list 1) }}"),
+    (
+        "Kept wide lists",
+        "{{ $kept = list $kept 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 }}",
+    ),
+    ("Kept chunks", "{{ $kept = list $kept (chunk 1 $list) }}"),
     ("Kept strings", "{{ $kept = list $kept (print $text $i) }}"),
     ("Kept copies", "{{ $kept = list $kept (deepCopy $map) }}"),
     ("Kept YAML", "{{ $kept = list $kept (fromYaml `{a: [1, 2, {b: c}], d: e}`) }}"),
 ];
 
-const AT_HAND: &str = "{{ $text := repeat 100000 `a` }}{{ $list := until 10000 | toStrings }}{{ $kept := 0 }}\
+const AT_HAND: &str = "{{ define `unread` }}text {{ toJson . }}{{ end }}\
+                       {{ $text := repeat 100000 `a` }}{{ $list := until 10000 | toStrings }}{{ $kept := 0 }}\
                        {{ $map := dict }}{{ range $list }}{{ $_ := set $map . . }}{{ end }}";
 
 pub fn charts() -> Vec<(&'static str, Files)> {

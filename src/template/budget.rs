@@ -20,6 +20,8 @@ pub const STEP: usize = 12;
 pub const BYTE: usize = 2;
 /// The work of making or printing one item of a list or map.
 pub const ITEM: usize = 96;
+/// The work of keeping a new list or map, without its items.
+pub const COLLECTION: usize = 2 * ITEM;
 
 #[derive(Clone, Copy)]
 pub struct Work(pub(super) usize);

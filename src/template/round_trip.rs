@@ -1,6 +1,6 @@
 //! What `toJson` and then `fromJson` make of a value.
 
-use super::budget::{BYTE, Budget, ITEM, STEP};
+use super::budget::{BYTE, Budget, COLLECTION, ITEM, STEP};
 use super::map::MapType;
 use super::value::{ListType, Nil, Value};
 use crate::limits;
@@ -45,7 +45,9 @@ fn apply_at(value: &mut Value, depth: usize, budget: &Budget) -> Result<bool, St
         Value::List(items, kind) => {
             *kind = ListType::Any;
             items.iter().all(|item| is_kept(item, &mut work)) || {
-                work += items.len() * size_of::<Value>() * BYTE;
+                // Before the copy, since the copies of its items come next.
+                let copy = if items.is_last_holder() { 0 } else { COLLECTION };
+                budget.spend(copy + items.len() * size_of::<Value>() * BYTE)?;
                 all(items.make_mut(), |item| apply_at(item, depth + 1, budget))?
             }
         }
@@ -53,7 +55,7 @@ fn apply_at(value: &mut Value, depth: usize, budget: &Budget) -> Result<bool, St
             *kind = MapType::Any;
             if !map.is_last_holder() {
                 *map = map.copy_with(|value| budget.spend(ITEM).map(|()| value.clone()))?;
-                work += 2 * ITEM;
+                work += COLLECTION;
             }
             all(map.known_entries_mut().iter_mut(), |entry| {
                 work += entry.key.len() / 8;

@@ -1,6 +1,7 @@
 //! A parsed template. Variables are resolved to slots and functions to their code, so running it looks up neither.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::functions::Function;
 use super::value::Text;
@@ -99,9 +100,25 @@ pub enum Kind {
         key: Option<usize>,
         slot: usize,
         value: Box<Expression>,
+        usage: Usage,
     },
     /// A mistake that Go reports only if it is reached.
     Fault(String),
+}
+
+/// Whether any expression reads a variable. Its stores share this, since the parser may meet the read after them.
+#[derive(Clone, Default)]
+pub struct Usage(Arc<AtomicBool>);
+
+impl Usage {
+    pub(super) fn note_read(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn is_read(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 #[derive(Default)]

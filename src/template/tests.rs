@@ -79,6 +79,15 @@ fn a_missing_value_can_be_tested_but_not_printed() {
     ] {
         assert_fails_at(render(text).unwrap_err(), text, ".Values", "did you mean `greeting`?");
     }
+    assert_eq!(render("{{ index .Values `a-b` | default 1 }}{{ index .Values `limits` `cpu` }}").unwrap(), "11");
+    for (text, help) in [
+        ("{{ index .Values `greting` }}", "did you mean `greeting`?"),
+        ("{{ index .Values `limits` `cpus` | quote }}", "did you mean `cpu`?"),
+        ("{{ index .Values `limit` `cpu` }}", "did you mean `limits`?"),
+    ] {
+        assert_fails_at(render(text).unwrap_err(), text, "index", help);
+    }
+    assert_eq!(render_with(UNITS, Entropy::FIXED, "{{ index .Values `greting` }}").unwrap(), "");
 }
 
 #[test]
@@ -182,6 +191,34 @@ fn values_can_be_changed_and_strings_are_bytes() {
     let text = "{{ range $i := 2000 }}{{ $_ := set $.Values (print $i) 1 }}{{ end }}{{ len .Values }}";
     assert_eq!(render(text).unwrap(), "2003");
     assert_eq!(render("{{ trunc 1 `é` | b64enc }} {{ b64dec `/w==` | len }}").unwrap(), "ww== 1");
+}
+
+#[test]
+fn an_include_that_is_never_read_has_its_effects_and_makes_no_text() {
+    let render = |text: &str| {
+        let templates = "{{ define `inner` }}{{ $_ := set . `a` (include `word` 1) }}{{ toJson .large }}{{ end }}\
+                         {{ define `outer` }}text{{ if true }}{{ include `inner` . }}{{ end }}{{ end }}\
+                         {{ define `word` }}w{{ toJson . }}{{ end }}{{ define `fails` }}{{ fail `no` | toJson }}{{ end }}\
+                         {{ $d := dict `large` 1 }}{{ range 40 }}{{ $_ := set $d `large` (list $d.large $d.large) }}{{ end }}";
+        render_with(Options { work: Work::BRIEF, ..Options::HELM }, Entropy::FIXED, &format!("{templates}{text}"))
+    };
+    assert_eq!(render("<{{ $_ := include `outer` $d }}{{ $_ = include `outer` $d }}{{ $d.a }}>").unwrap(), "<w1>");
+    assert_eq!(render("{{ $_ := include `word` 2 }}{{ $_ }}").unwrap(), "w2");
+    assert_eq!(render("{{ $a := 0 }}{{ range 2 }}{{ $a }}{{ $a = include `word` 2 }}{{ end }}").unwrap(), "0w2");
+    assert_eq!(render("{{ $_ := include `word` (list 1) }}{{ include `word` (list 1) }}").unwrap(), "w[1]");
+    assert!(render("{{ $_ := include `fails` 1 }}").unwrap_err().message.contains("no"));
+    assert_eq!(render("{{ $a := include `outer` $d }}{{ len $a }}").unwrap_err().message, RUNAWAY);
+}
+
+#[test]
+fn a_list_that_is_kept_costs_twice_its_memory() {
+    // 2^16 lists of two items take 7 MB, and a run may keep 10 MB.
+    let shared = "{{ define `a` }}{{ toJson . }}{{ end }}{{ $a := 1 }}{{ range 16 }}{{ $a = list $a $a }}{{ end }}";
+    for copy in ["deepCopy $a", "include `a` (dict `a` $a) | fromJson"] {
+        let text = format!("{shared}{{{{ $one := {copy} }}}}{{{{ $other := {copy} }}}}");
+        let error = render_with(Options { work: Work::BRIEF, ..Options::HELM }, Entropy::FIXED, &text).unwrap_err();
+        assert_eq!(error.message, RUNAWAY);
+    }
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn is_blank(text: &[u8]) -> bool {
 }
 
 /// The one argument of a call, written or piped.
-fn only_argument(arguments: &Arguments) -> Option<&Expression> {
+pub(super) fn only_argument(arguments: &Arguments) -> Option<&Expression> {
     match (&*arguments.written, &arguments.piped) {
         ([only], None) => Some(only.without_parentheses()),
         ([], Some(only)) => Some(only.without_parentheses()),

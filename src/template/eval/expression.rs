@@ -44,7 +44,7 @@ impl Run<'_> {
             }
             Kind::Call { function, name, arguments } => self.call(span, function, name, arguments, dot),
             Kind::Group(inner) => self.nested(inner, dot),
-            Kind::Store { key, slot, value } => self.store(*key, *slot, value, dot),
+            Kind::Store { key, slot, value, .. } => self.store(*key, *slot, value, dot),
             Kind::Fault(message) => Err(at(span)(message.clone())),
         }
     }
@@ -134,8 +134,41 @@ impl Run<'_> {
         let first = self.stack.len();
         match self.index_of_json(given, dot)? {
             Some(found) => Ok(found),
-            None => self.push_arguments(given, dot).and_then(|()| self.apply(span, function, "index", first)),
+            None => {
+                self.push_arguments(given, dot)?;
+                if self.context.options().missing_key == MissingKey::Unprintable
+                    && let Some(missing) = self.missing_index(span, given, first)?
+                {
+                    self.pop_to(first);
+                    return Ok(missing);
+                }
+                self.apply(span, function, "index", first)
+            }
         }
+    }
+
+    /// `index MAP KEY...` misses a key as `.KEY` does. `None` if it finds them all, or has another fault.
+    fn missing_index(&mut self, span: Span, given: &Arguments, first: usize) -> Result<Option<Value>> {
+        let mut path = match given.written.first().map(|container| &container.kind) {
+            Some(Kind::Fields { names, .. }) => names.clone(),
+            _ => Vec::new(),
+        };
+        let mut value = self.stack[first].clone();
+        for place in first + 1..self.stack.len() {
+            value = match (&value, &self.stack[place]) {
+                (Value::Map(map, MapType::Any | MapType::Values), Value::Text(key)) => {
+                    path.push(key.clone());
+                    match map.get(key) {
+                        Some(found) => found,
+                        None => self.missing_key(span, map, &path)?,
+                    }
+                }
+                (Value::List(items, _), Value::Int(at, _)) => items.get(*at as usize).cloned().unwrap_or(UNTYPED),
+                (Value::Nil(Nil::Unprintable(index)), _) => return Err(self.missing_keys[*index as usize].error()),
+                _ => return Ok(None),
+            };
+        }
+        Ok(matches!(value, Value::Nil(Nil::Unprintable(_))).then_some(value))
     }
 
     #[cold]

@@ -18,6 +18,7 @@ const LONGEST_LIST: usize = 8;
 pub(super) enum Taken {
     AsText,
     AsData,
+    NotAtAll,
 }
 
 /// Writes all that a template can learn of `argument` without a look into a map. False if there is more than that.

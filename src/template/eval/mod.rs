@@ -5,6 +5,7 @@ mod expression;
 mod failure;
 mod memo;
 mod shortcuts;
+mod unread;
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -46,6 +47,8 @@ pub struct Run<'a> {
     output: Vec<u8>,
     /// Where the current template's output starts.
     output_start: usize,
+    /// Nothing will read the current template's output.
+    is_unread: bool,
     depth: usize,
     stack_start: usize,
     /// What each `Nil::Unprintable` stands for.
@@ -83,6 +86,7 @@ impl<'a> Run<'a> {
             frame,
             output,
             output_start,
+            is_unread: false,
             depth,
             stack_start: stack_address(),
             missing_keys,
@@ -179,6 +183,7 @@ impl<'a> Run<'a> {
         for node in nodes {
             let flow = match node {
                 Node::Text(span, text) => self.text(*span, text).map(|()| Flow::Next)?,
+                Node::Print(expression) if self.is_unread => self.print_unread(expression, dot).map(|()| Flow::Next)?,
                 Node::Print(expression) => self.print(expression, dot).map(|()| Flow::Next)?,
                 Node::Set(expression) => self.set(expression, dot).map(|()| Flow::Next)?,
                 Node::If(branch) | Node::With(branch) => self.condition(node, branch, dot)?,
@@ -196,9 +201,11 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn set(&mut self, expression: &Expression, dot: &Value) -> Result<()> {
-        let Kind::Store { slot, value, .. } = &expression.kind else { return self.action(expression, dot).map(drop) };
+        let Kind::Store { slot, value, usage, .. } = &expression.kind else {
+            return self.action(expression, dot).map(drop);
+        };
         self.spend(STEP, expression.span)?;
-        if self.grow_in_place(*slot, value, dot)? {
+        if !usage.is_read() && self.include_unread(value, dot)? || self.grow_in_place(*slot, value, dot)? {
             return Ok(());
         }
         let place = self.frame + slot;
@@ -363,7 +370,9 @@ impl<'a> Run<'a> {
         if let Some(recorder) = self.recorder() {
             recorder.enter_include();
         }
+        let was_unread = std::mem::take(&mut self.is_unread);
         let result = run(self)?;
+        self.is_unread = was_unread;
         let text = text_of(&self.output[self.output_start..]);
         self.output.truncate(self.output_start);
         self.output_start = outer;

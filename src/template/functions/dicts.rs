@@ -2,7 +2,7 @@
 
 use super::encoding::yaml_text;
 use super::{Call, Function, Outcome, at_least, exactly};
-use crate::template::budget::{Budget, ITEM, STEP};
+use crate::template::budget::{Budget, COLLECTION, ITEM, STEP};
 use crate::template::map::{Entry, Map, MapType};
 use crate::template::value::{ListType, Value};
 
@@ -131,10 +131,15 @@ impl Value {
         let copy = |value: &Self| value.copy_at(depth + 1, budget);
         Ok(match self {
             Self::List(items, kind) if items.iter().any(Self::is_collection) => {
-                Self::list_of(*kind, items.iter().map(copy).collect::<Result<Vec<_>, _>>()?)
+                budget.spend(COLLECTION)?;
+                let mut copies = Vec::with_capacity(items.len());
+                items.iter().try_for_each(|item| copy(item).map(|item| copies.push(item)))?;
+                Self::list_of(*kind, copies)
             }
             Self::List(items, _) => budget.spend(items.len()).map(|()| self.clone())?,
-            Self::Map(map, kind) => budget.spend(2 * ITEM).and_then(|()| Ok(Self::Map(map.copy_with(copy)?, *kind)))?,
+            Self::Map(map, kind) => {
+                budget.spend(COLLECTION).and_then(|()| Ok(Self::Map(map.copy_with(copy)?, *kind)))?
+            }
             other => other.clone(),
         })
     }

@@ -4,13 +4,13 @@ use super::format::strings;
 use super::logic::deep_equal;
 use super::numbers::to_int;
 use super::{Call, Function, Outcome, Shortcut, at_least, exactly};
-use crate::template::budget::{ITEM, STEP};
+use crate::template::budget::{COLLECTION, ITEM, STEP};
 use crate::template::map::MapType;
 use crate::template::value::{IntType, ListType, Value};
 
 pub const FUNCTIONS: &[Function] = &[
     at_least(0, "list tuple", |call| {
-        call.spend(ITEM + call.arguments.len() * 2 * STEP).map(|()| Value::list(call.arguments.to_vec()))
+        call.spend(ITEM + call.arguments.len() * 3 * STEP).map(|()| Value::list(call.arguments.to_vec()))
     }),
     exactly(1, "len", |call| match &call.arguments[0] {
         Value::Text(text) | Value::Bytes(text) => Ok(Value::int(text.len() as i64)),
@@ -57,7 +57,7 @@ pub const FUNCTIONS: &[Function] = &[
         0 => Err("the size must not be 0".into()),
         size => {
             let chunks = call.list(1)?.chunks(size);
-            call.spend(chunks.len() * ITEM)?;
+            call.spend(chunks.len() * COLLECTION)?;
             Ok(Value::list_of(ListType::Lists, chunks.map(|chunk| chunk.iter().cloned().collect::<Value>())))
         }
     }),

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use scanner::Scanner;
 
 use super::Engine;
-use super::syntax::{Block, Body, Branch, Expression, Invocation, Node, Template};
+use super::syntax::{Block, Body, Branch, Expression, Invocation, Node, Template, Usage};
 use super::value::{Text, text_of};
 use crate::diag::{Diagnostic, Result, Span, bail};
 
@@ -57,11 +57,16 @@ struct Variable<'a> {
     /// Go's parser also knows a variable inside its own declaration, and in the `else` of its block. There it has no
     /// value.
     has_value: bool,
+    usage: Usage,
 }
 
 impl Scope<'_> {
     fn new() -> Self {
-        Self { variables: vec![Variable { name: b"$", has_value: true }], slots: 1, open_ranges: 0 }
+        Self {
+            variables: vec![Variable { name: b"$", has_value: true, usage: Usage::default() }],
+            slots: 1,
+            open_ranges: 0,
+        }
     }
 }
 

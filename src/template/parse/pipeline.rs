@@ -2,7 +2,7 @@
 
 use super::{Parser, Variable};
 use crate::diag::{Diagnostic, Result, Span, bail, did_you_mean};
-use crate::template::syntax::{Arguments, Expression, Kind};
+use crate::template::syntax::{Arguments, Expression, Kind, Usage};
 use crate::template::value::text_of;
 
 /// Variables that are alive at once. Each use of one looks through them.
@@ -45,16 +45,19 @@ impl<'a> Parser<'a> {
         };
         let is_new = assignment == Assignment::Declares;
         if is_new || slots.is_none() {
-            self.scope.variables.extend(names.iter().map(|name| Variable { name, has_value: false }));
+            let declared = names.iter().map(|name| Variable { name, has_value: false, usage: Usage::default() });
+            self.scope.variables.extend(declared);
             self.scope.slots = self.scope.slots.max(self.scope.variables.len());
         }
         let value = Box::new(self.stages()?);
         if is_new {
             self.scope.variables[first..first + names.len()].iter_mut().for_each(|variable| variable.has_value = true);
         }
+        let store =
+            |key, slot: usize| Kind::Store { key, slot, value, usage: self.scope.variables[slot].usage.clone() };
         let kind = match slots.as_deref() {
-            Some(&[slot]) => Kind::Store { key: None, slot, value },
-            Some(&[key, slot]) => Kind::Store { key: Some(key), slot, value },
+            Some(&[slot]) => store(None, slot),
+            Some(&[key, slot]) => store(Some(key), slot),
             _ => Kind::Fault("`=` changes a variable that was never declared with `:=`".into()),
         };
         Ok(Expression { span, kind })
@@ -196,6 +199,7 @@ impl<'a> Parser<'a> {
     fn variable(&mut self, span: Span) -> Result<Kind> {
         let name = self.scanner.variable();
         if let Some(slot) = self.slot_of(name) {
+            self.scope.variables[slot].usage.note_read();
             return Ok(Kind::Variable(slot));
         }
         let shown = String::from_utf8_lossy(name);
