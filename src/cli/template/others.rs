@@ -21,15 +21,33 @@ pub struct OtherHelmFlags {
     post_renderer: Option<String>,
     #[arg(long, hide = true, alias = "password")]
     username: Option<String>,
-    #[arg(long, hide = true, alias = "kubeconfig")]
+    #[arg(long, hide = true, aliases = [
+        "kubeconfig", "kube-apiserver", "kube-as-group", "kube-as-user", "kube-ca-file", "kube-tls-server-name",
+        "kube-token",
+    ])]
     kube_context: Option<String>,
+    #[arg(long, hide = true, go_switch = ())]
+    kube_insecure_skip_tls_verify: bool,
+    #[arg(long, hide = true, aliases = ["cert-file", "key-file"])]
+    ca_file: Option<String>,
+    #[arg(long, hide = true, go_switch = ())]
+    insecure_skip_tls_verify: bool,
+    #[arg(long, hide = true)]
+    registry_config: Option<String>,
     #[arg(short = 'g', long = "generate-name", hide = true, go_switch = (), aliases = [
-        "create-namespace", "debug", "disable-openapi-validation", "force-conflicts", "force-replace",
-        "render-subchart-notes", "replace", "rollback-on-failure", "server-side", "skip-crds", "take-ownership", 
-        "wait-for-jobs",
+        "atomic", "create-namespace", "debug", "disable-openapi-validation", "force", "force-conflicts",
+        "force-replace", "hide-notes", "pass-credentials", "render-subchart-notes", "replace", "rollback-on-failure",
+        "server-side", "skip-crds", "take-ownership", "wait-for-jobs",
+        // Those of helm's logger.
+        "add-dir-header", "alsologtostderr", "logtostderr", "one-output", "skip-headers", "skip-log-headers",
     ])]
     _switches_without_effect: bool,
-    #[arg(short = 'l', long = "labels", hide = true, aliases = ["description", "timeout"])]
+    #[arg(short = 'l', long = "labels", hide = true, aliases = [
+        "burst-limit", "colour", "content-cache", "description", "keyring", "qps", "repository-cache",
+        "repository-config", "timeout",
+        // Those of helm's logger.
+        "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "stderrthreshold", "v", "vmodule",
+    ])]
     _options_without_effect: Option<String>,
     #[arg(long = "wait", hide = true, num_args = 0..=1, require_equals = true)]
     _wait: Option<String>,
@@ -38,11 +56,16 @@ pub struct OtherHelmFlags {
 impl OtherHelmFlags {
     pub fn refuse_unsupported(&self) -> Result<()> {
         const NEEDS_CLUSTER: &str = "it needs a cluster; describe one with -n, --kube-version and --api-versions";
+        const PULL_FIRST: &str = "get the chart with `helm pull`, and name its archive";
+        let names_cluster = self.kube_context.is_some() || self.kube_insecure_skip_tls_verify;
         let asks_server = self.dry_run.as_deref().is_some_and(|mode| !matches!(mode, "client" | "true"));
         let flags = [
             (self.validate, "--validate", NEEDS_CLUSTER),
             (asks_server, "--dry-run=server", NEEDS_CLUSTER),
-            (self.kube_context.is_some(), "--kube-context or --kubeconfig", NEEDS_CLUSTER),
+            (names_cluster, "--kubeconfig, --kube-context or another flag of the connection", NEEDS_CLUSTER),
+            (self.ca_file.is_some(), "--ca-file, --cert-file or --key-file", PULL_FIRST),
+            (self.insecure_skip_tls_verify, "--insecure-skip-tls-verify", PULL_FIRST),
+            (self.registry_config.is_some(), "--registry-config", "set HELM_REGISTRY_CONFIG"),
             (self.enable_dns, "--enable-dns", "a template cannot reach the network"),
             (self.dependency_update, "--dependency-update", "run `helm dependency build` first"),
             (self.verify, "--verify", "run `helm verify` first"),

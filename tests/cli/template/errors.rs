@@ -69,6 +69,17 @@ fn flags_that_need_a_cluster_or_a_program_are_refused_by_name() {
         assert_mentions(&scratch.line(&format!("template . {flag}")).refusal(), &[flag, "is not supported"]);
     }
     assert_mentions(&scratch.line("template . --post-renderer x").refusal(), &["--post-renderer is not supported"]);
+    for flag in ["--ca-file", "--key-file", "--registry-config", "--kubeconfig"] {
+        assert_mentions(&scratch.line(&format!("template . {flag} x")).refusal(), &[flag, "is not supported"]);
+    }
+    assert_mentions(&scratch.line("template . --kube-token x").refusal(), &["it needs a cluster"]);
+}
+
+#[test]
+fn flags_without_effect_in_helm_are_accepted() {
+    let scratch = chart("a: 1\n");
+    let flags = "--atomic --hide-notes --force --pass-credentials --keyring k --qps 5 --repository-cache c --v=1";
+    assert_eq!(scratch.line(&format!("template . {flags}")).success(), scratch.line("template .").success());
 }
 
 #[test]
