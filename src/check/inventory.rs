@@ -12,6 +12,7 @@ use crate::flux::Spec;
 use crate::kube::{Cluster, Id, Identity, Manifest, promises};
 use crate::render::{Input, Project, Rendered};
 use crate::source::paths;
+use crate::yaml::Node;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -54,6 +55,7 @@ pub struct Inventory<'a> {
     lookalikes: OnceLock<Lookalikes<'a>>,
     /// The namespaces that hold an operator's resources.
     operated: OnceLock<HashSet<&'a str>>,
+    unclaimed_secrets: OnceLock<HashSet<&'a str>>,
 }
 
 /// An object without one goes to kubectl's current namespace.
@@ -82,6 +84,7 @@ impl<'a> Inventory<'a> {
             promised,
             lookalikes: OnceLock::new(),
             operated: OnceLock::new(),
+            unclaimed_secrets: OnceLock::new(),
         };
         for product in products(units) {
             let fresh = || Producers { first: product, colliding: None, keys: OnceLock::new() };
@@ -122,6 +125,26 @@ impl<'a> Inventory<'a> {
         let namespaces =
             || products(self.units).map(|own| &own.manifest.id).filter(is_operated).map(namespace_of).collect();
         workload.group == "apps" && self.operated.get_or_init(namespaces).contains(workload.namespace.as_str())
+    }
+
+    /// Whether this is the name, without its hash, of a generated Secret that nothing refers to, and of nothing else.
+    /// A field that holds it can hardly mean another thing.
+    pub fn is_unclaimed_secret(&self, name: &str) -> bool {
+        fn strike<'n>(node: &Node, unused: &mut HashMap<&'n str, &'n str>) {
+            unused.remove(node.text().rsplit('/').next().unwrap_or_default());
+            node.children().for_each(|child| strike(child, unused));
+        }
+        let find = || {
+            let is_generated = |own: &Product| own.manifest.is_hashed && own.manifest.id.is_secret();
+            let (secrets, others): (Vec<_>, Vec<_>) = products(self.units).partition(is_generated);
+            let names = secrets.iter().filter_map(|own| Some((own.manifest.id.name.as_str(), without_hash(*own)?)));
+            let mut unused: HashMap<_, _> = names.collect();
+            others.iter().for_each(|own| strike(&own.manifest.node, &mut unused));
+            let mut names: HashSet<_> = unused.into_values().collect();
+            others.iter().for_each(|own| _ = names.remove(without_hash(*own).unwrap_or(&own.manifest.id.name)));
+            names
+        };
+        self.unclaimed_secrets.get_or_init(find).contains(name)
     }
 
     pub fn is_promised(&self, identity: &Identity) -> bool {

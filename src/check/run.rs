@@ -50,6 +50,13 @@ pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy)
     findings.extend(graph.check(&run));
     findings.par_extend(spread(&inputs).flat_map_iter(|(unit, manifest)| run.check_input(unit, manifest)));
     findings.par_extend(spread(&selected).flat_map_iter(|unit| run.check_unit(unit)));
+    if project.request.log.is_on() {
+        let outputs = selected.iter().flat_map(|unit| unit.manifests.iter().map(move |manifest| (*unit, manifest)));
+        for (unit, manifest) in inputs.iter().map(|(unit, manifest)| (*unit, manifest)).chain(outputs) {
+            let notes = references::absent_optional_sources(&run.subject(unit, manifest), &run.inventory);
+            notes.into_iter().for_each(|note| project.request.log.note(|| note));
+        }
+    }
     let unchecked = |unit: &&Rendered| {
         let objects = unit.manifests.iter().filter(|manifest| schemas.version(&manifest.id).is_none());
         objects.map(|manifest| unit.view(manifest).id().kind).collect::<Vec<_>>()

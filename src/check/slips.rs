@@ -7,7 +7,9 @@ use foldhash::fast::FixedState;
 
 pub const LONGEST_NAME: usize = 253;
 /// Shorter names are a single slip apart by chance.
-const SHORTEST_MISSPELLED: usize = 5;
+const SHORTEST_MISSPELLED: usize = 4;
+/// In a shorter name, a changed letter makes another word, as in `prod` and `prom`.
+const SHORTEST_WITH_WRONG_LETTER: usize = 5;
 
 /// Two names that are one slip apart become equal when each loses at most one character, so every such spelling is
 /// indexed.
@@ -43,5 +45,6 @@ fn spellings(name: &str) -> impl Iterator<Item = u64> {
 /// `shard-2` is a sibling of `shard-1`, not a slip for it.
 pub fn is_slip(one: &str, other: &str) -> bool {
     let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
-    strsim::osa_distance(one, other) == 1 && letters(one) != letters(other)
+    let is_other_word = one.len() < SHORTEST_WITH_WRONG_LETTER && strsim::hamming(one, other) == Ok(1);
+    strsim::osa_distance(one, other) == 1 && letters(one) != letters(other) && !is_other_word
 }

@@ -9,6 +9,10 @@ impl Log {
         Self(Some(write_line))
     }
 
+    pub fn is_on(self) -> bool {
+        self.0.is_some()
+    }
+
     /// `line` is called only if somebody listens.
     pub fn note(self, line: impl FnOnce() -> String) {
         if let Some(write_line) = self.0 {

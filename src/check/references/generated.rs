@@ -7,24 +7,55 @@ use crate::check::subject::Subject;
 use crate::kube::Identity;
 use crate::yaml::Node;
 
+type Kinds = &'static [&'static str];
+
+const SECRET: Kinds = &["Secret"];
+const CONFIG_MAP: Kinds = &["ConfigMap"];
+const EITHER: Kinds = &["Secret", "ConfigMap"];
+
+/// Fields that name a Secret and do not say so, each after the key above it: those of Gateway API and VolSync.
+const SECRET_FIELDS: [[&str; 2]; 5] = [
+    ["certificateRefs", "name"],
+    ["restic", "repository"],
+    ["kopia", "repository"],
+    ["rclone", "rcloneConfig"],
+    ["rsync", "sshKeys"],
+];
+
 pub fn needs<'a>(subject: &Subject<'a>, inventory: &Inventory) -> Vec<Need<'a>> {
     let (manifest, mut found) = (subject.manifest, Vec::new());
     if inventory.unhashed_names.is_empty() || manifest.id.kind == "CustomResourceDefinition" {
         return Vec::new();
     }
-    gather(subject.root, &|text| inventory.unhashed_names.contains(text), &mut found);
-    let namespaces = [subject.root.text_at(&["spec", "targetNamespace"]), namespace_of(&manifest.id)];
+    gather(subject.root, &|text| inventory.unhashed_names.contains(split(text).1), &mut found);
     let need = |name: &'a Node| {
-        let kind = ["ConfigMap", "Secret"].into_iter().find(|kind| is_reference(subject, name, kind))?;
-        let targets =
-            namespaces.map(|namespace| Identity::new(&subject.unit.unit.target, "", kind, namespace, name.text()));
-        if targets.iter().any(|target| inventory.has(target)) {
+        let field = Field::of(subject, name)?;
+        let (written, bare) = split(name.text());
+        let namespaces = match written.or(field.namespace()) {
+            Some(namespace) => [namespace; 2],
+            None => [subject.root.text_at(&["spec", "targetNamespace"]), namespace_of(&manifest.id)],
+        };
+        let targets = |kind| namespaces.map(|own| Identity::new(&subject.unit.unit.target, "", kind, own, bare));
+        let kinds = match field.kinds() {
+            None if written.is_none() && !field.is_label() && inventory.is_unclaimed_secret(bare) => SECRET,
+            kinds => kinds?,
+        };
+        let mut targets = kinds.iter().copied().flat_map(targets);
+        if targets.clone().any(|target| inventory.has(&target)) {
             return None;
         }
-        let target = targets.into_iter().find(|target| inventory.lookalikes().is_hashed(target))?;
-        Some(Need { target, name, keys: Vec::new(), maker: Maker::Anyone })
+        let target = targets.find(|target| inventory.lookalikes().is_hashed(target))?;
+        Some((field.kinds().is_none(), Need { target, name, keys: Vec::new(), maker: Maker::Anyone }))
     };
-    found.into_iter().filter_map(need).collect()
+    // Only the first need of an object is reported, so the surer ones lead.
+    let mut needs: Vec<_> = found.into_iter().filter_map(need).collect();
+    needs.sort_by_key(|(is_guess, _)| *is_guess);
+    needs.into_iter().map(|(_, need)| need).collect()
+}
+
+/// Annotations often name an object as `NAMESPACE/NAME`.
+fn split(text: &str) -> (Option<&str>, &str) {
+    text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name))
 }
 
 fn gather<'a>(node: &'a Node, is_wanted: &impl Fn(&str) -> bool, found: &mut Vec<&'a Node>) {
@@ -32,21 +63,55 @@ fn gather<'a>(node: &'a Node, is_wanted: &impl Fn(&str) -> bool, found: &mut Vec
     node.children().for_each(|child| gather(child, is_wanted, found));
 }
 
-/// A generated object is often named after its app, as much else is. So the field has to mention the kind, as
-/// `existingSecret`, `secretRef.name` and a `name` beside `type: configMap` do.
-fn is_reference(subject: &Subject, name: &Node, kind: &str) -> bool {
-    let view = &subject.view;
-    let mut keys = view.way_up(name).filter_map(|place| place.parent.entries().get(place.index));
-    let mentions = |key: &str| {
-        let key = key.to_lowercase().replace(['_', '-'], "");
-        key.contains(&kind.to_lowercase()) && !key.ends_with("key") && !key.contains("store")
-    };
-    match keys.next().map(|entry| entry.key.as_str()) {
-        Some("name") => {
-            let sibling = |key| view.parent_of(name).map_or("", |map| map.text_at(&[key]));
-            [sibling("kind"), sibling("type")].iter().any(|own| own.eq_ignore_ascii_case(kind))
-                || keys.next().is_some_and(|entry| mentions(&entry.key))
+/// Where a name is written.
+struct Field<'a> {
+    key: &'a str,
+    /// The key above that, or nothing.
+    outer: &'a str,
+    map: &'a Node,
+}
+
+impl<'a> Field<'a> {
+    fn of(subject: &Subject<'a>, name: &'a Node) -> Option<Self> {
+        let mut entries = subject
+            .view
+            .way_up(name)
+            .filter_map(|place| Some((place.parent.entries().get(place.index)?.key.as_str(), place.parent)));
+        let (key, map) = entries.next()?;
+        Some(Self { key, outer: entries.next().map_or("", |(key, _)| key), map })
+    }
+
+    fn is_label(&self) -> bool {
+        self.outer.to_lowercase().ends_with("labels") || self.outer == "selector"
+    }
+
+    fn namespace(&self) -> Option<&'a str> {
+        Some(self.map.text_at(&["namespace"])).filter(|own| self.key == "name" && !own.is_empty())
+    }
+
+    /// A generated object is often named after its app, as much else is. So the field has to show that it is a
+    /// reference, as `existingSecret`, `secretRef.name`, a `name` beside `type: configMap` and `{name, key}` do.
+    fn kinds(&self) -> Option<Kinds> {
+        let is_name = self.key == "name";
+        let said = |key| Some(self.map.text_at(&[key])).filter(|own| is_name && !own.is_empty());
+        let word = if is_name { self.outer } else { self.key }.to_lowercase().replace(['_', '-'], "");
+        let is_mentioned = |kinds: &Kinds| {
+            [said("kind"), said("type")].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(kinds[0]))
+                || word.contains(&kinds[0].to_lowercase()) && !word.ends_with("key") && !word.contains("store")
+        };
+        if let Some(kinds) = [CONFIG_MAP, SECRET].into_iter().find(is_mentioned) {
+            return Some(kinds);
         }
-        key => key.is_some_and(mentions),
+        let is_selector_key = |key: &str| matches!(key, "name" | "key" | "namespace" | "optional");
+        let selects_key = || said("key").is_some() && self.map.entries().iter().all(|own| is_selector_key(&own.key));
+        if said("kind").is_some() {
+            None
+        } else if SECRET_FIELDS.contains(&[self.outer, self.key])
+            || ["credentialname", "credentialsname", "credentialref", "credentialsref"].contains(&word.as_str())
+        {
+            Some(SECRET)
+        } else {
+            selects_key().then_some(EITHER)
+        }
     }
 }

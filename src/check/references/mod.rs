@@ -65,8 +65,24 @@ pub fn check<'a>(subject: &Subject<'a>, inventory: &Inventory<'a>, neighbours: &
     }
 }
 
+/// The optional sources of variables and values that an object names in vain, for `--verbose`.
+pub fn absent_optional_sources(subject: &Subject, inventory: &Inventory) -> Vec<String> {
+    let is_absent = |Need { target, maker, .. }: &Need| {
+        *maker == Maker::Optional
+            && !inventory.has(target)
+            && !subject.policy.is_external(&subject.unit.unit, subject.root, target)
+    };
+    let note = |Need { target, name, .. }| {
+        format!("{}: no unit produces the optional {} {}", subject.view.id(), target.kind, subject.quote(name))
+    };
+    needs::of(subject.unit, subject.manifest, inventory.schemas).into_iter().filter(is_absent).map(note).collect()
+}
+
 fn near_miss<'a>(need: &Need, inventory: &Inventory<'a>, neighbours: &Neighbours<'a>) -> Option<NearMiss<'a>> {
-    let beside = if need.maker == Maker::Anyone { None } else { neighbours.find(&need.target, inventory) };
+    let beside = match need.maker {
+        Maker::Anyone | Maker::Optional => None,
+        _ => neighbours.find(&need.target, inventory),
+    };
     beside.or_else(|| inventory.lookalikes().find(&need.target))
 }
 
@@ -76,9 +92,9 @@ fn severity(Need { target, maker, .. }: &Need, miss: Option<Miss>, inventory: &I
         && (inventory.may_come_from_chart(target) || inventory.may_come_from_operator(target));
     match (maker, miss, inventory.extent) {
         (_, Some(Miss::Unsubstituted | Miss::Hash), _) => Some(Severity::Error),
-        (Maker::Anyone, Some(Miss::Spelling), _) => Some(Severity::Warning),
+        (Maker::Anyone | Maker::Optional, Some(Miss::Spelling), _) => Some(Severity::Warning),
         // A name such as `config` or `tls` is in many namespaces, and says nothing about one more.
-        (Maker::Anyone, ..) => None,
+        (Maker::Anyone | Maker::Optional, ..) => None,
         (_, None | Some(Miss::Namespace), _) if may_exist => None,
         (_, Some(_), _) | (Maker::Repository, None, Extent::Whole) => Some(Severity::Error),
         (Maker::SameUnit, None, _)

@@ -36,6 +36,8 @@ pub enum Maker {
     SameUnit,
     /// A person or an operator as often as not, so only a near miss says anything.
     Anyone,
+    /// As for `Anyone`, and Flux does without it.
+    Optional,
 }
 
 pub fn of<'a>(unit: &Rendered, manifest: &'a Manifest, schemas: &Schemas) -> Vec<Need<'a>> {
@@ -60,6 +62,13 @@ pub fn of<'a>(unit: &Rendered, manifest: &'a Manifest, schemas: &Schemas) -> Vec
     needs.all
 }
 
+/// The stores that an ExternalSecret or a PushSecret names, as a whole or for one entry.
+fn stores(spec: &Node) -> impl Iterator<Item = &Node> {
+    let entries = list(spec, "data").iter().chain(list(spec, "dataFrom"));
+    let of_entries = entries.filter_map(|entry| entry.at(&["sourceRef", "storeRef"]));
+    spec.get("secretStoreRef").into_iter().chain(list(spec, "secretStoreRefs")).chain(of_entries)
+}
+
 struct Needs<'s, 'a, 'k> {
     unit: &'s Rendered,
     manifest: &'a Manifest,
@@ -76,7 +85,13 @@ impl<'a> Needs<'_, 'a, '_> {
             let maker = if source.text_at(&["kind"]) == "ExternalArtifact" { Maker::Anyone } else { Maker::Repository };
             self.add_reference([SOURCES, "GitRepository"], Some(source), maker);
         }
-        for source in list(spec, "valuesFrom").iter().filter(|source| source.text_at(&["optional"]) != "true") {
+        let is_optional = |source: &&Node| source.text_at(&["optional"]) == "true";
+        // Rendering looks for the sources of variables that are required.
+        let variables = spec.get("postBuild").map_or(&[][..], |post_build| list(post_build, "substituteFrom"));
+        for source in list(spec, "valuesFrom").iter().chain(variables).filter(is_optional) {
+            self.add_reference(["", ""], Some(source), Maker::Optional);
+        }
+        for source in list(spec, "valuesFrom").iter().filter(|source| !is_optional(source)) {
             self.add_reference(["", ""], Some(source), Maker::Cluster);
             let key = source.get("valuesKey").map(|key| (key.text(), key));
             self.last_reads(key.or_else(|| Some(("values.yaml", source.get("name")?))));
@@ -106,14 +121,15 @@ impl<'a> Needs<'_, 'a, '_> {
         let (root, id) = (&self.manifest.node, &self.manifest.id);
         match (id.group(), id.kind.as_str()) {
             (EXTERNAL_SECRETS, "ExternalSecret" | "PushSecret") => {
-                for store in spec.get("secretStoreRef").into_iter().chain(list(spec, "secretStoreRefs")) {
+                for store in stores(spec) {
                     self.add_reference([EXTERNAL_SECRETS, "SecretStore"], Some(store), Maker::Cluster);
                 }
             }
             (EXTERNAL_SECRETS, "ClusterExternalSecret") => {
-                let store = spec.at(&["externalSecretSpec", "secretStoreRef"]);
-                let store = store.filter(|store| store.text_at(&["kind"]) == "ClusterSecretStore");
-                self.add_reference([EXTERNAL_SECRETS, ""], store, Maker::Cluster);
+                let stores = spec.get("externalSecretSpec").into_iter().flat_map(stores);
+                for store in stores.filter(|store| store.text_at(&["kind"]) == "ClusterSecretStore") {
+                    self.add_reference([EXTERNAL_SECRETS, ""], Some(store), Maker::Cluster);
+                }
             }
             (CERTIFICATES, "Certificate") => {
                 let issuer = spec.get("issuerRef").filter(|own| matches!(own.text_at(&["group"]), "" | CERTIFICATES));

@@ -8,13 +8,14 @@ use super::workloads::check_range;
 use super::{report, report_missing};
 use crate::check::inventory::RBAC;
 use crate::check::subject::Subject;
-use crate::diag::closest;
+use crate::diag::{closest, did_you_mean};
 use crate::kube::pods::list;
 use crate::kube::{formats, names, quantity};
 use crate::units::check_schedule;
 use crate::yaml::Node;
 
-const HANDLERS: [&str; 5] = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
+/// Built in, since a machine may have no tz database, or one without the older names.
+const TIME_ZONES: &str = include_str!("time_zones.txt");
 const POD_FIELDS: [&str; 9] = [
     "metadata.name",
     "metadata.namespace",
@@ -34,7 +35,8 @@ pub fn check(subject: &Subject, type_name: &str, node: &Node) {
         "Container" => map.container(),
         "ContainerPort" => check_range(subject, node.get("hostPort"), 0..=65535, "use a port number"),
         "ResourceRequirements" => map.resources(),
-        "Probe" | "LifecycleHandler" => map.exactly_one(&HANDLERS),
+        "Probe" => map.exactly_one(&["exec", "httpGet", "tcpSocket", "grpc"]),
+        "LifecycleHandler" => map.exactly_one(&["exec", "httpGet", "tcpSocket", "sleep"]),
         "HTTPGetAction" | "TCPSocketAction" | "GRPCAction" | "NetworkPolicyPort" => map.port("port"),
         "EnvFromSource" => map.exactly_one(&["configMapRef", "secretRef"]),
         "EnvVarSource" => {
@@ -104,6 +106,7 @@ pub fn check(subject: &Subject, type_name: &str, node: &Node) {
         "CronJobSpec" => {
             let is_schedule = |text: &str| check_schedule(text).is_ok();
             map.text("schedule", is_schedule, "five fields, as in `0 3 * * *`, and any zone under `timeZone`");
+            map.time_zone();
         }
         "ServiceSpec" => map.service(),
         "ServicePort" if !map.is("targetPort", "0") => map.port("targetPort"),
@@ -199,6 +202,16 @@ impl Fields<'_, '_> {
             {
                 report(self.subject, request, "is above the limit", "lower the request, or raise the limit");
             }
+        }
+    }
+
+    fn time_zone(&self) {
+        let zones = || TIME_ZONES.lines().filter(|line| !line.starts_with('#'));
+        let is_unknown = |zone: &&Node| zone.as_str().is_some_and(|name| zones().all(|known| known != name));
+        if let Some(zone) = self.node.get("timeZone").filter(is_unknown) {
+            let near = if self.subject.view.is_secret(zone) { None } else { did_you_mean(zone.text(), zones()) };
+            let help = near.unwrap_or_else(|| "write a name from the tz database, such as Europe/Paris".into());
+            report(self.subject, zone, &format!("is {}, which is no time zone", self.subject.quote(zone)), &help);
         }
     }
 

@@ -24,15 +24,20 @@ impl GivenSchemas {
     /// Adds a file, a folder or a pattern. A path may be relative to `folder`.
     pub fn add(&mut self, given: &Path, folder: &Path, files: &Files) -> Result<()> {
         let (text, path) = (given.to_string_lossy(), folder.join(given));
+        let tree = Tree::unconfined(Arc::new(Disk));
         if remote::is_http(&text) && !text.contains("{{") {
             let error = Diagnostic::general("a URL of schemas must be a pattern");
             return Err(error.with_help("end it as in `/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json`"));
-        } else if text.contains("{{") {
+        } else if let Some((start, _)) = text.split_once("{{") {
+            // A schema that is absent is no fault, so a slip in the folder would turn all checks off.
+            if !remote::is_http(&text) {
+                let fixed = folder.join(&start[..start.rfind(std::path::is_separator).map_or(0, |at| at + 1)]);
+                tree.resolve(&fixed).map_err(|error| error.at(Span::NONE, &fixed, files))?;
+            }
             let whole = if remote::is_http(&text) { text } else { path.to_string_lossy() };
             self.locations.push(Location::pattern(&whole)?);
             return Ok(());
         }
-        let tree = Tree::unconfined(Arc::new(Disk));
         let top = tree.resolve(&path).map_err(|error| error.at(Span::NONE, &path, files))?;
         let mut all = if top.is_folder { files_below(top.path, &tree, files)? } else { vec![top.path] };
         let location = Location::of_files(&all);

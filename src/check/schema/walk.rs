@@ -45,7 +45,7 @@ impl<'a> Walk<'_, 'a> {
             }
             (Type::Record(record), _) if node.as_map().is_some() => self.record(node, record),
             (Type::Map(inner), _) if node.as_map().is_some() => {
-                node.children().for_each(|child| self.visit(child, inner))
+                node.children().for_each(|child| self.visit_member(child, inner))
             }
             (Type::List(inner, uniqueness), _) if node.as_list().is_some() => self.list(node, inner, uniqueness),
             (Type::Record(_) | Type::Map(_), _) => self.mistyped(node, "a map"),
@@ -87,6 +87,26 @@ impl<'a> Walk<'_, 'a> {
             (Type::Number, _) => self.mistyped(node, "a number"),
             (Type::Quantity, _) => self.mistyped(node, "a quantity"),
             (Type::Boolean, _) => self.mistyped(node, "a boolean"),
+        }
+    }
+
+    /// A null field is one that is left out, as generated manifests have many. A null in a list or under a key of the
+    /// author's own is a value that was forgotten.
+    fn visit_member(&mut self, node: &'a Node, shape: &Type<'a>) {
+        // In a release's values, null is the way to remove a default, and charts print it as it is.
+        if !(node.is_null() && self.is_builtin) || self.subject.unit.release.is_some() {
+            return self.visit(node, shape);
+        }
+        let shape = if let Type::Named(name) = shape { self.schemas.named(name) } else { shape };
+        // `type-change` reports a null that substitution made.
+        if !matches!(shape, Type::Any | Type::Nullable(_)) && self.subject.view.change_of(node).is_none() {
+            let fault = "is null, which the server takes as empty or leaves out";
+            let help = if matches!(shape, Type::String | Type::Base64) {
+                "give it a value, write `\"\"` if it is meant to be empty, or remove it"
+            } else {
+                "give it a value, or remove it"
+            };
+            self.subject.report(finding_on(self.subject, node, fault, help).into_warning());
         }
     }
 
@@ -159,7 +179,7 @@ impl<'a> Walk<'_, 'a> {
             if item.is_null() && !self.takes_null_item(inner, uniqueness) {
                 self.refuse_null(item, "is null, which this list cannot hold", "fill the item in, or remove its `-`");
             } else {
-                self.visit(item, inner);
+                self.visit_member(item, inner);
             }
         }
         if node.items().len() > 1 {
@@ -235,7 +255,7 @@ impl<'a> Walk<'_, 'a> {
     fn mistyped(&self, node: &Node, wanted: &str) {
         let help = match (wanted, node.as_str()) {
             ("a string", _) if node.as_scalar().is_some() => "put it in quotes".into(),
-            (_, Some(text)) if crate::yaml::reads_as_non_string(text) => "remove the quotes".into(),
+            (_, Some(text)) if fits_without_quotes(text, wanted) => "remove the quotes".into(),
             _ => format!("write {wanted}"),
         };
         self.report(node, &format!("must be {wanted}, but is {}", node.describe()), &help);
@@ -243,5 +263,16 @@ impl<'a> Walk<'_, 'a> {
 
     fn report(&self, node: &Node, fault: &str, help: &str) {
         super::report(self.subject, node, fault, help);
+    }
+}
+
+/// `wanted` is a type as a message words it.
+fn fits_without_quotes(text: &str, wanted: &str) -> bool {
+    match (wanted, Value::of(text)) {
+        ("a map", _) => text.starts_with('{') && text.ends_with('}'),
+        ("a list", _) => text.starts_with('[') && text.ends_with(']'),
+        ("a whole number" | "a number", Value::Int(_)) | ("a number", Value::Float(_)) => true,
+        ("a boolean", Value::Bool(_)) => true,
+        _ => false,
     }
 }

@@ -118,6 +118,11 @@ impl Sources {
     fn stop_at(fault: Fault, unit: &Unit, source: &SourceRef) -> Stop {
         match fault {
             Fault::Error(error) => error.with_related(unit.span, "the unit that needs it").into(),
+            Fault::Lacks(_) if source.name.is_empty() => {
+                let warning =
+                    Diagnostic::warning(unit.span, format!("`{}` is not rendered: it names no source", unit.label));
+                Stop::Lacks(warning.with_help("give it a `sourceRef` with a `kind` and a `name`"))
+            }
             Fault::Lacks(Unfetched { reason, help }) => {
                 let (name, namespace) = (&unit.label, &source.namespace);
                 let message = format!("`{name}` is not rendered: its source {source} in `{namespace}` {reason}");

@@ -111,11 +111,89 @@ fn a_field_that_names_a_generated_object_needs_its_hash() {
         scratch.write("root/kustomization.yaml", format!("resources: [objects.yaml]\n{generator}"));
         scratch
     };
-    for values in ["{existingSecret: web}", "{envFrom: [secretRef: {name: web}]}", "{disk: {type: secret, name: web}}"]
-    {
+    for values in [
+        "{existingSecret: web}",
+        "{envFrom: [secretRef: {name: web}]}",
+        "{disk: {type: secret, name: web}}",
+        "{basicAuth: {username: {name: web, key: a}}}",
+        "{certificateRefs: [name: web]}",
+        "{tls: {credentialName: web}}",
+        "{annotations: {example.com/auth-tls-secret: apps/web}}",
+        "{restic: {repository: web}}",
+    ] {
         assert_finds(&with_values(values), "", "error dangling-reference", "kustomize adds the hash only");
     }
-    assert_quiet(&with_values("{name: web, secretKey: web, configMap: web}"), "");
+    for values in [
+        "{name: web, secretKey: web, configMap: web, image: {repository: apps/web}, git: {repository: web}}",
+        "{configMapKeyRef: {name: web, key: a}, item: {name: web, key: a, value: b}}",
+        "{secret: other/web, secretRef: {name: web, namespace: other}, certificateRefs: [{kind: Vault, name: web}]}",
+    ] {
+        assert_quiet(&with_values(values), "");
+    }
+}
+
+#[test]
+fn any_field_counts_for_a_generated_secret_that_has_no_other_use() {
+    let with_objects = |others: &str| {
+        let user = object("example.com/v1", "Any", "a, namespace: apps, labels: {a: login}", "spec: {access: login}");
+        let scratch = cluster(&(user + others));
+        let generator = "secretGenerator: [{name: login, namespace: apps, literals: [a=b]}]";
+        scratch.write("root/kustomization.yaml", format!("resources: [objects.yaml]\n{generator}"));
+        scratch
+    };
+    assert_finds(&with_objects(""), "", "error dangling-reference", "kustomize adds the hash only");
+    assert_quiet(&with_objects(&job("a, namespace: apps", "envFrom: [secretRef: {name: login}]")), "");
+    assert_quiet(&with_objects(&object("v1", "ServiceAccount", "login, namespace: apps", "")), "");
+}
+
+#[test]
+fn a_short_name_has_slips_too_but_no_changed_letter() {
+    let inside =
+        |name| cluster(&(object("v1", "Namespace", "shop", "") + &config_map(&format!("a, namespace: {name}"), "")));
+    for name in ["shpo", "shops"] {
+        assert_finds(&inside(name), "", "error dangling-reference", "there is `shop`");
+    }
+    assert_quiet(&inside("ship"), "");
+}
+
+#[test]
+fn each_entry_of_an_external_secret_may_name_a_store() {
+    for field in ["data", "dataFrom"] {
+        let spec = format!("spec: {{{field}: [sourceRef: {{storeRef: {{kind: ClusterSecretStore, name: valut}}}}]}}");
+        let objects = object("external-secrets.io/v1", "ClusterSecretStore", "vault", "")
+            + &object("external-secrets.io/v1", "ExternalSecret", "a, namespace: apps", &spec);
+        assert_finds(&cluster(&objects), "", "error dangling-reference", "there is `vault`");
+    }
+}
+
+#[test]
+fn an_optional_source_that_is_absent_is_a_note_and_a_slip_in_it_a_warning() {
+    let users = |name: &str| {
+        let sources = format!("[{{kind: ConfigMap, name: {name}, optional: true}}]");
+        let unit = child("one", &format!("postBuild: {{substituteFrom: {sources}}}"));
+        [
+            unit + &config_map("settings, namespace: flux", ""),
+            registry()
+                + &release("web", &format!("valuesFrom: {sources}"))
+                + &config_map("settings, namespace: apps", ""),
+        ]
+        .map(|objects| cluster(&objects))
+    };
+    for scratch in users("setings") {
+        assert_finds(&scratch, "", "warning dangling-reference", "there is `settings`");
+    }
+    for scratch in users("overrides") {
+        assert_quiet(&scratch, "");
+        assert_mentions(&scratch.on_flux("check -r --offline -v").stderr, &["optional ConfigMap `overrides`"]);
+    }
+    users("settings").iter().for_each(|scratch| assert_quiet(scratch, ""));
+}
+
+#[test]
+fn a_unit_without_a_source_is_told_so() {
+    let scratch =
+        cluster(&object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "one, namespace: flux", "spec: {}"));
+    assert_finds(&scratch, "--allow schema", "warning not-rendered", "it names no source");
 }
 
 #[test]

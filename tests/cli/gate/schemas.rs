@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_finds, assert_quiet, cluster, found, registry, release};
-use crate::fixtures::{job, object};
+use crate::fixtures::{config_map, job, object};
 use crate::sources::servers::{Server, response};
 use crate::support::{Scratch, assert_mentions};
 
@@ -69,6 +69,49 @@ fn a_wide_crd_still_suggests() {
     );
 }
 
+#[test]
+fn a_null_that_the_server_accepts_is_a_warning_unless_it_leaves_a_field_out() {
+    for (objects, part) in [
+        (config_map("a, namespace: apps", "key: null"), "`data.key` is null"),
+        (config_map("a, namespace: apps, labels: {team: null}", ""), "`metadata.labels.team` is null"),
+        (job("a, namespace: apps", "args: [a, null]"), "args[1]` is null"),
+    ] {
+        assert_finds(&cluster(&objects), "", "warning schema", part);
+    }
+    assert_quiet(&cluster(&job("a, namespace: apps, creationTimestamp: null, annotations: null", "args: null")), "");
+}
+
+#[test]
+fn help_offers_only_what_would_pass() {
+    for (container, help) in [
+        ("livenessProbe: {}", "tcpSocket, grpc"),
+        ("ports: [containerPort: '80']", "remove the quotes"),
+        ("ports: [containerPort: '{x}']", "write a whole number"),
+        ("ports: [containerPort: '1.5']", "write a whole number"),
+        ("tty: 'true'", "remove the quotes"),
+        ("tty: '1'", "write a boolean"),
+    ] {
+        let all = found(&cluster(&job("a, namespace: apps", container)), "").concat();
+        assert!(all.contains(help) && !all.contains("sleep"), "{all}");
+    }
+}
+
+#[test]
+fn a_time_zone_must_exist() {
+    let in_zone = |zone: &str| {
+        let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}";
+        let spec =
+            format!("spec: {{schedule: '@daily', timeZone: {zone}, jobTemplate: {{spec: {{template: {pod}}}}}}}");
+        cluster(&object("batch/v1", "CronJob", "a, namespace: apps", &spec))
+    };
+    ["Europe/Paris", "US/Eastern", "UTC", "Etc/GMT+1"].iter().for_each(|zone| assert_quiet(&in_zone(zone), ""));
+    for (zone, help) in
+        [("Europe/Pariss", "`Europe/Paris`?"), ("europe/paris", "`Europe/Paris`?"), ("Local", "tz database")]
+    {
+        assert_finds(&in_zone(zone), "", "error schema", help);
+    }
+}
+
 fn json_schema() -> String {
     let size = json!({"oneOf": [{"type": "integer"}, {"type": "string"}]});
     let spec =
@@ -113,6 +156,7 @@ fn json_schemas_are_fetched_by_a_pattern_and_kept() {
 fn what_cannot_serve_as_a_schema_is_refused() {
     let scratch = with_boxes();
     assert_mentions(&scratch.on_flux("check --crds {{.Kind}}.json").refusal(), &["ResourceKind"]);
+    assert_mentions(&scratch.on_flux("check --crds absent/v-{{.Group}}/{{.ResourceKind}}.json").refusal(), &["absent"]);
     scratch.write("box_v1.json", r#"{"properties": {"spec": {"$ref": "other.json"}}}"#);
     assert_mentions(&scratch.on_flux("check --crds box_v1.json").failure(), &["box_v1.json:1:34", "standalone"]);
 }
