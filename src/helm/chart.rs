@@ -224,6 +224,10 @@ impl TemplateFile {
         self.source.start
     }
 
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
     pub fn parsed(&self, engine: &Engine) -> Result<&Template> {
         let parse = || engine.parse(self.bytes.as_deref().unwrap_or(self.source.text.as_bytes()), self.source.start);
         self.parsed.get_or_init(parse).as_ref().map_err(Clone::clone)

@@ -11,6 +11,7 @@ mod origins;
 mod probes;
 mod release;
 mod renders;
+mod secrets;
 mod spec;
 mod unused;
 mod values;

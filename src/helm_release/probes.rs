@@ -1,81 +1,29 @@
 //! Finds what became of a secret or of chance, whatever functions it went through: the templates run again with that
 //! input changed, and the fields that differ depend on it.
 
-use std::collections::BTreeSet;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 
 use super::{Installation, Layers, Release};
-use crate::diag::{Diagnostic, MASK, Span, Str};
+use crate::diag::{Diagnostic, Span, Str};
 use crate::environment::Environment;
 use crate::flux::unknown::{self, Unknown};
 use crate::helm::{Role, SchemaValidation};
 use crate::kube::Manifest;
-use crate::secrecy::{Derived, Generated};
+use crate::secrecy::Generated;
 use crate::template::Entropy;
 use crate::yaml::{self, Data, Dialect, Node};
 
-/// Each costs a run of the templates.
-const MOST_SINGLE_PROBES: usize = 200;
-
 /// How the output of a second run differs.
 #[derive(Default)]
-struct Differences {
+pub(super) struct Differences {
     /// By the place of a key or a value in the real output: its text there, and in the second run.
-    texts: HashMap<Span, (Str, Str)>,
+    pub texts: HashMap<Span, (Str, Str)>,
     /// The second run lacks some object, key or item.
-    is_reshaped: bool,
-}
-
-impl Installation {
-    /// The secret texts among the values.
-    pub(super) fn secrets(&self) -> BTreeSet<Str> {
-        self.values.scalars().into_iter().flat_map(|(layer, node)| layer.secrets_in(node)).collect()
-    }
-
-    /// A template can put any value into its error.
-    pub fn without_secrets(&self, mut error: Diagnostic) -> Diagnostic {
-        const SHORTEST: usize = 4;
-        let mut forms: Vec<_> =
-            self.secrets().iter().flat_map(spellings).filter(|form| form.len() >= SHORTEST).collect();
-        forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
-        let mask = |text: &str| forms.iter().fold(text.to_owned(), |text, form| text.replace(form.as_str(), MASK));
-        (error.message, error.help) = (mask(&error.message), error.help.as_deref().map(mask));
-        error
-    }
+    pub is_reshaped: bool,
 }
 
 impl Release {
-    /// The secret values, and all that the templates made of them.
-    pub fn derived_secrets(&self, environment: &Environment) -> Derived {
-        let (secrets, mut derived) = (self.installation.secrets(), Derived::default());
-        if secrets.is_empty() {
-            return derived;
-        }
-        secrets.iter().flat_map(spellings).for_each(|form| derived.add_value(&form));
-        let probe = |chosen: Option<&Str>, change: fn(&str) -> Str| {
-            let values = self.installation.values.varied(|layer, node| {
-                let found = layer.secrets_in(node).into_iter().filter(|secret| chosen.is_none_or(|it| it == secret));
-                found.fold(node.text().into(), |text: Str, secret| text.replace(&secret, &change(&secret)))
-            });
-            self.probe(values, self.installation.entropy, environment)
-        };
-        match probe(None, scrambled).filter(|found| !found.is_reshaped) {
-            Some(found) => found.texts.values().for_each(|(real, other)| derived.add_difference(real, other)),
-            // Some value steers the templates, and would hide what became of the others.
-            None => {
-                for secret in secrets.iter().take(MOST_SINGLE_PROBES) {
-                    let found = probe(Some(secret), scrambled).filter(|found| !found.is_reshaped);
-                    let found = found.or_else(|| probe(Some(secret), with_other_end)).unwrap_or_default();
-                    found.texts.values().for_each(|(real, _)| derived.add_whole(real));
-                    derived.add_whole(secret);
-                }
-            }
-        }
-        derived
-    }
-
     /// The values that are random or tell the time.
     pub fn generated(&self, environment: &Environment) -> Generated {
         let mut generated = Generated::default();
@@ -121,7 +69,7 @@ impl Release {
     }
 
     /// `None` if the templates refuse these values.
-    fn probe(&self, values: Layers, entropy: Entropy, environment: &Environment) -> Option<Differences> {
+    pub(super) fn probe(&self, values: Layers, entropy: Entropy, environment: &Environment) -> Option<Differences> {
         let schema_validation = SchemaValidation::Skipped;
         let printed =
             Installation { values, entropy, schema_validation, ..self.installation.clone() }.print(environment).ok()?;
@@ -168,35 +116,4 @@ impl Differences {
             self.texts.insert(span, (real.clone(), other.clone()));
         }
     }
-}
-
-/// The forms in which a secret is sought even where no probe leads.
-fn spellings(secret: &Str) -> impl Iterator<Item = Str> + use<> {
-    let decoded = BASE64_STANDARD.decode(secret.as_bytes()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    [secret.trim().into(), BASE64_STANDARD.encode(secret.as_bytes())].into_iter().chain(decoded).map(Str::from)
-}
-
-/// Each letter and digit gives way to the next, so that the text keeps its form.
-fn scrambled(text: &str) -> Str {
-    let next = |c: char| match c {
-        'z' => 'a',
-        'Z' => 'A',
-        '9' => '1',
-        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
-        _ if c.is_ascii() => c,
-        _ => 'x',
-    };
-    match text.chars().map(next).collect::<Str>() {
-        same if same == text => same + "x",
-        other => other,
-    }
-}
-
-/// A smaller change, for a value that the templates parse.
-fn with_other_end(text: &str) -> Str {
-    let last = text.rfind(|c: char| c.is_ascii_alphanumeric());
-    last.map_or_else(
-        || scrambled(text),
-        |at| [&text[..at], &scrambled(&text[at..=at]), &text[at + 1..]].concat().into(),
-    )
 }

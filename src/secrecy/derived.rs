@@ -17,7 +17,7 @@ const GENERATED: &str = "**GENERATED**";
 pub struct Derived {
     /// Secret wherever they occur.
     pub(super) parts: HashSet<Str>,
-    /// Secret as a whole value only, since they may be too short to be sought.
+    /// Secret as a whole value, and not sought in others.
     pub(super) wholes: HashSet<Str>,
 }
 

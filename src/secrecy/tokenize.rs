@@ -77,10 +77,13 @@ impl Tokenizer {
         }
         if let Some(pattern) = view.secrets.generated.pattern_of(node) {
             let hidden = || view.secrets.is_in(node.text()).then(|| token::of(pattern.as_str()));
-            return string(self.in_text(pattern).or_else(hidden).unwrap_or_else(|| pattern.to_string()));
+            return string(hidden().or_else(|| self.in_text(pattern)).unwrap_or_else(|| pattern.to_string()));
         }
         match &node.data {
             Data::Scalar(scalar) if sops::is_ciphertext(&scalar.text) => string(token::of(scalar.text.as_str())),
+            Data::Scalar(scalar) if view.secrets.derived.contains(&scalar.text) => {
+                string(token::of(scalar.text.as_str()))
+            }
             Data::Scalar(scalar) => match self.in_text(&scalar.text) {
                 Some(hidden) => string(hidden),
                 // These are known to be in this unit's objects, so they count however short they are.
@@ -102,6 +105,7 @@ impl Tokenizer {
     fn key(&self, view: &View, entry: &Entry) -> Str {
         match view.hidden_key_change(entry) {
             Some(change) => substituted_again(view, change, &Node::string(entry.key.clone(), Span::NONE)).into(),
+            None if view.secrets.derived.contains(&entry.key) => token::of(entry.key.as_str()).into(),
             None => self.in_text(&entry.key).map_or_else(|| entry.key.clone(), Str::from),
         }
     }

@@ -42,6 +42,42 @@ fn what_a_function_makes_of_a_secret_is_never_shown() {
 }
 
 #[test]
+fn a_secret_that_steers_the_templates_is_hidden_in_all_its_parts() {
+    let fields = printing(
+        "login: '{{ (urlParse .Values.url).userinfo }}', middle: '{{ substr 14 21 .Values.url | upper }}', \
+         mixed: '{{ .Values.pw }} {{ sha1sum .Values.pw }} {{ b64enc .Values.url }}', '{{ upper .Values.pw }}': key, \
+         random: '{{ .Values.pw }} {{ title .Values.pw }} {{ randAlpha 8 }}', open: plain-text",
+    );
+    let url = "postgres://bob:zebra9zebra@db/shop";
+    for (steering, shows_the_rest) in [
+        ("{{ if not (hasPrefix \"postgres://\" .Values.url) }}{{ fail \"url\" }}{{ end }}FIELDS", true),
+        ("{{ if regexMatch \"^postgres:.*/shop$\" .Values.url }}FIELDS{{ end }}", true),
+        // No change to the URL gets past this.
+        ("{{ if not (has (adler32sum .Values.url) .Values.sums) }}{{ fail \"url\" }}{{ end }}FIELDS", false),
+    ] {
+        let scratch = with_login(&steering.replace("FIELDS", &fields), &format!("{{url: \"{url}\", pw: hunter-two}}"));
+        let sums = [url.to_owned(), url.replace("zebra9", "koala7")].map(|url| {
+            let (low, high) = url.bytes().fold((1, 0), |(low, high), it| (low + it as u32, high + low + it as u32));
+            ((high % 65521) << 16 | low).to_string()
+        });
+        scratch.write("chart/values.yaml", format!("sums: {sums:?}"));
+        scratch.commit_all();
+        scratch.edit("app/login.yaml", "zebra9", "koala7");
+        scratch.edit("app/login.yaml", "hunter-two", "hunter-six");
+        let explained = scratch.on_flux("explain --helm web ConfigMap/out").success();
+        assert_eq!(explained.contains("open: plain-text"), shows_the_rest, "{explained}");
+        let diffs = ["text", "patch"].map(|format| scratch.on_flux(&format!("diff --helm -o {format}")).findings());
+        assert_mentions(&diffs[0], &["data.login", "data.middle", "data.mixed"]);
+        let mixed = data(&scratch, "")["mixed"].as_str().unwrap().to_lowercase();
+        for text in diffs.iter().chain([&explained]) {
+            for secret in mixed.split(' ').chain(["zebra", "koala", "hunter"]) {
+                assert!(!text.to_lowercase().contains(secret), "{steering}:\n{text}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_secret_variable_stays_secret_in_values_and_in_a_config_map() {
     let scratch = with_chart(
         "values: {a: 'x-${PW}'}\nvaluesFrom: [{kind: ConfigMap, name: more}]",
