@@ -30,16 +30,23 @@ impl Release {
         if !self.printed.dependence.uses_entropy {
             return generated;
         }
-        // Two fixed runs, so that which part counts as generated does not itself depend on chance.
-        let [one, other] = [Entropy::FIXED, Entropy::OTHER].map(|entropy| {
+        // Fixed runs, so that which part counts as generated does not itself depend on chance. Of only two, the random
+        // words would too often start or end alike.
+        let (one, other) = (Entropy::FIXED, Entropy::OTHER);
+        let runs = [one, other, one.for_part(&[]), other.for_part(&[])].map(|entropy| {
             let entropy = entropy.for_part(&[&self.namespace, &self.name]);
             let is_real_run = entropy == self.installation.entropy;
             let found =
                 if is_real_run { None } else { self.probe(self.installation.values.clone(), entropy, environment) };
             found.unwrap_or_default().texts
         });
-        for (span, (real, _)) in one.iter().chain(&other) {
-            generated.add(*span, real, [&one, &other].map(|run| run.get(span).map_or(real, |(_, text)| text).as_str()));
+        let places: HashMap<_, _> = runs.iter().flatten().map(|(span, (real, _))| (span, real)).collect();
+        for (span, real) in places {
+            generated.add(
+                *span,
+                real,
+                &runs.each_ref().map(|run| run.get(span).map_or(real, |(_, text)| text).as_str()),
+            );
         }
         generated
     }

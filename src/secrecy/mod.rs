@@ -11,14 +11,17 @@
 
 mod derived;
 mod fields;
+mod generated;
 mod screen;
 mod secrets;
 mod snippets;
 pub mod token;
 mod tokenize;
+mod varying;
 mod view;
 
-pub use derived::{Derived, Generated};
+pub use derived::Derived;
+pub use generated::Generated;
 pub use screen::Screen;
 pub use secrets::{Inherited, Secrets};
 pub use tokenize::Tokenizer;

@@ -166,3 +166,27 @@ fn chance_does_not_make_an_output_folder_stale() {
     scratch.edit("app/objects.yaml", "one", "two");
     assert_mentions(&scratch.on_flux(&format!("{write} --check")).findings(), &["configmap_shop_out.yaml"]);
 }
+
+#[test]
+fn keys_and_certificates_do_not_make_an_output_folder_stale() {
+    let made = "key: {{ b64enc $ca.Key }}, cert: {{ b64enc $ca.Cert }}, all: {{ toJson $ca | b64enc }}, \
+                nested: {{ print \"key: \" (b64enc $ca.Key) | b64enc }}, ec: {{ genPrivateKey \"ecdsa\" | b64enc }}";
+    let template = object("v1", "Secret", "tls", &format!("{{{{ $ca := genCA \"ca\" 1 }}}}data: {{ {made} }}"));
+    let scratch = with_chart("", &template);
+    scratch.on_flux("render --helm --output-dir out").success();
+    scratch.on_flux("render --helm --output-dir out --check").success();
+}
+
+#[test]
+fn a_change_beside_or_between_random_values_shows() {
+    let fields = "json: {{ dict \"a\" uuidv4 \"b\" .Values.host \"c\" uuidv4 | toJson | quote }}, \
+                  url: 'mq://{{ randAlpha 8 }}@{{ .Values.host }}/{{ randAlpha 4 }}', \
+                  word: 'v{{ .Values.host }}{{ randAlphaNum 5 }}'";
+    let scratch = with_chart("values: {host: one}", &printing(fields));
+    scratch.commit_all();
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_mentions(
+        &scratch.on_flux("diff --helm web").findings(),
+        &[r#""b":"two","c":"**GENERATED**""#, "mq://**GENERATED**@two/**GENERATED**", "vtwo**GENERATED**"],
+    );
+}
