@@ -83,7 +83,7 @@ impl<'a> Package<'a> {
             }
             ChartFiles::Folder { author, tree, root, path, .. } => {
                 let chart = Chart::load(tree, path, Some(root), span, self.files);
-                (chart.inspect(|_| self.hash(tree, path, 0)), *author)
+                (chart.inspect(|_| self.hash(tree, path, Path::new(""))), *author)
             }
         };
         let chart = chart.map_err(|error| error.with_related(span, "the chart is named here"))?;
@@ -91,18 +91,19 @@ impl<'a> Package<'a> {
         Ok(chart)
     }
 
+    /// `name` is the path inside the chart. A folder counts only by its files, since git keeps no empty one.
     /// What cannot be read is what the chart leaves out, since it has been loaded.
-    fn hash(&mut self, tree: &Tree, path: &Path, depth: usize) {
+    fn hash(&mut self, tree: &Tree, path: &Path, name: &Path) {
         const DEEPEST_FOLDER: usize = 16;
-        let Some(found) = tree.resolve(path).ok().filter(|_| depth <= DEEPEST_FOLDER) else { return };
+        let Some(found) = tree.resolve(path).ok().filter(|_| name.iter().count() <= DEEPEST_FOLDER) else { return };
         if !found.is_folder {
+            self.digest.update(format!("{}\0", name.display()));
             return self.digest.update(Sha256::digest(tree.read(&found).unwrap_or_default()));
         }
         for (inner, _) in
             tree.list(&found.path).unwrap_or_default().iter().filter(|(inner, _)| !inner.ends_with(".git"))
         {
-            self.digest.update(format!("{depth}/{}/", inner.file_name().unwrap_or_default().display()));
-            self.hash(tree, inner, depth + 1);
+            self.hash(tree, inner, &name.join(inner.file_name().unwrap_or_default()));
         }
     }
 

@@ -139,6 +139,14 @@ fn an_edit_to_a_chart_needs_a_new_version_or_the_strategy_revision() {
 }
 
 #[test]
+fn an_empty_folder_is_no_edit_to_a_chart() {
+    let scratch = with_chart("", &[("templates/a.yaml", &config_map("map", "a: '{{ .Values.a }}'"))]);
+    std::fs::create_dir_all(scratch.path("chart/charts")).unwrap();
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert!(!scratch.on_flux("diff --helm").findings().contains("not the edit"));
+}
+
+#[test]
 fn labels_that_carry_the_version_fold_into_one_line() {
     let labels = "labels: {helm.sh/chart: 'web-{{ .Chart.Version }}', built: 'v{{ .Chart.Version }}'}";
     let maps = ["a", "b"].map(|name| config_map(&format!("quiet-{name}, {labels}"), ""));
