@@ -40,7 +40,10 @@ impl Release {
         }
         let (mut scopes, mut texts) = (Vec::new(), Vec::new());
         add_scope(&chart.chart.root, Tree::ROOT, &mut tree, &mut scopes);
-        chart.declared_values.iter().for_each(|document| tree.declare(Tree::ROOT, document));
+        // With `valuesFiles`, the user's own files are among the chart's values.
+        let is_users = |document: &Node| chart.values_files.iter().any(|file| file.span == document.span);
+        let chosen = chart.chart.root.values.iter().filter(|document| !is_users(document));
+        chart.declared_values.iter().chain(chosen).for_each(|document| tree.declare(Tree::ROOT, document));
         values.iter().for_each(|layer| add_texts(&layer.node, &mut texts));
         for Scope { package, .. } in &scopes {
             package.values.iter().for_each(|document| add_texts(document, &mut texts));
@@ -60,7 +63,6 @@ impl Release {
 fn add_scope<'a>(package: &'a Package, place: Place, tree: &mut Tree, scopes: &mut Vec<Scope<'a>>) -> usize {
     let (at, dependencies) = (scopes.len(), package.metadata.dependencies.as_deref().unwrap_or_default());
     scopes.push(Scope { package, values: place, subcharts: Vec::new() });
-    package.values.iter().for_each(|document| tree.declare(place, document));
     for dependency in dependencies {
         dependency.condition.split(',').for_each(|path| tree.read_path(place, path.trim().split('.')));
         dependency.tags.iter().for_each(|tag| tree.read_path(Tree::ROOT, ["tags", tag]));
@@ -71,6 +73,7 @@ fn add_scope<'a>(package: &'a Package, place: Place, tree: &mut Tree, scopes: &m
         keys.extend(keys.is_empty().then_some(name));
         for key in keys {
             let own = tree.add_subchart(place, key);
+            subchart.values.iter().for_each(|document| tree.declare(own, document));
             let inner = add_scope(subchart, own, tree, scopes);
             scopes[at].subcharts.push((key, inner));
         }

@@ -84,6 +84,15 @@ fn a_value_is_unused_only_if_no_branch_could_read_it() {
 }
 
 #[test]
+fn a_values_file_of_the_user_declares_nothing() {
+    let scratch = with_chart("", "# {{ .Values.size }}");
+    scratch.edit("app/objects.yaml", "./chart,", "./chart, valuesFiles: [./chart/values.yaml, ./prod.yaml],");
+    scratch.write("chart/values.yaml", "declared: 0\nspare: 0");
+    scratch.write("prod.yaml", "size: 1\ndeclared: 1\nsise: 2");
+    assert_eq!(places(&scratch, "unused-value"), ["prod.yaml 3"]);
+}
+
+#[test]
 fn subcharts_use_values_also_when_they_are_switched_off() {
     let values =
         "values: {cache: {enabled: false, size: 1, sise: 2}, db: {size: 1}, global: {zone: a, zome: b}, declared: 1}";
