@@ -7,6 +7,10 @@ use crate::limits;
 use crate::render::{Kind, Rendering, Unit, UnitKey, UnitOutcome};
 use crate::yaml::Node;
 
+/// The settings of a Kustomization that decide which objects it has.
+const CHOICE_OF_OBJECTS: [&str; 7] =
+    ["path", "sourceRef", "components", "targetNamespace", "namePrefix", "nameSuffix", "kubeConfig"];
+
 /// The units of both sides.
 pub struct Holds<'a> {
     old: HashMap<&'a UnitKey, &'a UnitOutcome>,
@@ -15,6 +19,8 @@ pub struct Holds<'a> {
     clusters: HashSet<&'a str>,
     /// For each unit of the work tree.
     standings: HashMap<&'a UnitKey, Standing<'a>>,
+    /// The releases that Flux does not upgrade, and why.
+    idle_releases: HashMap<&'a UnitKey, String>,
 }
 
 /// How a unit of the work tree will stand in the cluster.
@@ -26,10 +32,10 @@ enum Standing<'a> {
 }
 
 impl<'a> Holds<'a> {
-    pub fn new(base: &'a Rendering, work_tree: &'a Rendering) -> Self {
+    pub fn new(base: &'a Rendering, work_tree: &'a Rendering, idle_releases: HashMap<&'a UnitKey, String>) -> Self {
         let [old, new] = [base, work_tree].map(|side| side.units.iter().map(|unit| (&unit.unit.key, unit)).collect());
         let clusters = work_tree.units.iter().map(|outcome| outcome.unit.key.cluster.name.as_str()).collect();
-        let mut holds = Self { old, new, clusters, standings: HashMap::default() };
+        let mut holds = Self { old, new, clusters, standings: HashMap::default(), idle_releases };
         for outcome in &work_tree.units {
             holds.standing(outcome, 0);
         }
@@ -58,15 +64,15 @@ impl<'a> Holds<'a> {
                 Standing::HeldBy(cause) => Some(cause),
                 Standing::Runs(policy) => {
                     let presence = if before.is_some() { Presence::Present } else { Presence::Absent };
-                    policy.skips(object, presence).map(|cause| in_unit(&cause, &parent.unit))
+                    let idle = || self.idle_releases.get(&parent.unit.key).cloned();
+                    policy.skips(object, presence).or_else(idle).map(|cause| in_unit(&cause, &parent.unit))
                 }
             },
             _ => None,
         };
         match (hold, before) {
             (None, _) => Standing::Runs(Policy(unit)),
-            // A Kustomization still reads its files.
-            (Some(_), Some(before)) if before.kind() == Kind::Kustomization => Standing::Runs(before),
+            (Some(_), Some(before)) if reads_same_files(before, Policy(unit)) => Standing::Runs(before),
             (Some(cause), _) => Standing::HeldBy(cause),
         }
     }
@@ -100,7 +106,8 @@ impl<'a> Holds<'a> {
                 Some(Standing::Runs(policy)) => policy.keeps_stale_objects(),
                 None => Policy(holder).orphans_objects(),
             };
-            let found = by_unit.or_else(|| Policy(holder).spares(object));
+            let idle = || self.idle_releases.get(&holder.key).filter(|_| holder.key != unit.key).cloned();
+            let found = by_unit.or_else(|| Policy(holder).spares(object)).or_else(idle);
             cause = found.map(|found| if holder.key == unit.key { found } else { in_unit(&found, holder) }).or(cause);
             let parent = holder.ancestry.parent.as_ref().and_then(|key| self.old.get(key));
             match parent.zip(holder.object.as_ref()) {
@@ -117,8 +124,16 @@ impl<'a> Holds<'a> {
     }
 }
 
+/// Whether a Kustomization that keeps its old definition still applies the objects that the new one gives.
+fn reads_same_files(old: Policy, new: Policy) -> bool {
+    old.kind() == Kind::Kustomization && CHOICE_OF_OBJECTS.iter().all(|key| old.setting(&[key]) == new.setting(&[key]))
+}
+
 fn in_unit(cause: &str, unit: &Unit) -> String {
-    format!("{cause} in {}", unit.label)
+    match cause.split_once(';') {
+        Some((fact, advice)) => format!("{fact} in {};{advice}", unit.label),
+        None => format!("{cause} in {}", unit.label),
+    }
 }
 
 fn produces_itself(outcome: &UnitOutcome) -> bool {

@@ -47,13 +47,14 @@ impl<'a> Judge<'a> {
     pub fn new(old: &'a Rendering, new: &'a Rendering, pairs: &[Pair<'a>], trees: &[Option<Trees>]) -> Self {
         let changed = pairs.iter().zip(trees).filter_map(|(pair, trees)| changed_data(pair, trees.as_ref()?));
         let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
-        let holds = Holds::new(old, new);
+        let releases = Releases::new(old, new);
+        let holds = Holds::new(old, new, releases.idle());
         let rules_of = |unit: &'a Rendered| Some((&unit.unit.key, IgnoreRules::of(holds.policy(&unit.unit))?));
         let mut judge = Self {
             lost_namespaces: HashMap::default(),
             ignore_rules: new.rendered().filter_map(rules_of).collect(),
             holds,
-            releases: Releases::new(old, new),
+            releases,
             changed_data: changed.collect(),
             kept_data: kept.map(|object| (&object.unit().key, object.identity())).collect(),
             definitions: new.rendered().flat_map(definitions_in).collect(),

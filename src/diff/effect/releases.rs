@@ -60,6 +60,12 @@ impl<'a> Releases<'a> {
         Self(actions)
     }
 
+    /// Those that Flux does not upgrade, and why.
+    pub fn idle(&self) -> HashMap<&'a UnitKey, String> {
+        let reason = |action: &Action| if let Action::Nothing(reason) = action { Some(reason.clone()) } else { None };
+        self.0.iter().filter_map(|(key, action)| Some((*key, reason(action)?))).collect()
+    }
+
     /// `None` if the object is from no chart.
     fn about(&self, object: Object<'a>) -> Option<(&Action, Role, &'a Spec)> {
         let Version { release, spec, .. } = Version::of(object.rendered)?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::claim;
-use crate::fixtures::{config_map, job, object, one_unit, rows};
+use crate::fixtures::{config_map, job, object, one_unit, rows, unit};
 use crate::sources::servers::{Server, response};
 use crate::support::{Scratch, assert_mentions};
 
@@ -136,6 +136,23 @@ fn an_edit_to_a_chart_needs_a_new_version_or_the_strategy_revision() {
     scratch.commit_all();
     scratch.edit("chart/templates/a.yaml", "new", "newer");
     assert_eq!(verdicts(&scratch), ["update map"]);
+}
+
+#[test]
+fn an_edit_that_flux_does_not_pick_up_does_not_reach_the_units_below() {
+    let child = unit("child", &format!("prune: true\n{SOURCE}"));
+    let scratch = with_chart("", &[("templates/a.yaml", &child)]);
+    scratch.write("child/disk.yaml", claim("disk", "fast"));
+    scratch.write("other/map.yaml", config_map("map", ""));
+    scratch.commit_all();
+    let diff = || scratch.on_flux("diff --helm -r").findings();
+    for edited in [child.replace("./child", "./other"), String::new()] {
+        scratch.write("chart/templates/a.yaml", edited);
+        assert_mentions(&diff(), &["delete PersistentVolumeClaim", "still 1.0.0 in web; raise it"]);
+        assert!(!diff().contains("data loss"), "{}", diff());
+    }
+    bump(&scratch);
+    assert_mentions(&diff(), &["1 with data loss"]);
 }
 
 #[test]
