@@ -19,6 +19,8 @@ pub struct Report {
     pub skipped: Vec<UnitName>,
     /// Units that neither side rendered, although their definition changes.
     pub unseen: Vec<UnitName>,
+    /// The templates that have objects for an upgrade only, each with its release.
+    pub upgrade_only: Vec<(UnitName, Str)>,
     /// Units that other units produce, in a run that does not follow them.
     pub unfollowed: usize,
     /// The base failed as a whole, so nothing was compared.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::change::{Change, Effect, Report, Target, UnitName};
-use super::effect::{Judge, Trees};
+use super::effect::{Judge, Releases, Trees};
 use super::pairing::{self, Object, Pair, Pairing};
 use super::{Sides, fields, version_labels};
 use crate::diag::{Result, Span, Str, UnitLabel};
@@ -29,6 +29,7 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
     if old.is_lost() {
         return Ok(Report { lacks_base: true, ..Report::default() });
     }
+    let releases = Releases::new(&old.rendering, &new.rendering, &new.environment);
     let (old, new) = (&old.rendering, &new.rendering);
     let Pairing { pairs, uncompared, skipped, unseen } = pairing::pair_up(old, new);
     let mut keys_by_name = HashMap::<_, BTreeSet<_>>::default();
@@ -39,7 +40,11 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
     let tokenizer = Tokenizer::new(secret_values)?;
     let comparison = Comparison { tokenizer, ignored, keys_by_name, old, namesakes: OnceLock::new() };
     let hidden: Vec<_> = spread(&pairs).map(|pair| comparison.hide(pair)).collect();
-    let judge = Judge::new(old, new, &pairs, &hidden);
+    let mut upgrade_only = Vec::new();
+    for (unit, templates) in &releases.unseen_templates {
+        upgrade_only.extend(templates.iter().map(|template| (comparison.unit_name(unit), template.clone())));
+    }
+    let judge = Judge::new(old, new, releases, &pairs, &hidden);
     let mut changes: Vec<_> =
         spread(&pairs).zip(hidden).filter_map(|(pair, trees)| comparison.change(&judge, pair, trees)).collect();
     changes.sort_by_key(|change| !change.verdict.loses_data);
@@ -48,6 +53,7 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
         uncompared: uncompared.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         skipped: skipped.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         unseen: unseen.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
+        upgrade_only,
         unfollowed: new.unfollowed.len(),
         lacks_base: false,
     })

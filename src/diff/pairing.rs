@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use crate::diag::Str;
 use crate::flux::sops;
 use crate::kube::{Identity, Manifest};
 use crate::render::{Outcome, Rendered, Rendering, Role, Unit, UnitKey, UnitOutcome};
@@ -31,6 +32,11 @@ impl<'a> Object<'a> {
     /// Its text does not show whether the value changed.
     pub fn has_encrypted_variable(self) -> bool {
         self.manifest.unsubstituted.is_some() && self.manifest.text.contains(sops::MASK)
+    }
+
+    /// Its name with a mask for each part that a chart leaves to chance, if there is one.
+    pub fn generated_name(self) -> Option<&'a Str> {
+        self.rendered.secrets.generated.pattern_of(self.manifest.node.at(&["metadata", "name"])?)
     }
 
     pub fn identity(self) -> Identity {
@@ -158,6 +164,7 @@ fn in_unit<'a>(
     let mut pairs: Vec<_> = after.into_iter().flat_map(objects).map(Pair::Created).collect();
     match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some((&object.rendered.unit.target, &object.manifest.id)));
     match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some(object.identity()));
+    match_by(&mut gone, &mut pairs, Pair::Kept, |object| Some(object.identity().named(object.generated_name()?)));
     // A cluster has one object, whichever units produce it.
     gone.retain(|object| new.find(&object.identity()).is_none());
     for pair in &mut pairs {

@@ -30,6 +30,8 @@ pub struct Installation {
     pub custom_apis: BTreeSet<Str>,
     pub schema_validation: SchemaValidation,
     pub entropy: Entropy,
+    pub operation: Operation,
+    pub revision: i64,
 }
 
 /// What the templates printed. It has no spans, so two runs can share it.
@@ -79,9 +81,9 @@ impl Installation {
             release: template::Release {
                 name: self.name.to_string(),
                 namespace: self.namespace.to_string(),
-                revision: 1,
+                revision: self.revision,
             },
-            operation: Operation::Install,
+            operation: self.operation,
             values: &self.values.merge(files)?,
             capabilities: &capabilities,
             schema_validation: self.schema_validation,

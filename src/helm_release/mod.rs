@@ -14,6 +14,7 @@ mod renders;
 mod secrets;
 mod spec;
 mod unused;
+mod upgrade;
 mod values;
 
 pub use chart::{Author, ChartInfo, LoadedChart, Update};

@@ -77,9 +77,11 @@ impl Release {
 
     /// `None` if the templates refuse these values.
     pub(super) fn probe(&self, values: Layers, entropy: Entropy, environment: &Environment) -> Option<Differences> {
-        let schema_validation = SchemaValidation::Skipped;
-        let printed =
-            Installation { values, entropy, schema_validation, ..self.installation.clone() }.print(environment).ok()?;
+        self.compare_with(Installation { values, entropy, ..self.installation.clone() }, environment)
+    }
+
+    pub(super) fn compare_with(&self, other: Installation, environment: &Environment) -> Option<Differences> {
+        let printed = Installation { schema_validation: SchemaValidation::Skipped, ..other }.print(environment).ok()?;
         let mut others = HashMap::<_, Vec<_>>::default();
         printed.documents.iter().rev().for_each(|other| others.entry(&other.source).or_default().push(&other.text));
         let mut differences = Differences::default();

@@ -14,7 +14,7 @@ use self::holds::Holds;
 use self::ignore_rules::IgnoreRules;
 use self::kinds::{broken_rules, changed_data, definitions_in, holds_data, inputs_of_job, is_definition, namespace_of};
 use self::policy::Presence;
-use self::releases::Releases;
+pub use self::releases::Releases;
 use super::change::{Effect, Verdict};
 use super::immutable::{self, StringData};
 use super::pairing::{Object, Pair};
@@ -44,10 +44,15 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// `trees` has an item for each pair: `None` if the object is the same on both sides.
-    pub fn new(old: &'a Rendering, new: &'a Rendering, pairs: &[Pair<'a>], trees: &[Option<Trees>]) -> Self {
+    pub fn new(
+        old: &'a Rendering,
+        new: &'a Rendering,
+        releases: Releases<'a>,
+        pairs: &[Pair<'a>],
+        trees: &[Option<Trees>],
+    ) -> Self {
         let changed = pairs.iter().zip(trees).filter_map(|(pair, trees)| changed_data(pair, trees.as_ref()?));
         let kept = pairs.iter().filter_map(|pair| pair.sides()[1]).filter(|object| holds_data(object.manifest));
-        let releases = Releases::new(old, new);
         let holds = Holds::new(old, new, releases.idle());
         let rules_of = |unit: &'a Rendered| Some((&unit.unit.key, IgnoreRules::of(holds.policy(&unit.unit))?));
         let mut judge = Self {
@@ -159,6 +164,11 @@ impl<'a> Judge<'a> {
             if let Some(hold) = hold() {
                 return Verdict::new(Effect::Update, [hold]);
             }
+            if before != after && self.releases.renames(new) {
+                let notes = vec!["its name is new with each upgrade, so Helm creates another".into()];
+                let loses_data = self.deletion(old).loses_data;
+                return Verdict { notes, loses_data, ..Verdict::new(Effect::Recreate, []) };
+            }
             let policy = self.holds.policy(new.unit());
             // Flux tries the whole object before it takes the ignored fields out.
             let paths = self.immutable_fields(old, new, [before, after]);
@@ -180,7 +190,7 @@ impl<'a> Judge<'a> {
         }
         let inputs = if self.changed_data.is_empty() { BTreeSet::new() } else { inputs_of_job(new) };
         let changed: Vec<_> = inputs.iter().filter_map(|input| self.changed_data.get(input).cloned()).collect();
-        if changed.is_empty() || hold().is_some() {
+        if changed.is_empty() || hold().is_some() || self.releases.renames(new) {
             return Verdict { notes, ..Verdict::new(Effect::Update, []) };
         }
         Verdict { notes, ..Verdict::new(Effect::NotRerun, changed) }

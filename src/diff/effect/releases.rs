@@ -1,17 +1,28 @@
 //! What helm-controller does to a release, and what Helm then does with its hooks and CRDs.
 
-use foldhash::HashMap;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::policy::{Policy, Presence};
+use crate::diag::{Span, Str};
 use crate::diff::pairing::{Object, Pair};
+use crate::environment::Environment;
 use crate::helm::Role;
 use crate::helm_release::{CrdPolicy, Release, Spec, Update};
-use crate::render::{Rendered, Rendering, UnitKey};
+use crate::render::{Rendered, Rendering, Unit, UnitKey};
+use crate::threads::prelude::*;
 
 const HOOK: &str = "helm.sh/hook";
 
 /// What becomes of each release that a side renders.
-pub struct Releases<'a>(HashMap<&'a UnitKey, Action>);
+pub struct Releases<'a> {
+    actions: HashMap<&'a UnitKey, Action>,
+    /// The places of the values that depend on the revision, in the releases that are upgraded.
+    revised: HashSet<Span>,
+    /// Those releases, each with its templates that have objects for an upgrade only.
+    pub unseen_templates: Vec<(&'a Unit, BTreeSet<Str>)>,
+}
 
 enum Action {
     Install,
@@ -48,7 +59,8 @@ impl<'a> Version<'a> {
 }
 
 impl<'a> Releases<'a> {
-    pub fn new(old: &'a Rendering, new: &'a Rendering) -> Self {
+    /// `environment` is that of `new`.
+    pub fn new(old: &'a Rendering, new: &'a Rendering, environment: &Environment) -> Self {
         let versions =
             |side: &'a Rendering| side.rendered().filter_map(|unit| Some((&unit.unit.key, Version::of(unit)?)));
         let mut before: HashMap<_, _> = versions(old).collect();
@@ -57,19 +69,24 @@ impl<'a> Releases<'a> {
             actions.insert(key, before.remove(key).map_or(Action::Install, |before| action_between(before, after)));
         }
         actions.extend(before.into_keys().map(|key| (key, Action::Uninstall)));
-        Self(actions)
+        let is_upgraded = |key| matches!(actions.get(key), Some(Action::Upgrade | Action::UpgradeOfOldChart(_)));
+        let selected = new.units.iter().filter(|outcome| outcome.is_selected() && is_upgraded(&outcome.unit.key));
+        let upgraded = Vec::from_iter(selected.filter_map(|outcome| Version::of(outcome.rendered()?)));
+        let revised: Vec<_> = spread(&upgraded).flat_map_iter(|it| it.release.revised_places(environment)).collect();
+        let unseen = spread(&upgraded).map(|it| (it.policy.0, it.release.templates_for_upgrades(environment)));
+        Self { unseen_templates: unseen.collect(), revised: revised.into_iter().collect(), actions }
     }
 
     /// Those that Flux does not upgrade, and why.
     pub fn idle(&self) -> HashMap<&'a UnitKey, String> {
         let reason = |action: &Action| if let Action::Nothing(reason) = action { Some(reason.clone()) } else { None };
-        self.0.iter().filter_map(|(key, action)| Some((*key, reason(action)?))).collect()
+        self.actions.iter().filter_map(|(key, action)| Some((*key, reason(action)?))).collect()
     }
 
     /// `None` if the object is from no chart.
     fn about(&self, object: Object<'a>) -> Option<(&Action, Role, &'a Spec)> {
         let Version { release, spec, .. } = Version::of(object.rendered)?;
-        Some((self.0.get(&object.unit().key)?, release.role_of(object.manifest), spec))
+        Some((self.actions.get(&object.unit().key)?, release.role_of(object.manifest), spec))
     }
 
     pub fn is_hook(&self, object: Object<'a>) -> bool {
@@ -128,6 +145,12 @@ impl<'a> Releases<'a> {
     /// What makes the controller uninstall the object's release, and install it anew.
     pub fn reinstallation(&self, old: Object<'a>) -> Option<&'static str> {
         if let (Action::Reinstall(what), ..) = self.about(old)? { Some(what) } else { None }
+    }
+
+    /// Whether Helm creates the object under another name with each upgrade, and deletes the last one.
+    pub fn renames(&self, new: Object<'a>) -> bool {
+        let name = new.manifest.node.at(&["metadata", "name"]);
+        new.generated_name().is_some() || name.is_some_and(|name| self.revised.contains(&name.span))
     }
 
     /// A warning for a change that may come from an edit which Flux does not see.

@@ -92,6 +92,9 @@ pub fn gaps(report: &Report) -> Vec<String> {
     ] {
         gaps.extend((!units.is_empty()).then(|| format!("{lead}: {}", inert(&by_cluster(units)))));
     }
+    for (unit, template) in &report.upgrade_only {
+        gaps.push(inert(&format!("Not compared, since only an upgrade has them: objects of {template} in {unit}")));
+    }
     if report.unfollowed > 0 {
         gaps.push(format!(
             "Not compared without --recursive: {} that these produce",

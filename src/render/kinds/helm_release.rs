@@ -7,7 +7,7 @@ use super::{Context, Stop};
 use crate::diag::{Diagnostic, Result, Span, Spanned, bail, listed};
 use crate::flux::unknown::{self, Unknown};
 use crate::flux::{Output, Substituted};
-use crate::helm::SchemaValidation;
+use crate::helm::{Operation, SchemaValidation};
 use crate::helm_release::{self, Finishing, Installation, Printed, Release};
 use crate::render::crds::Crds;
 use crate::render::sources::Sources;
@@ -42,6 +42,8 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &helm_release::Spec) ->
     let crds = Crds { store: &context.store, cluster: &unit.target, release: &unit.key };
     let mut installation = Installation {
         entropy: entropy.for_part(&[&namespace, &name]),
+        operation: Operation::Install,
+        revision: 1,
         chart,
         name,
         namespace,

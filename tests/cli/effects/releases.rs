@@ -109,6 +109,28 @@ fn an_immutable_field_fails_the_upgrade_even_with_force() {
 }
 
 #[test]
+fn a_job_with_a_new_name_for_each_upgrade_is_not_refused() {
+    // With the new value, one more call shifts the random name.
+    let shift = "{{ if eq .Values.a \"two\" }}{{ $_ := uuidv4 }}{{ end }}";
+    for suffix in ["{{ .Release.Revision }}", "{{ randAlpha 5 | lower }}", &format!("{shift}{{{{ randNumeric 5 }}}}")] {
+        let jobs = job(&format!("'a-{suffix}'"), "args: ['{{ .Values.a }}']") + &job(&format!("'b-{suffix}'"), "");
+        let scratch = with_chart("", &[("templates/a.yaml", &jobs)]);
+        scratch.edit("app/objects.yaml", "one", "two");
+        let changes = scratch.on_flux("diff --helm web -o json").json();
+        assert_eq!(rows(&changes, &["effect", "kind"]), ["recreate Job"], "{suffix}");
+    }
+}
+
+#[test]
+fn objects_that_only_an_upgrade_has_are_mentioned() {
+    let template = format!("{{{{ if .Release.IsUpgrade }}}}\n{}{{{{ end }}}}", hook("up", "pre-upgrade"));
+    let scratch = with_chart("", &[("templates/up.yaml", &template)]);
+    assert_eq!(scratch.on_flux("diff --helm").success(), "");
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["only an upgrade has them", "templates/up.yaml"]);
+}
+
+#[test]
 fn a_release_with_a_new_name_is_uninstalled_first() {
     let scratch = with_chart("", &[("templates/a.yaml", &claim("disk", "fast"))]);
     for spec in ["releaseName: other", "storageNamespace: other"] {
