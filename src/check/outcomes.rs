@@ -1,4 +1,4 @@
-//! The findings that rendering itself makes: `render-error`, `not-rendered`, `encrypted` and `symlink`.
+//! The findings that rendering itself makes: `render-error`, `not-rendered`, `partly-known`, `encrypted` and `symlink`.
 
 use super::{Policies, Rule};
 use crate::diag::Diagnostic;

@@ -55,6 +55,7 @@ rules! {
     TooLarge "too-large" "An object is over a size limit",
     Symlink "symlink" "A unit reads a symbolic link, which no Flux artifact holds",
     Encrypted "encrypted" "An encrypted Secret is in a unit that does not decrypt",
+    PartlyKnown "partly-known" "A chart was rendered without something that only the cluster has",
     RenderError "render-error" "A unit or an input does not render",
     NotRendered "not-rendered" "A unit was not checked, for want of its source",
 }

@@ -14,7 +14,7 @@ use crate::diff::format::{self, Format};
 use crate::diff::{self, Base, Ignored, Report, Sides};
 use crate::flux::sops;
 use crate::kube::dotted_path::{ListItems, PathPattern};
-use crate::render::Request;
+use crate::render::{Request, UnitOutcome};
 use crate::source::{Disk, Source, Watched};
 
 const GAPS_SHOWN: usize = 3;
@@ -72,8 +72,9 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
 fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<(Status, Report), Failed> {
     let Sides { old, new } = sides;
     console.warn(&new.rendering.warnings, &new.environment.files);
+    console.warn(&Vec::from_iter(new.rendering.units.iter().flat_map(UnitOutcome::doubts)), &new.environment.files);
     // Without the network, each release has one, and they would bury the diff.
-    let gaps = new.rendering.gaps();
+    let gaps = Vec::from_iter(new.rendering.units.iter().filter_map(UnitOutcome::gap).cloned());
     let (shown, others) = gaps.split_at(gaps.len().min(GAPS_SHOWN));
     console.warn(shown, &new.environment.files);
     if !others.is_empty() {

@@ -1,5 +1,7 @@
 //! The result of a comparison. No secret value is left in it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::fields::Field;
@@ -21,6 +23,8 @@ pub struct Report {
     pub unseen: Vec<UnitName>,
     /// The templates that have objects for an upgrade only, each with its release.
     pub upgrade_only: Vec<(UnitName, Str)>,
+    /// The releases that are rendered without something that only the cluster has, by their warning.
+    pub doubts: BTreeMap<Str, Vec<UnitName>>,
     /// Units that other units produce, in a run that does not follow them.
     pub unfollowed: usize,
     /// The base failed as a whole, so nothing was compared.

@@ -1,6 +1,6 @@
 //! From pairs of objects to changes and their effects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -44,6 +44,10 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
     for (unit, templates) in &releases.unseen_templates {
         upgrade_only.extend(templates.iter().map(|template| (comparison.unit_name(unit), template.clone())));
     }
+    let mut doubts = BTreeMap::<_, Vec<_>>::new();
+    for (unit, doubt) in new.units.iter().flat_map(|it| it.doubts().map(|doubt| (&it.unit, doubt))) {
+        doubts.entry(comparison.shown(&doubt.message)).or_default().push(comparison.unit_name(unit));
+    }
     let judge = Judge::new(old, new, releases, &pairs, &hidden);
     let mut changes: Vec<_> =
         spread(&pairs).zip(hidden).filter_map(|(pair, trees)| comparison.change(&judge, pair, trees)).collect();
@@ -54,6 +58,7 @@ pub fn compare(Sides { old, new }: &Sides, ignored: &Ignored) -> Result<Report> 
         skipped: skipped.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         unseen: unseen.into_iter().map(|unit| comparison.unit_name(unit)).collect(),
         upgrade_only,
+        doubts,
         unfollowed: new.unfollowed.len(),
         lacks_base: false,
     })

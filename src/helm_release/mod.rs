@@ -21,7 +21,7 @@ pub use chart::{Author, ChartInfo, LoadedChart, Update};
 pub use installation::{Installation, Printed};
 pub use objects::{Finishing, Scope};
 pub use origins::{Provenance, UserValue};
-pub use release::Release;
+pub use release::{PARTLY_KNOWN, Release};
 pub use renders::Renders;
 pub use spec::{API_GROUP, ChartSpec, CrdPolicy, ReconcileStrategy, Spec, ValuesReference};
 pub use values::{Hidden, Layer, Layers};

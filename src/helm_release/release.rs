@@ -10,6 +10,9 @@ use crate::diag::{Files, Span, Str};
 use crate::helm::{Role, Trace};
 use crate::kube::Manifest;
 
+/// The rule for a release that is rendered without something that only the cluster has.
+pub const PARTLY_KNOWN: &str = "partly-known";
+
 /// The spans of its objects point into what the templates printed. [`Self::attribute`] leads from there to a file.
 pub struct Release {
     pub name: Str,

@@ -73,6 +73,13 @@ impl UnitOutcome {
             _ => None,
         }
     }
+
+    /// The warnings that it is rendered without something, if it is selected.
+    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
+        let findings = self.rendered().filter(|_| self.is_selected()).into_iter().flat_map(|it| &it.findings);
+        let doubts = findings.filter(|finding| finding.rule == Some(crate::helm_release::PARTLY_KNOWN));
+        doubts.map(|doubt| doubt.clone().in_unit(&self.unit.label))
+    }
 }
 
 /// The result of a run. It is never a bare error, so that a command can go on with what did render.
@@ -133,9 +140,9 @@ impl Rendering {
         self.unmatched.iter().chain(of_units).chain(&self.run_errors).cloned().collect()
     }
 
-    /// A warning for each unit that should have output, and lacks something for it.
+    /// A warning for each unit that should have output, and lacks something for it or for a part of it.
     pub fn gaps(&self) -> Vec<Diagnostic> {
-        self.units.iter().filter_map(UnitOutcome::gap).cloned().collect()
+        self.units.iter().flat_map(|unit| unit.gap().cloned().into_iter().chain(unit.doubts())).collect()
     }
 
     pub fn tally(&self) -> Tally {

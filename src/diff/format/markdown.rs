@@ -17,7 +17,8 @@ const LONGEST_NAME: usize = 300;
 
 pub fn print(report: &Report) -> String {
     let mut text = format!("**{}**\n\n", wording::summary(report));
-    text.extend(wording::gaps(report).into_iter().map(|gaps| format!("> {}\n\n", code(&gaps))));
+    let remarks = wording::gaps(report).into_iter().chain(wording::doubts(report));
+    text.extend(remarks.map(|remark| format!("> {}\n\n", code(&remark))));
     if report.changes.is_empty() {
         return text;
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use crate::diag::{counted, inert, listed};
+use crate::diag::{Str, counted, inert, listed};
 use crate::diff::change::{Change, Effect, Report, UnitName, Verdict};
 use crate::diff::version_labels::describe;
 
@@ -92,8 +92,9 @@ pub fn gaps(report: &Report) -> Vec<String> {
     ] {
         gaps.extend((!units.is_empty()).then(|| format!("{lead}: {}", inert(&by_cluster(units)))));
     }
-    for (unit, template) in &report.upgrade_only {
-        gaps.push(inert(&format!("Not compared, since only an upgrade has them: objects of {template} in {unit}")));
+    if !report.upgrade_only.is_empty() {
+        let templates = report.upgrade_only.iter().map(|(unit, template)| format!("{template} ({unit})"));
+        gaps.push(format!("Not compared, since only an upgrade has them: objects of {}", inert(&listed(templates))));
     }
     if report.unfollowed > 0 {
         gaps.push(format!(
@@ -102,6 +103,15 @@ pub fn gaps(report: &Report) -> Vec<String> {
         ));
     }
     gaps
+}
+
+/// For a format that is read without the warnings on stderr.
+pub fn doubts(report: &Report) -> Vec<String> {
+    const SHOWN: usize = 10;
+    let line = |(warning, units): (&Str, &Vec<UnitName>)| format!("Warning: {warning}: {}", by_cluster(units));
+    let others = report.doubts.len().saturating_sub(SHOWN);
+    let rest = (others > 0).then(|| format!("And {}", counted(others, "more warning")));
+    report.doubts.iter().take(SHOWN).map(line).chain(rest).collect()
 }
 
 /// As in `web, db in prod; web in staging`.

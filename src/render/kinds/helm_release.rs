@@ -8,7 +8,7 @@ use crate::diag::{Diagnostic, Result, Span, Spanned, bail, listed};
 use crate::flux::unknown::{self, Unknown};
 use crate::flux::{Output, Substituted};
 use crate::helm::{Operation, SchemaValidation};
-use crate::helm_release::{self, Finishing, Installation, Printed, Release};
+use crate::helm_release::{self, Finishing, Installation, PARTLY_KNOWN, Printed, Release};
 use crate::render::crds::Crds;
 use crate::render::sources::Sources;
 use crate::render::unit::{Ancestry, Spec};
@@ -61,7 +61,7 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &helm_release::Spec) ->
             "the chart is rendered without the values of `{}/{}`, which only the cluster has",
             reference.kind, reference.name
         );
-        rendered.warnings.push(Diagnostic::warning(reference.span, message));
+        rendered.findings.push(Diagnostic::warning(reference.span, message).under_rule(PARTLY_KNOWN));
     }
     rendered.findings.extend(sources.findings);
     Ok(rendered)
@@ -154,7 +154,7 @@ fn finish(
     if !matches!(project.request.purpose, Purpose::Applied(_)) {
         rendered.secrets.generated = release.generated(environment);
     }
-    rendered.warnings.extend(lookup_warning(&release, spec.chart_span()));
+    rendered.findings.extend(lookup_warning(&release, spec.chart_span()));
     rendered.release = Some(release);
     Ok(rendered)
 }
@@ -162,6 +162,8 @@ fn finish(
 fn lookup_warning(release: &Release, span: Span) -> Option<Diagnostic> {
     (!release.lookups.is_empty()).then(|| {
         let message = format!("the chart calls `lookup` for {}, and finds nothing here", listed(&release.lookups));
-        Diagnostic::warning(span, message).with_help("in a cluster that has those objects, its output may differ")
+        Diagnostic::warning(span, message)
+            .under_rule(PARTLY_KNOWN)
+            .with_help("in a cluster that has those objects, its output may differ")
     })
 }

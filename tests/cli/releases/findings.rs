@@ -1,7 +1,7 @@
 //! Findings and explanations that lead through a chart to the user's values.
 
 use super::{about, printing, with_chart};
-use crate::fixtures::{config_map, rows};
+use crate::fixtures::{config_map, object, rows};
 use crate::support::{Scratch, assert_mentions};
 
 /// `FILE LINE` of each finding of a rule.
@@ -104,6 +104,23 @@ fn subcharts_use_values_also_when_they_are_switched_off() {
     scratch.write("chart/charts/db/templates/a.yaml", "# {{ .Values.size }} {{ .Values.global.zone }}");
     assert_eq!(unused(&scratch), ["cache.sise", "db", "global.zome"]);
     assert_mentions(&scratch.on_flux("check --helm").stdout, &["did you mean `size`?", "did you mean `zone`?"]);
+}
+
+#[test]
+fn what_only_the_cluster_has_is_a_finding_in_every_format() {
+    let scratch = with_chart(
+        "valuesFrom: [{kind: Secret, name: login}]",
+        &printing("a: '{{ lookup \"v1\" \"Pod\" \"a\" \"b\" }}'"),
+    );
+    let login = object("external-secrets.io/v1", "ExternalSecret", "login, namespace: shop", "spec: {dataFrom: [{}]}");
+    scratch.write("app/login.yaml", login);
+    scratch.commit_all();
+    assert_eq!(places(&scratch, "partly-known"), ["app/objects.yaml 6", "app/objects.yaml 7"]);
+    assert_mentions(&scratch.on_flux("check --helm web").stderr, &["2 warnings"]);
+    let diff = scratch.on_flux("diff --helm -o markdown");
+    for text in [&diff.stdout, &diff.stderr, &scratch.on_flux("explain --helm web ConfigMap/out").stderr] {
+        assert_mentions(text, &["finds nothing here", "without the values of"]);
+    }
 }
 
 #[test]
