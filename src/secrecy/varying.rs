@@ -104,16 +104,24 @@ fn joined(text: &str, mut parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
     parts
 }
 
-/// Takes in what a few runs may well share: the first digits of a number, and the end of base64.
+/// Takes in what a few runs may well share: the other digits of a number, and the end of base64.
 fn widened(text: &str, Range { mut start, mut end }: Range<usize>) -> Range<usize> {
-    const TELLING_DIGITS: usize = 4;
-    let word = text[start..end].chars().take_while(|c| c.is_alphanumeric());
-    if word.take(TELLING_DIGITS).all(|c| c.is_ascii_digit()) {
-        start = text[..start].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let (is_digit, part) = (|c: char| c.is_ascii_digit(), &text[start..end]);
+    if starts_as_number(part.chars()) {
+        start = text[..start].trim_end_matches(is_digit).len();
+    }
+    if starts_as_number(part.chars().rev()) {
+        end = text.len() - text[end..].trim_start_matches(is_digit).len();
     }
     let padding = text[end..].strip_prefix(|c: char| c.is_ascii_alphanumeric()).unwrap_or(&text[end..]);
     if padding.starts_with('=') {
         end = text.len() - padding.trim_start_matches('=').len();
     }
     start..end
+}
+
+/// A random word seldom starts with so many digits.
+fn starts_as_number(text: impl Iterator<Item = char>) -> bool {
+    const TELLING_DIGITS: usize = 4;
+    text.take_while(|c| c.is_alphanumeric()).take(TELLING_DIGITS).all(|c| c.is_ascii_digit())
 }

@@ -187,6 +187,6 @@ fn a_change_beside_or_between_random_values_shows() {
     scratch.edit("app/objects.yaml", "one", "two");
     assert_mentions(
         &scratch.on_flux("diff --helm web").findings(),
-        &[r#""b":"two","c":"**GENERATED**""#, "mq://**GENERATED**@two/**GENERATED**", "vtwo**GENERATED**"],
+        &[r#"two\",\"c\":\"**GENERATED**"#, "mq://**GENERATED**@two/**GENERATED**", "vtwo**GENERATED**"],
     );
 }
