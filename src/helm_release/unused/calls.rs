@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::reach::{Key, Reach, Thing, Things, other};
+use super::reach::{Key, Reach, Thing, Things, is_text, other};
 use crate::template::syntax::{Arguments, Expression, Kind};
 
 impl<'a> Reach<'a> {
@@ -52,9 +52,18 @@ impl<'a> Reach<'a> {
                 self.consume(&any(added));
                 target | &other()
             }
-            ("include", [name, dot]) => {
-                self.include(name, arguments.written.first(), dot);
-                other()
+            ("split" | "splitlist", [separator, text]) if text.iter().all(is_text) && separator.iter().all(is_text) => {
+                let split = |text: &'a [u8]| texts(separator).flat_map(move |separator| text.split_str(separator));
+                self.make(vec![(None, texts(text).flat_map(split).map(|key| Thing::Key(Key::Name(key))).collect())])
+            }
+            ("printf", [format, text])
+                if text.iter().all(is_text) && *format == [Thing::Key(Key::Name(b"%s"))].into() =>
+            {
+                text.clone()
+            }
+            ("include", [name, argument]) => {
+                let pieces = arguments.written.first().map(|it| self.pieces_of(it, dot)).unwrap_or_default();
+                self.include(name, &pieces, argument)
             }
             ("tpl", [text, dot]) => {
                 self.tpl(text, dot);
@@ -75,21 +84,37 @@ impl<'a> Reach<'a> {
     }
 
     /// A name that is put together may be that of any template which has the pieces that are written out.
-    fn include(&mut self, name: &Things<'a>, written: Option<&'a Expression>, dot: &Things<'a>) {
+    fn include(&mut self, name: &Things<'a>, pieces: &[&[u8]], dot: &Things<'a>) -> Things<'a> {
         let names: Vec<&[u8]> = match constants(name) {
             Some(keys) => {
                 keys.into_iter().filter_map(|key| if let Key::Name(name) = key { Some(name) } else { None }).collect()
             }
-            None => {
-                let pieces = written.map(pieces_of).unwrap_or_default();
-                self.definitions
-                    .keys()
-                    .copied()
-                    .filter(|name| pieces.iter().all(|piece| name.contains_str(piece)))
-                    .collect()
-            }
+            None => self
+                .definitions
+                .keys()
+                .copied()
+                .filter(|name| pieces.iter().all(|piece| name.contains_str(piece)))
+                .collect(),
         };
-        names.into_iter().for_each(|name| self.invoke(name, dot));
+        let printed: Things = names.into_iter().flat_map(|name| self.invoke(name, dot)).collect();
+        if printed.is_empty() { other() } else { printed }
+    }
+
+    /// The texts that `print` or `printf` is given, less the verbs, and less what precedes a file's name in its chart.
+    fn pieces_of(&mut self, expression: &'a Expression, dot: &Things<'a>) -> Vec<&'a [u8]> {
+        match &expression.without_parentheses().kind {
+            Kind::Call { name: "print" | "printf", arguments, .. } => {
+                arguments.written.iter().flat_map(|it| self.pieces_of(it, dot)).collect()
+            }
+            Kind::Text(_) | Kind::Variable(_) | Kind::Fields { .. } => {
+                let Some(&[Key::Name(text)]) = constants(&self.evaluate(expression, dot)).as_deref() else {
+                    return Vec::new();
+                };
+                let parts = text.split_str("%").enumerate().map(|(at, part)| part.get(at.min(1)..).unwrap_or_default());
+                parts.map(|part| part.rfind("templates/").map_or(part, |at| &part[at..])).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn tpl(&mut self, text: &Things<'a>, dot: &Things<'a>) {
@@ -100,7 +125,7 @@ impl<'a> Reach<'a> {
             return self.consume(dot);
         }
         self.consume_all_but_tops(dot);
-        self.texts.iter().for_each(|template| self.body(&template.body, dot));
+        self.texts.iter().for_each(|template| drop(self.body(&template.body, dot)));
     }
 
     /// The texts are only those that name `Values` or another template. Any other can reach just what stands beside that.
@@ -128,25 +153,14 @@ fn constants<'a>(things: &Things<'a>) -> Option<Vec<Key<'a>>> {
     things.iter().map(|thing| if let Thing::Key(key) = thing { Some(*key) } else { None }).collect()
 }
 
+fn texts<'a>(things: &Things<'a>) -> impl Iterator<Item = &'a [u8]> {
+    things.iter().filter_map(|thing| if let Thing::Key(Key::Name(text)) = thing { Some(*text) } else { None })
+}
+
 fn is_new_map(expression: &Expression) -> bool {
     match &expression.kind {
         Kind::Group(inner) => is_new_map(inner),
         Kind::Call { name, .. } => matches!(plain_name(name).as_str(), "dict" | "deepcopy" | "fromyaml" | "fromjson"),
         _ => false,
-    }
-}
-
-/// The texts that `print` or `printf` is given, less the verbs, and less what precedes a file's name in its chart.
-fn pieces_of(expression: &Expression) -> Vec<&[u8]> {
-    match &expression.kind {
-        Kind::Group(inner) => pieces_of(inner),
-        Kind::Call { name: "print" | "printf", arguments, .. } => {
-            arguments.written.iter().flat_map(pieces_of).collect()
-        }
-        Kind::Text(text) => {
-            let parts = text.split_str("%").enumerate().map(|(at, part)| part.get(at.min(1)..).unwrap_or_default());
-            parts.map(|part| part.rfind("templates/").map_or(part, |at| &part[at..])).collect()
-        }
-        _ => Vec::new(),
     }
 }

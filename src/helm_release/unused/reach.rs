@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::tree::{Place, Tree};
 use crate::diag::Str;
@@ -15,6 +15,8 @@ use crate::template::{Engine, Template};
 /// Past either, nothing is reported.
 const MOST_STEPS: usize = 5_000_000;
 const DEEPEST: usize = 200;
+
+const LONGEST_PATH: usize = 16;
 
 /// A chart, as the top `.` of its templates.
 pub struct Scope<'a> {
@@ -51,6 +53,20 @@ pub fn other<'a>() -> Things<'a> {
     [Thing::Other].into()
 }
 
+pub fn is_text(thing: &Thing) -> bool {
+    matches!(thing, Thing::Key(Key::Name(_)))
+}
+
+/// Whether no branch prints anything.
+fn is_silent(nodes: &[Node]) -> bool {
+    nodes.iter().all(|node| match node {
+        Node::Text(_, text) => text.is_empty(),
+        Node::Print(_) | Node::Template(_) => false,
+        Node::If(it) | Node::With(it) | Node::Range(it) => is_silent(&it.body) && is_silent(&it.otherwise),
+        Node::Set(_) | Node::Break | Node::Continue => true,
+    })
+}
+
 pub struct Reach<'a> {
     pub(super) tree: Tree,
     scopes: &'a [Scope<'a>],
@@ -58,7 +74,8 @@ pub struct Reach<'a> {
     pub(super) definitions: HashMap<&'a [u8], Vec<&'a Body>>,
     /// The texts among the values and files that `tpl` may be given.
     pub(super) texts: &'a [Template],
-    visited: HashSet<(*const Body, Things<'a>)>,
+    /// With what each prints.
+    visited: HashMap<(*const Body, Things<'a>), Things<'a>>,
     variables: Vec<Things<'a>>,
     steps: usize,
     depth: usize,
@@ -79,7 +96,7 @@ impl<'a> Reach<'a> {
             }
         }
         texts.iter().for_each(|template| reach.define(template));
-        files.into_iter().for_each(|(at, body)| reach.body(body, &[Thing::Top(at)].into()));
+        files.into_iter().for_each(|(at, body)| drop(reach.body(body, &[Thing::Top(at)].into())));
         (!reach.is_pointless()).then_some(reach.tree)
     }
 
@@ -91,14 +108,30 @@ impl<'a> Reach<'a> {
         self.steps > MOST_STEPS || self.tree.is_all_used()
     }
 
-    pub(super) fn body(&mut self, body: &'a Body, dot: &Things<'a>) {
-        if self.is_pointless() || !self.visited.insert((body, dot.clone())) {
-            return;
+    /// Returns what it prints, as far as that is a constant.
+    pub(super) fn body(&mut self, body: &'a Body, dot: &Things<'a>) -> Things<'a> {
+        let visit = (std::ptr::from_ref(body), dot.clone());
+        if self.is_pointless() || self.visited.contains_key(&visit) {
+            return self.visited.get(&visit).cloned().unwrap_or_else(other);
         }
+        self.visited.insert(visit.clone(), other());
         let outer = std::mem::replace(&mut self.variables, vec![Things::new(); body.slots.max(1)]);
         self.variables[0] = dot.clone();
-        self.block(&body.nodes, dot);
+        let mut printed = other();
+        match body.nodes.split_last() {
+            Some((Node::Print(last), before)) if is_silent(before) => {
+                self.block(before, dot);
+                let things = self.evaluate(last, dot);
+                self.consume(&things);
+                if things.iter().all(is_text) {
+                    printed = things;
+                }
+            }
+            _ => self.block(&body.nodes, dot),
+        }
         self.variables = outer;
+        self.visited.insert(visit, printed.clone());
+        printed
     }
 
     /// Runs `walk` one level deeper, unless that is past the limits.
@@ -137,18 +170,27 @@ impl<'a> Reach<'a> {
             Node::With(_) => self.perhaps(&branch.body, &subject),
             Node::Range(_) => {
                 let items = self.each(&subject);
-                // The second turn sees what the first has set.
-                for _ in 0..2 {
+                // The second turn sees what the first has set. Each further one may lead a level deeper into the values.
+                for turn in 0..LONGEST_PATH {
+                    let before = self.held_places();
                     if let Kind::Store { key, slot, .. } = branch.subject.kind {
                         key.into_iter().for_each(|key| self.variables[key] = other());
                         self.variables[slot] = items.clone();
                     }
                     self.perhaps(&branch.body, &items);
+                    if turn > 0 && self.held_places() == before {
+                        break;
+                    }
                 }
             }
             _ => self.perhaps(&branch.body, dot),
         }
         self.perhaps(&branch.otherwise, dot);
+    }
+
+    fn held_places(&self) -> Vec<Place> {
+        let place = |thing: &Thing| if let Thing::Value(place) = thing { Some(*place) } else { None };
+        self.variables.iter().flatten().filter_map(place).collect()
     }
 
     /// Afterwards a variable may hold what it held before, or what the block gave it.
@@ -161,11 +203,11 @@ impl<'a> Reach<'a> {
         }
     }
 
-    pub(super) fn invoke(&mut self, name: &[u8], dot: &Things<'a>) {
+    pub(super) fn invoke(&mut self, name: &[u8], dot: &Things<'a>) -> Things<'a> {
         // A file is included by a name that starts with its chart's.
         let file = name.rfind("/templates/").map(|at| &name[at + 1..]);
         let bodies = self.definitions.get(name).or_else(|| self.definitions.get(file?)).cloned();
-        bodies.into_iter().flatten().for_each(|body| self.body(body, dot));
+        bodies.map_or_else(other, |bodies| bodies.into_iter().flat_map(|body| self.body(body, dot)).collect())
     }
 
     pub(super) fn evaluate(&mut self, expression: &'a Expression, dot: &Things<'a>) -> Things<'a> {

@@ -84,6 +84,29 @@ fn a_value_is_unused_only_if_no_branch_could_read_it() {
 }
 
 #[test]
+fn a_path_or_a_file_name_that_a_helper_is_given_is_followed() {
+    let helpers = r#"
+{{- define "walk" }}{{ $at := .top.Values }}{{ range split "." .key }}{{ $at = index $at . | default dict }}{{ end }}{{ $at.e }}{{ end }}
+{{- define "pick" }}{{ $key := first . }}{{ range . }}{{ $key = . }}{{ end }}{{ printf "%s" $key }}{{ end }}
+{{- define "longer" }}a.{{ printf "%s" . }}{{ end }}
+{{- define "file" }}{{ include (print .top.Template.BasePath .path) .top }}{{ end }}
+{{- define "never" }}{{ toYaml . }}{{ end }}"#;
+    for (key, expected) in [
+        (r#""a.b.c.d""#, &["z"][..]),
+        (r#"(include "pick" (list "z" "a.b.c.d"))"#, &[]),
+        (r#"(include "pick" (list "a.b.c.d"))"#, &["z"]),
+        (r#"(include "longer" "b")"#, &[]),
+    ] {
+        let file = r#"{{ include "file" (dict "top" . "path" "/other.yaml") }}"#;
+        let walk = format!(r#"# {{{{ include "walk" (dict "top" . "key" {key}) }}}}{file}"#);
+        let scratch = with_chart("values: {a: {b: {c: {d: {e: 1}}}}, z: {}}", &walk);
+        scratch.write("chart/templates/_helpers.tpl", helpers);
+        scratch.write("chart/templates/other.yaml", "");
+        assert_eq!(unused(&scratch), expected, "{key}");
+    }
+}
+
+#[test]
 fn a_values_file_of_the_user_declares_nothing() {
     let scratch = with_chart("", "# {{ .Values.size }}");
     scratch.edit("app/objects.yaml", "./chart,", "./chart, valuesFiles: [./chart/values.yaml, ./prod.yaml],");
