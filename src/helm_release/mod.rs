@@ -11,15 +11,17 @@ mod origins;
 mod probes;
 mod release;
 mod renders;
+mod secrets;
 mod spec;
 mod unused;
+mod upgrade;
 mod values;
 
 pub use chart::{Author, ChartInfo, LoadedChart, Update};
 pub use installation::{Installation, Printed};
 pub use objects::{Finishing, Scope};
 pub use origins::{Provenance, UserValue};
-pub use release::Release;
+pub use release::{PARTLY_KNOWN, Release};
 pub use renders::Renders;
 pub use spec::{API_GROUP, ChartSpec, CrdPolicy, ReconcileStrategy, Spec, ValuesReference};
 pub use values::{Hidden, Layer, Layers};

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::claim;
-use crate::fixtures::{config_map, job, object, one_unit, rows};
+use crate::fixtures::{config_map, job, object, one_unit, rows, unit};
 use crate::sources::servers::{Server, response};
 use crate::support::{Scratch, assert_mentions};
 
@@ -109,6 +109,28 @@ fn an_immutable_field_fails_the_upgrade_even_with_force() {
 }
 
 #[test]
+fn a_job_with_a_new_name_for_each_upgrade_is_not_refused() {
+    // With the new value, one more call shifts the random name.
+    let shift = "{{ if eq .Values.a \"two\" }}{{ $_ := uuidv4 }}{{ end }}";
+    for suffix in ["{{ .Release.Revision }}", "{{ randAlpha 5 | lower }}", &format!("{shift}{{{{ randNumeric 5 }}}}")] {
+        let jobs = job(&format!("'a-{suffix}'"), "args: ['{{ .Values.a }}']") + &job(&format!("'b-{suffix}'"), "");
+        let scratch = with_chart("", &[("templates/a.yaml", &jobs)]);
+        scratch.edit("app/objects.yaml", "one", "two");
+        let changes = scratch.on_flux("diff --helm web -o json").json();
+        assert_eq!(rows(&changes, &["effect", "kind"]), ["recreate Job"], "{suffix}");
+    }
+}
+
+#[test]
+fn objects_that_only_an_upgrade_has_are_mentioned() {
+    let template = format!("{{{{ if .Release.IsUpgrade }}}}\n{}{{{{ end }}}}", hook("up", "pre-upgrade"));
+    let scratch = with_chart("", &[("templates/up.yaml", &template)]);
+    assert_eq!(scratch.on_flux("diff --helm").success(), "");
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["only an upgrade has them", "templates/up.yaml"]);
+}
+
+#[test]
 fn a_release_with_a_new_name_is_uninstalled_first() {
     let scratch = with_chart("", &[("templates/a.yaml", &claim("disk", "fast"))]);
     for spec in ["releaseName: other", "storageNamespace: other"] {
@@ -136,6 +158,31 @@ fn an_edit_to_a_chart_needs_a_new_version_or_the_strategy_revision() {
     scratch.commit_all();
     scratch.edit("chart/templates/a.yaml", "new", "newer");
     assert_eq!(verdicts(&scratch), ["update map"]);
+}
+
+#[test]
+fn an_edit_that_flux_does_not_pick_up_does_not_reach_the_units_below() {
+    let child = unit("child", &format!("prune: true\n{SOURCE}"));
+    let scratch = with_chart("", &[("templates/a.yaml", &child)]);
+    scratch.write("child/disk.yaml", claim("disk", "fast"));
+    scratch.write("other/map.yaml", config_map("map", ""));
+    scratch.commit_all();
+    let diff = || scratch.on_flux("diff --helm -r").findings();
+    for edited in [child.replace("./child", "./other"), String::new()] {
+        scratch.write("chart/templates/a.yaml", edited);
+        assert_mentions(&diff(), &["delete PersistentVolumeClaim", "still 1.0.0 in web; raise it"]);
+        assert!(!diff().contains("data loss"), "{}", diff());
+    }
+    bump(&scratch);
+    assert_mentions(&diff(), &["1 with data loss"]);
+}
+
+#[test]
+fn an_empty_folder_is_no_edit_to_a_chart() {
+    let scratch = with_chart("", &[("templates/a.yaml", &config_map("map", "a: '{{ .Values.a }}'"))]);
+    std::fs::create_dir_all(scratch.path("chart/charts")).unwrap();
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert!(!scratch.on_flux("diff --helm").findings().contains("not the edit"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Findings and explanations that lead through a chart to the user's values.
 
 use super::{about, printing, with_chart};
-use crate::fixtures::{config_map, rows};
+use crate::fixtures::{config_map, object, rows};
 use crate::support::{Scratch, assert_mentions};
 
 /// `FILE LINE` of each finding of a rule.
@@ -84,6 +84,38 @@ fn a_value_is_unused_only_if_no_branch_could_read_it() {
 }
 
 #[test]
+fn a_path_or_a_file_name_that_a_helper_is_given_is_followed() {
+    let helpers = r#"
+{{- define "walk" }}{{ $at := .top.Values }}{{ range split "." .key }}{{ $at = index $at . | default dict }}{{ end }}{{ $at.e }}{{ end }}
+{{- define "pick" }}{{ $key := first . }}{{ range . }}{{ $key = . }}{{ end }}{{ printf "%s" $key }}{{ end }}
+{{- define "longer" }}a.{{ printf "%s" . }}{{ end }}
+{{- define "file" }}{{ include (print .top.Template.BasePath .path) .top }}{{ end }}
+{{- define "never" }}{{ toYaml . }}{{ end }}"#;
+    for (key, expected) in [
+        (r#""a.b.c.d""#, &["z"][..]),
+        (r#"(include "pick" (list "z" "a.b.c.d"))"#, &[]),
+        (r#"(include "pick" (list "a.b.c.d"))"#, &["z"]),
+        (r#"(include "longer" "b")"#, &[]),
+    ] {
+        let file = r#"{{ include "file" (dict "top" . "path" "/other.yaml") }}"#;
+        let walk = format!(r#"# {{{{ include "walk" (dict "top" . "key" {key}) }}}}{file}"#);
+        let scratch = with_chart("values: {a: {b: {c: {d: {e: 1}}}}, z: {}}", &walk);
+        scratch.write("chart/templates/_helpers.tpl", helpers);
+        scratch.write("chart/templates/other.yaml", "");
+        assert_eq!(unused(&scratch), expected, "{key}");
+    }
+}
+
+#[test]
+fn a_values_file_of_the_user_declares_nothing() {
+    let scratch = with_chart("", "# {{ .Values.size }}");
+    scratch.edit("app/objects.yaml", "./chart,", "./chart, valuesFiles: [./chart/values.yaml, ./prod.yaml],");
+    scratch.write("chart/values.yaml", "declared: 0\nspare: 0");
+    scratch.write("prod.yaml", "size: 1\ndeclared: 1\nsise: 2");
+    assert_eq!(places(&scratch, "unused-value"), ["prod.yaml 3"]);
+}
+
+#[test]
 fn subcharts_use_values_also_when_they_are_switched_off() {
     let values =
         "values: {cache: {enabled: false, size: 1, sise: 2}, db: {size: 1}, global: {zone: a, zome: b}, declared: 1}";
@@ -95,6 +127,23 @@ fn subcharts_use_values_also_when_they_are_switched_off() {
     scratch.write("chart/charts/db/templates/a.yaml", "# {{ .Values.size }} {{ .Values.global.zone }}");
     assert_eq!(unused(&scratch), ["cache.sise", "db", "global.zome"]);
     assert_mentions(&scratch.on_flux("check --helm").stdout, &["did you mean `size`?", "did you mean `zone`?"]);
+}
+
+#[test]
+fn what_only_the_cluster_has_is_a_finding_in_every_format() {
+    let scratch = with_chart(
+        "valuesFrom: [{kind: Secret, name: login}]",
+        &printing("a: '{{ lookup \"v1\" \"Pod\" \"a\" \"b\" }}'"),
+    );
+    let login = object("external-secrets.io/v1", "ExternalSecret", "login, namespace: shop", "spec: {dataFrom: [{}]}");
+    scratch.write("app/login.yaml", login);
+    scratch.commit_all();
+    assert_eq!(places(&scratch, "partly-known"), ["app/objects.yaml 6", "app/objects.yaml 7"]);
+    assert_mentions(&scratch.on_flux("check --helm web").stderr, &["2 warnings"]);
+    let diff = scratch.on_flux("diff --helm -o markdown");
+    for text in [&diff.stdout, &diff.stderr, &scratch.on_flux("explain --helm web ConfigMap/out").stderr] {
+        assert_mentions(text, &["finds nothing here", "without the values of"]);
+    }
 }
 
 #[test]
