@@ -33,7 +33,7 @@ impl<'a> Screen<'a> {
     fn line<'e>(&self, excerpt: &'e Excerpt) -> (&'e str, usize, Hidden) {
         let line = excerpt.text[excerpt.line_start..].lines().next().unwrap_or_default();
         let mut documents = self.documents.borrow_mut();
-        let documents = documents.entry(excerpt.file).or_insert_with(|| Documents::new(&excerpt.text));
+        let documents = documents.entry(excerpt.file).or_insert_with(|| Documents::new(excerpt.text.clone()));
         let hidden = if excerpt.is_marked { Hidden::Everything } else { documents.hidden_at(excerpt.offset) };
         (line, char_start(line, excerpt.offset - excerpt.line_start), hidden)
     }

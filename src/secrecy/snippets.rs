@@ -1,6 +1,8 @@
 //! Keeps secret values out of source snippets. It works on text, because the file may not parse.
 
+use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::fields::resembles;
 use crate::diag::{MASK, char_start};
@@ -25,25 +27,32 @@ const STRUCTURAL_KEYS: [&str; 9] =
 /// A longer line is cut around the highlight.
 const CONTEXT_BYTES: usize = 160;
 
-/// Where each document of a file ends, and how much of it is hidden.
-pub struct Documents(Vec<(usize, Hidden)>);
+/// The documents of a file. Each is judged when a line of it is first shown.
+pub struct Documents {
+    text: Arc<String>,
+    /// Where each ends.
+    ends: Vec<(usize, OnceCell<Option<Hidden>>)>,
+    most_hidden: OnceCell<Hidden>,
+}
 
 impl Documents {
-    pub fn new(text: &str) -> Self {
+    pub fn new(text: Arc<String>) -> Self {
         let ends = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + "\n---".len());
-        let (mut documents, mut start) = (Vec::new(), 0);
-        for end in ends.chain([text.len()]) {
-            let document = &text[start..end];
-            documents.push((end, hidden_in(document), document.contains("kind")));
-            start = end;
-        }
-        // What has no kind may be the half of a Secret that a stray `---` cut off.
-        let most = documents.iter().map(|(_, hidden, _)| *hidden).max().unwrap_or(Hidden::Nothing);
-        Self(documents.into_iter().map(|(end, hidden, has_kind)| (end, if has_kind { hidden } else { most })).collect())
+        let ends = ends.chain([text.len()]).map(|end| (end, OnceCell::new())).collect();
+        Self { text, ends, most_hidden: OnceCell::new() }
+    }
+
+    fn document(&self, at: usize) -> &str {
+        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before].0)..self.ends[at].0]
     }
 
     pub fn hidden_at(&self, offset: usize) -> Hidden {
-        self.0[self.0.partition_point(|(end, _)| *end <= offset).min(self.0.len() - 1)].1
+        let at = self.ends.partition_point(|(end, _)| *end <= offset).min(self.ends.len() - 1);
+        let document = self.document(at);
+        let own = self.ends[at].1.get_or_init(|| document.contains("kind").then(|| hidden_in(document)));
+        // What has no kind may be the half of a Secret that a stray `---` cut off.
+        let most = || (0..self.ends.len()).map(|at| hidden_in(self.document(at))).max().unwrap_or(Hidden::Nothing);
+        own.unwrap_or_else(|| *self.most_hidden.get_or_init(most))
     }
 }
 
@@ -148,7 +157,12 @@ mod tests {
 
     fn shown(text: &str, needle: &str) -> String {
         let line = text.lines().find(|line| line.contains(needle)).unwrap();
-        snippet(line, line.find(needle).unwrap(), Documents::new(text).hidden_at(text.find(needle).unwrap())).line
+        snippet(
+            line,
+            line.find(needle).unwrap(),
+            Documents::new(Arc::new(text.into())).hidden_at(text.find(needle).unwrap()),
+        )
+        .line
     }
 
     #[test]

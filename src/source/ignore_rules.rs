@@ -1,5 +1,6 @@
 //! Which files Flux's source-controller leaves out of an artifact.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -84,8 +85,9 @@ impl IgnoreRules {
     /// The last pattern that fits decides, however deep in the path the others fit.
     fn excludes(&self, path: &Path, kind: Kind) -> bool {
         let Ok(inside) = path.strip_prefix(&self.root) else { return false };
-        let names: Vec<_> = inside.iter().map(|name| name.to_string_lossy()).collect();
-        let (Some(parent), false) = (path.parent(), names.is_empty()) else { return false };
+        let Some(parent) = path.parent().filter(|_| !inside.as_os_str().is_empty()) else { return false };
+        let inside = inside.to_string_lossy();
+        let names: Vec<_> = inside.split(std::path::is_separator).map(Cow::Borrowed).collect();
         let chain = self.chain(parent);
         for scope in chain.iter().map(Arc::as_ref).chain([&self.of_spec]).rev() {
             if let Some(pattern) = scope.patterns.iter().rfind(|pattern| pattern.fits(&names[scope.depth..], kind)) {

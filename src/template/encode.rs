@@ -162,7 +162,7 @@ struct TreeBuilder<'a> {
 impl TreeBuilder<'_> {
     fn node(&self, value: &Value, depth: usize) -> Result<Node, String> {
         self.budget.visit(depth)?;
-        self.budget.spend(4 * ITEM)?;
+        self.budget.spend(7 * ITEM)?;
         let plain = |text: &str| Node::scalar(Scalar::new(text, yaml::Value::of(text).tag(), Quote::Plain), Span::NONE);
         let string = |text| Node::scalar(Scalar::new(text, Tag::Str, Quote::Double), Span::NONE);
         let entry =

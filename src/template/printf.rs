@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::budget::{BYTE, Budget, fits};
+use super::budget::{BYTE, Budget, ITEM, fits};
 use super::print::{check_printable, write_parts};
 use super::value::Value;
 use crate::go::strconv::{self, Unescaped};
@@ -142,7 +142,7 @@ impl Reader<'_> {
 impl Spec {
     fn value(self, verb: char, value: &Value, depth: usize, budget: &Budget, out: &mut Vec<u8>) -> Result<(), String> {
         budget.visit(depth)?;
-        budget.spend((self.width + self.precision.unwrap_or(0)) * BYTE)?;
+        budget.spend(ITEM + (self.width + self.precision.unwrap_or(0)) * BYTE)?;
         check_printable(value)?;
         match (value, verb) {
             (_, 'T') => self.pad(value.type_name().as_bytes(), out),
