@@ -24,12 +24,14 @@ pub struct Inherited {
 impl Inherited {
     /// A message about the unit may quote any part of its spec, such as its path.
     pub fn hide_in(&self, diagnostic: &mut Diagnostic) {
+        let mut secrets: Vec<_> = self.texts.iter().filter(|text| !text.is_empty()).map(Str::to_string).collect();
+        // One may hold another.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        let (long, short) = secrets.split_at(secrets.partition_point(|secret| secret.len() >= SHORTEST_SOUGHT));
         let diagnostic = &mut **diagnostic;
         let labels = diagnostic.related.iter_mut().map(|(_, label)| label);
         for text in [&mut diagnostic.message].into_iter().chain(&mut diagnostic.help).chain(labels) {
-            let (long, short): (Vec<_>, Vec<_>) =
-                self.texts.iter().map(Str::to_string).partition(|secret| secret.len() >= SHORTEST_SOUGHT);
-            *text = long.iter().fold(mask_words(text, &short), |text, secret| text.replace(secret, MASK));
+            *text = mask_words(&long.iter().fold(text.clone(), |text, secret| text.replace(secret, MASK)), short);
         }
     }
 }
@@ -125,5 +127,19 @@ impl Secrets {
     pub fn values<'a>(&'a self, substituted: &'a Substituted) -> impl Iterator<Item = &'a Str> {
         let secret = substituted.used_variables().filter(|variable| variable.setting.secrecy == Secrecy::Secret);
         secret.map(|variable| &variable.value).chain(&self.texts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_loses_each_inherited_secret_whole_and_nothing_else() {
+        let inherited =
+            Inherited { texts: ["", "hunter2", "hunter2-tail", "pin"].map(Str::from).into(), ..Inherited::default() };
+        let mut error = Diagnostic::general("cannot read `x/hunter2-tail/pin`: it is not pinned");
+        inherited.hide_in(&mut error);
+        assert_eq!(error.message, "cannot read `x/***/***`: it is not pinned");
     }
 }
