@@ -122,7 +122,7 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
         start.objects.splice(..0, by_hand);
     }
     let is_loaded = |file: &PathBuf| reached.iter().any(|files| files.contains(file));
-    for unit in scan.units.iter().filter(|unit| unit.place.is_some() && !is_loaded(&unit.file)) {
+    for unit in scan.units.iter().filter(|unit| log.is_on() && unit.place.is_some() && !is_loaded(&unit.file)) {
         log.note(|| format!("{} is no cluster's start, and no written path leads to it", files.display(&unit.file)));
     }
     let instances =

@@ -19,10 +19,11 @@ pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
     let mut found = unproduced(scan, reach, &layout);
     // Away from the clusters that are known, stray units are ones that have been switched off.
     found.retain(|stray| starts.is_empty() || layout.neighbour(&stray.folder, starts).is_some());
-    let reached = files_of_all(starts, scan, reach);
-    starts.extend(found.into_iter().filter(|stray| !reached.contains(&stray.folder)));
-
     let mut reached = files_of_all(starts, scan, reach);
+    found.retain(|stray| !reached.contains(&stray.folder));
+    reached.extend(files_of_all(&found, scan, reach));
+    starts.extend(found);
+
     let mut doubtful = sharing_a_unit(starts, scan, reach, &reached);
     doubtful.extend(damaged(starts, scan).map(|(file, evidence)| (file.as_path(), evidence)));
     for (file, evidence) in doubtful {
