@@ -1,5 +1,5 @@
 name: unitize
-description: Installs unitize, keeps its cache, and shows on a pull request what it will change in the cluster
+description: Installs unitize, keeps its cache, checks a pull request, and shows what it will change in the cluster
 branding: {icon: git-pull-request, color: blue}
 
 inputs:
@@ -9,10 +9,16 @@ inputs:
       By default the tag that `uses` names, and `source` if that is no release.
     default: ""
   diff:
-    description: Whether to diff a pull request. With `false` the action only installs and caches.
+    description: Whether to diff a pull request.
     default: "true"
+  check:
+    description: Whether to fail on the errors that a pull request brings, with `unitize check --base`.
+    default: "true"
+  check-args:
+    description: Further arguments for `unitize check` alone, such as `--deny warnings`.
+    default: ""
   args:
-    description: Further arguments for `unitize diff`. Quotes group words, and nothing is expanded.
+    description: Further arguments for `unitize diff` and `unitize check`. Quotes group words, and nothing is expanded.
     default: ""
   base:
     description: What `--base` gets. By default the merge base with the pull request's target.
@@ -27,7 +33,7 @@ inputs:
     description: Whether to keep fetched charts and sources between runs.
     default: "true"
   working-directory:
-    description: Where to run the diff.
+    description: Where to run the diff and the check.
     default: "."
   token:
     description: For the comment. It needs `pull-requests` write access.
@@ -54,11 +60,18 @@ runs:
       ACTION_REPOSITORY: ${{ github.action_repository }}
   - name: Keep charts and sources
     if: inputs.cache == 'true'
-    uses: actions/cache@v4
+    uses: actions/cache@v5
     with:
       path: ${{ env.UNITIZE_CACHE_DIR }}
       key: unitize-${{ runner.os }}-${{ inputs.key }}-${{ github.sha }}
       restore-keys: unitize-${{ runner.os }}-${{ inputs.key }}-
+  - name: Fetch the base
+    if: (inputs.diff == 'true' || inputs.check == 'true') && (github.event.pull_request.number || inputs.base)
+    shell: bash
+    working-directory: ${{ inputs.working-directory }}
+    run: bash "$GITHUB_ACTION_PATH/.github/action/history.sh"
+    env:
+      BASE: ${{ inputs.base }}
   - name: Diff
     id: diff
     if: inputs.diff == 'true' && (github.event.pull_request.number || inputs.base)
@@ -79,3 +92,12 @@ runs:
       KEY: ${{ inputs.key }}
       NUMBER: ${{ github.event.pull_request.number }}
       TOKEN: ${{ inputs.token }}
+  - name: Check
+    if: ${{ !cancelled() && inputs.check == 'true' }}
+    shell: bash
+    working-directory: ${{ inputs.working-directory }}
+    run: bash "$GITHUB_ACTION_PATH/.github/action/check.sh"
+    env:
+      ARGS: ${{ inputs.args }}
+      CHECK_ARGS: ${{ inputs.check-args }}
+      BASE: ${{ inputs.base }}

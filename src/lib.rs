@@ -1,7 +1,7 @@
 //! Renders Kubernetes manifests as kustomize and Flux would, with no cluster.
 //!
-//! [`Renderer`] renders units, which are Flux Kustomizations or the entries of a units file. [`build`]
-//! builds one kustomization. Both give the bytes that the `unitize` command prints.
+//! [`Renderer`] renders, checks and compares units, such as Flux Kustomizations or the entries of a units file.
+//! [`build`] builds one kustomization, and [`Chart`] renders one Helm chart. All give the bytes that the `unitize` command prints.
 //!
 //! ```
 //! let output = unitize::Renderer::new().file("units/units.yaml").unit("pivot").render()?;
@@ -16,45 +16,29 @@
 //! ```
 
 #![warn(missing_docs)]
+#![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 mod api;
-mod apply;
-mod cache;
-mod cel;
-mod check;
+mod base;
 mod cli;
-mod diag;
-mod diff;
-mod environment;
-mod explain;
-mod flux;
+mod commands;
+mod controllers;
+mod data;
+mod engines;
+mod files;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod go;
-mod helm;
-mod helm_release;
-mod kube;
-mod kustomize;
-mod limits;
-mod output_dir;
-mod patch;
-mod remote;
 mod render;
-mod report;
-mod resource_set;
-mod secrecy;
-mod sops;
-mod source;
-mod subst;
-mod template;
-mod threads;
-mod units;
-mod yaml;
+mod server;
+mod session;
 
-pub use api::{Error, Location, Message, Object, Output, Renderer, build};
+pub use api::{
+    Change, Chart, Diff, Error, FieldChange, Findings, Location, Message, Object, Output, Renderer, Severity, build,
+};
+pub use base::subst::Syntax;
+pub use commands::diff::Effect;
 pub use render::Order;
-pub use subst::Syntax;
 
 /// The binary's entry point. Not part of the stable API.
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Regenerate src/kube/flux_kinds.txt from the CRDs of Flux and flux-operator. Needs PyYAML.
+"""Regenerate src/data/kube/flux_kinds.txt from the CRDs of Flux and flux-operator. Needs PyYAML.
 
-    tools/flux_schema.py CHECKOUT > src/kube/flux_kinds.txt
+    tools/flux_schema.py CHECKOUT > src/data/kube/flux_kinds.txt
 
 CHECKOUT is one of github.com/controlplaneio-fluxcd/flux-operator, which holds the manifests of each release of Flux.
 Each version of a kind is taken from the last release that serves it, with only the keywords that refuse an object.

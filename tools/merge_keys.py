@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Regenerate src/kube/merge_keys.txt from the Kubernetes v1.21.2 schema that kustomize carries.
+"""Regenerate src/data/kube/merge_keys.txt from the Kubernetes v1.21.2 schema that kustomize carries.
 
-    tools/merge_keys.py KUSTOMIZE/kyaml/openapi/kubernetesapi/v1_21_2/swagger.pb > src/kube/merge_keys.txt
+    tools/merge_keys.py KUSTOMIZE/kyaml/openapi/kubernetesapi/v1_21_2/swagger.pb > src/data/kube/merge_keys.txt
 
 Only what leads to a list that is merged is kept. Needs PyYAML.
 """

@@ -2,7 +2,8 @@
 #
 # Eight jobs modelled on those of the Sylva project. None of them patches a name.
 # The namespaces keycloak, flux-system and sylva-system, and the release's, must exist.
-unitize: {version: 1}
+# They are made for Flux or `unitize apply`, which keep their order, so their pods do not wait for each other.
+unitize: {version: 1, order_in_pipe: false}
 release: {namespace: sylva-system, revision: 1}
 
 cluster:

@@ -27,7 +27,7 @@ const TEMPLATES: [(&str, &str); 11] = [
 ];
 
 /// Each runs without end, with a long string, a long list and a large map at hand.
-const LOOPS: [(&str, &str); 23] = [
+const LOOPS: [(&str, &str); 25] = [
     ("An empty loop", ""),
     ("A loop of calls", "{{ $_ := eq (add 1 2) (int `3`) }}"),
     ("A loop of printf", "{{ $_ := printf `%v %d %q` 1.5 $i `a` }}"),
@@ -53,6 +53,8 @@ const LOOPS: [(&str, &str); 23] = [
     ("Kept chunks", "{{ $kept = list $kept (chunk 1 $list) }}"),
     ("Kept strings", "{{ $kept = list $kept (print $text $i) }}"),
     ("Kept copies", "{{ $kept = list $kept (deepCopy $map) }}"),
+    ("Kept parts of a map", "{{ $kept = list $kept (omit $map `1`) }}"),
+    ("Kept merges", "{{ $kept = list $kept (mergeOverwrite dict $map) }}"),
     ("Kept YAML", "{{ $kept = list $kept (fromYaml `{a: [1, 2, {b: c}], d: e}`) }}"),
 ];
 

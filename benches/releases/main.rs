@@ -2,7 +2,10 @@
 //!
 //! CHART is a folder with app-template and its dependency. Without it, a small chart that takes the same values is
 //! used. helm and flux-local are timed too if they are on PATH. `UNITIZE` names another binary to time.
+//!
+//! With `--editor`, only the language server is timed, and over more edits. `EDITS` gives another number.
 
+mod editing;
 mod repository;
 
 use std::io::{BufRead, BufReader, Write};
@@ -20,10 +23,13 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const HOME: Size = Size { clusters: 1, kustomizations: 80, releases: 70 };
 const FLEETS: [usize; 2] = [2, 20];
 const SAMPLES: usize = 5;
+const FEW_EDITS: usize = 50;
+const MANY_EDITS: usize = 1000;
 
 fn main() -> Result {
-    let (flags, charts): (Vec<_>, Vec<_>) = env::args_os().skip(1).partition(|argument| argument == "--bench");
-    if flags.is_empty() {
+    let (flags, charts): (Vec<_>, Vec<_>) =
+        env::args_os().skip(1).partition(|argument| argument == "--bench" || argument == "--editor");
+    if !flags.contains(&"--bench".into()) {
         // `cargo test --all-targets` runs this too, without the flag and with an unoptimised binary.
         return Ok(());
     }
@@ -33,7 +39,12 @@ fn main() -> Result {
         charts.first().map_or_else(|| repository::write_chart(&bench.scratch.join("small")), |it| Ok(it.into()))?;
     let url = bench.serve(&chart)?;
     println!("Median wall time on {} cores, with a warm cache\n", bench.cores);
-    bench.beside_peers(&Repository::write(bench.scratch.join("home"), HOME, &url)?)?;
+    let home = Repository::write(bench.scratch.join("home"), HOME, &url)?;
+    if flags.contains(&"--editor".into()) {
+        return bench.editing(&home, env::var("EDITS").map_or(Ok(MANY_EDITS), |count| count.parse())?);
+    }
+    bench.beside_peers(&home)?;
+    bench.editing(&Repository::write(bench.scratch.join("edited"), HOME, &url)?, FEW_EDITS)?;
     for clusters in FLEETS {
         let size = Size { clusters, kustomizations: 200, releases: 200 };
         let fleet = Repository::write(bench.scratch.join(format!("fleet-{clusters}")), size, &url)?;
@@ -118,6 +129,12 @@ impl Bench<'_> {
         Ok(())
     }
 
+    fn editing(&self, home: &Repository, edits: usize) -> Result {
+        // This fills the cache.
+        finish(self.unitize(home, "render --helm"))?;
+        editing::measure(self.unitize(home, "server"), &home.first_release(), edits)
+    }
+
     /// helm gets the packaged chart and the finished values, and does nothing for the Kustomizations.
     fn helm(&self, home: &Repository) -> Result<usize> {
         let template = |release: usize| {
@@ -166,16 +183,20 @@ fn median(run: impl Fn() -> Result) -> Result<Duration> {
 fn peak_memory(mut command: Command) -> Result<Option<usize>> {
     let (mut child, mut peak) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, None);
     loop {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kibibytes =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-        peak = peak.max(kibibytes.map(|kibibytes: usize| kibibytes << 10));
+        peak = peak.max(memory_of(child.id(), "VmHWM:"));
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(peak),
             Some(status) => return Err(format!("{command:?} ended with {status}").into()),
             None => thread::sleep(Duration::from_millis(5)),
         }
     }
+}
+
+/// One figure of a process's status, in bytes.
+fn memory_of(process: u32, field: &str) -> Option<usize> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.trim_end_matches("kB").trim();
+    Some(kibibytes.parse::<usize>().ok()? << 10)
 }
 
 fn row(name: &str, time: Duration, note: &str) {

@@ -66,8 +66,12 @@ impl Repository {
         command
     }
 
+    pub fn first_release(&self) -> PathBuf {
+        self.0.join("apps/app-0/objects.yaml")
+    }
+
     pub fn edit_one_release(&self) -> Result {
-        write(&self.0.join("apps/app-0/objects.yaml"), &release(0).replace("1.2.3", "1.2.4"))
+        write(&self.first_release(), &release(0).replace("1.2.3", "1.2.4"))
     }
 }
 

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../units/units.schema.json
 #
 # These values are those of dev. prod.yaml overrides them.
-unitize: {version: 2}
+unitize: {version: 2, order_in_pipe: true}
 release: {name: shop, namespace: shop-dev}
 
 backup:

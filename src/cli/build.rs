@@ -9,10 +9,11 @@ use clap::{Args, ValueEnum};
 use super::console::{self, Console, yaml_stream};
 use super::input_flags::CommonFlags;
 use super::{Outcome, Status, leave_to_exit};
-use crate::diag::{Diagnostic, Result, bail};
-use crate::kube::Manifest;
-use crate::kustomize::{HelmOptions, Options};
-use crate::render::{self, BuildRequest};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::data::kube::Manifest;
+use crate::engines::kustomize::{HelmOptions, Options};
+use crate::render::Printing;
+use crate::session;
 
 #[derive(Args)]
 #[command(
@@ -117,13 +118,13 @@ impl Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let common = flags.common.request(console).map_err(|error| console.fail_with(error))?;
-    let environment = common.new_environment();
-    let is_for_folder = flags.output.as_ref().is_some_and(|path| path.is_dir());
-    let request = BuildRequest { target: flags.target.clone(), options: flags.options(), is_for_folder, common };
-    let built = render::build(&request, &environment);
-    console.warn(&environment.take_warnings(), &environment.files);
-    let manifests = built.map_err(|errors| console.fail(&errors, &environment.files))?;
+    let settings = flags.common.settings(console).map_err(|error| console.fail_with(error))?;
+    let is_for_folder = flags.output.as_deref().is_some_and(console::is_folder);
+    let printing = if is_for_folder { Printing::FileForEach } else { Printing::OneStream };
+    let built = session::build(&settings, flags.target.clone(), flags.options(), printing);
+    let environment = built.environment;
+    console.warn(&built.warnings, &environment.files);
+    let manifests = built.manifests.map_err(|errors| console.fail(&errors, &environment.files))?;
     let stream = || yaml_stream(manifests.iter().map(|manifest| manifest.text.as_str()));
     let fail = |error: Diagnostic| console.fail(&[error], &environment.files);
     match &flags.output {
@@ -135,7 +136,8 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     Ok(Status::Fine)
 }
 
-/// With kustomize's file names, which have the namespace only if there are several.
+/// Writes one file for each object, with kustomize's file names. A name includes the namespace only if the objects are
+/// in several namespaces.
 fn write_each(folder: &Path, manifests: &[Manifest]) -> Result<()> {
     let namespace_of =
         |manifest: &'_ Manifest| (!manifest.id.is_cluster_scoped).then(|| manifest.id.effective_namespace().to_owned());

@@ -1,21 +1,17 @@
-//! `unitize check`, and the checks that `render` runs.
+//! `unitize check`, and the flags about rules that `render` and `apply` have too.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
-use crate::check::{self, GivenSchemas, Policies, Policy, Report, Rule};
-use crate::diag::{Diagnostic, Files, Result, Severity, Span, counted, listed};
-use crate::flux::sops;
-use crate::render::{Input, Others, Project, Rendered, Rendering, Request, Role, Tally, UnitOutcome};
-use crate::report;
-use crate::source::{Disk, SourceText};
-use crate::yaml::decode::Text;
+use crate::base::diag::{Diagnostic, Result, Rule, Severity, counted};
+use crate::commands::{check, report};
+use crate::files::environment::Environment;
+use crate::render::{Selection, UnitOutcome};
+use crate::session::{Checked, Failure, Output, RuleSettings, Session, Settings, Validation};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -23,12 +19,16 @@ Exit status: 0 no error; 1 a rule found an error; 2 a unit or an input does not 
 
 Examples:
   unitize check
+  unitize check --base origin/main...
   unitize check --cluster staging --offline
   unitize check backup --deny warnings --external Secret/apps/database
   unitize check -f clusters/prod --recursive --crds crds/ -o github")]
 pub struct Flags {
     #[command(flatten)]
     units: UnitFlags,
+    /// Report only the findings that this revision or folder lacks, and judge the change; BRANCH... is the merge base
+    #[arg(long, value_name = "REV|DIR")]
+    base: Option<String>,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
     #[command(flatten)]
@@ -53,7 +53,7 @@ enum Format {
 
 #[derive(Args)]
 #[command(next_help_heading = "Checks")]
-struct RuleFlags {
+pub struct RuleFlags {
     /// Leave out this rule's findings; repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     allow: Vec<String>,
@@ -63,6 +63,9 @@ struct RuleFlags {
     /// A file or folder with CRDs or JSON Schemas, or a URL pattern as kubeconform takes; repeatable
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    /// A file or folder with ValidatingAdmissionPolicies that are not deployed; repeatable
+    #[arg(long, value_name = "PATH")]
+    policies: Vec<PathBuf>,
 }
 
 // The part of `render` that is about checks. A doc comment here would replace the command's summary.
@@ -77,200 +80,105 @@ pub struct RenderFlags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let request = flags.input.request(flags.units.selection(), sops::Policy::Mask, console)?;
-    let environment = request.new_environment();
-    let files = &environment.files;
-    let project =
-        match Project::load(Request { others: Others::Always, ..request }, Arc::new(Disk), environment.clone()) {
-            Ok(project) => project,
-            Err(errors) => {
-                return print(&check::render_errors(errors), &[], flags.output, files, console).and(Err(Failed));
-            }
-        };
-    let policies = flags.rules.policies(&project, console)?;
-    let rendering = project.render();
-    let Report { findings, without_schema } = find(&project, &rendering, &policies, console);
-    print(&findings, &rendering.units, flags.output, files, console)?;
-    input_flags::hint_at_children(&rendering, console);
-    let kinds: BTreeSet<_> = without_schema.iter().collect();
-    if !kinds.is_empty() {
-        project.request.log.note(|| format!("no schema for {}; see --crds", listed(kinds)));
-    }
-    console.say(&summary(&findings, rendering.tally(), without_schema.len()));
-    leave_to_exit((rendering, project));
-    if findings.iter().any(is_render_error) {
-        return Err(Failed);
-    }
-    Ok(if findings.iter().any(is_error) { Status::Findings } else { Status::Fine })
+    let session = flags.rules.session(&flags.input, flags.units.selection(), console)?;
+    let result = match &flags.base {
+        Some(name) => {
+            session.check_against(&session.open_base(Some(name)).map_err(|failure| console.fail_on(failure))?)
+        }
+        None => session.check(),
+    };
+    let checked = match result {
+        Ok(checked) => checked,
+        Err(Failure { errors, environment }) if errors.iter().all(|error| error.rule() == Some(Rule::RenderError)) => {
+            return print(&errors, &[], flags.output, &environment, console).and(Err(Failed));
+        }
+        Err(failure) => return Err(console.fail_on(failure)),
+    };
+    let environment = &checked.project.environment;
+    console.warn(&checked.warnings, &environment.files);
+    print(&checked.findings, &checked.rendering.units, flags.output, environment, console)?;
+    input_flags::hint_at_children(&checked.rendering, console);
+    console.say(&summary(&checked));
+    let outcome = match checked.error_count() {
+        _ if checked.has_render_error() => Err(Failed),
+        0 => Ok(Status::Fine),
+        _ => Ok(Status::Findings),
+    };
+    leave_to_exit(checked);
+    outcome
 }
 
 fn print(
     findings: &[Diagnostic],
     units: &[UnitOutcome],
     format: Format,
-    files: &Files,
+    environment: &Environment,
     console: &Console,
 ) -> Result<(), Failed> {
+    let files = &environment.files;
     console.print(&match format {
         Format::Text => report::format_all(findings, files, console.color(&std::io::stdout())),
         Format::Json => json_text(&check::to_json(findings, files)),
-        Format::Github => check::to_github(findings, files),
-        Format::Gitlab => json_text(&check::to_gitlab(findings, files)),
-        Format::Junit => check::to_junit(findings, units, files),
-        Format::Sarif => json_text(&check::to_sarif(findings, files)),
+        Format::Github => check::to_github(findings, environment),
+        Format::Gitlab => json_text(&check::to_gitlab(findings, environment)),
+        Format::Junit => check::to_junit(findings, units, environment),
+        Format::Sarif => json_text(&check::to_sarif(findings, environment)),
     })
 }
 
-fn is_error(finding: &Diagnostic) -> bool {
-    finding.severity == Severity::Error
-}
-
-fn is_render_error(finding: &Diagnostic) -> bool {
-    finding.rule == Some(Rule::RenderError.id())
-}
-
-fn summary(findings: &[Diagnostic], units: Tally, without_schema: usize) -> String {
-    let errors = findings.iter().filter(|finding| is_error(finding)).count();
-    let found = format!("{}, {} in {units}", counted(errors, "error"), counted(findings.len() - errors, "warning"));
-    if without_schema == 0 { found } else { format!("{found}; {} had no schema", counted(without_schema, "object")) }
-}
-
-/// Runs every rule. Warnings that are no findings go to stderr.
-fn find(project: &Project, rendering: &Rendering, policies: &Policies, console: &Console) -> Report {
-    console.warn(&rendering.warnings, project.files());
-    console.warn(check::unreached(project, rendering).as_slice(), project.files());
-    let unheard = rendering.units.iter().filter(|unit| unit.role == Role::Background && unit.rendered().is_none());
-    let names: Vec<_> = unheard.map(|unit| &unit.unit.label).collect();
-    if !names.is_empty() {
-        let message = format!("references are not looked up in units that do not render: {}", listed(names));
-        console.warn(&[Diagnostic::warning(Span::NONE, message)], project.files());
+fn summary(checked: &Checked) -> String {
+    let shown = report::merge(&checked.findings, checked.project.files());
+    let errors = shown.iter().filter(|finding| finding.diagnostic.severity == Severity::Error).count();
+    let (errors, warnings) = (counted(errors, "error"), counted(shown.len() - errors, "warning"));
+    let mut summary = format!("{errors}, {warnings} in {}", checked.rendering.tally());
+    if checked.without_schema > 0 {
+        summary += &format!("; {} had no schema", counted(checked.without_schema, "object"));
     }
-    check::run(project, rendering, policies)
-}
-
-/// What stands between a rendering and its output. The reasons have been printed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    Fine,
-    /// Some unit failed, and the others are fine.
-    UnitsFailed,
-    /// A rule found an error.
-    Refused,
-}
-
-impl RenderFlags {
-    /// Under `--validate`, references are looked up in the units that are not selected too.
-    pub fn others(&self) -> Others {
-        if self.validate { Others::Always } else { Others::IfNeeded }
+    if checked.standing > 0 {
+        summary += &format!("; the base has {} too", counted(checked.standing, "other finding"));
     }
-
-    /// Renders with the cheap warnings or, for `--validate`, with every rule. Without `--validate`, `visit` sees each
-    /// unit once it is checked.
-    pub fn render(
-        &self,
-        project: &Project,
-        visit: fn(&mut Rendered),
-        console: &Console,
-    ) -> Result<(Rendering, Verdict), Failed> {
-        let RuleFlags { deny, crds, .. } = &self.rules;
-        if !(self.validate || deny.is_empty() && crds.is_empty()) {
-            return Err(console.fail_with(Diagnostic::general("--deny and --crds need --validate")));
-        }
-        let (policies, files) = (self.rules.policies(project, console)?, project.files());
-        let (rendering, findings);
-        if self.validate {
-            rendering = project.render();
-            findings = find(project, &rendering, &policies, console).findings;
-        } else {
-            rendering = project.render_with(&|unit| {
-                if !console.is_quiet() {
-                    let warnings = check::cheap_warnings(unit, &project.environment, policies.of(&unit.unit));
-                    unit.warnings.extend(warnings.into_iter().map(Diagnostic::into_warning));
-                }
-                visit(unit);
-            });
-            // Without --validate no finding stops the output.
-            let warnings = check::from_rendering(&rendering, &policies).into_iter().map(Diagnostic::into_warning);
-            let warnings = warnings.chain(check::unreached(project, &rendering));
-            findings = [rendering.warnings.clone(), warnings.collect(), rendering.errors()].concat();
-        }
-        let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_error);
-        console.warn(&warnings, files);
-        console.fail(&errors, files);
-        let is_failure = |error: &Diagnostic| error.rule.is_none() || is_render_error(error);
-        let verdict = match (errors.iter().any(is_failure), errors.iter().all(is_failure)) {
-            (false, true) => Verdict::Fine,
-            (true, true) if rendering.unmatched.is_empty() && rendering.run_errors.is_empty() => Verdict::UnitsFailed,
-            (true, _) => return Err(Failed),
-            (false, false) => Verdict::Refused,
-        };
-        Ok((rendering, verdict))
-    }
+    summary
 }
 
 impl RuleFlags {
-    fn policies(&self, project: &Project, console: &Console) -> Result<Policies, Failed> {
-        let policies = || {
-            let mut schemas = GivenSchemas::default();
-            self.crds.iter().try_for_each(|path| add_schemas(&mut schemas, path, project))?;
-            let policy = |cluster: &str| self.policy(project, cluster, schemas.clone());
-            let named = project.clusters.iter().filter(|name| !name.is_empty());
-            let by_cluster = named.map(|name| Ok((name.clone(), policy(name)?))).collect::<Result<_>>()?;
-            Ok(Policies { overall: policy("")?, by_cluster })
+    /// The paths that may name a stream.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.crds.iter().chain(&self.policies)
+    }
+
+    fn session(&self, input: &InputFlags, selection: Selection, console: &Console) -> Result<Session, Failed> {
+        input_flags::open(self.settings(input, selection, console)?, console)
+    }
+
+    pub fn settings(&self, input: &InputFlags, selection: Selection, console: &Console) -> Result<Settings, Failed> {
+        let settings = input.settings(selection, console)?;
+        let inputs = |paths: &[PathBuf]| {
+            paths
+                .iter()
+                .map(|path| input_flags::input(path))
+                .collect::<Result<_>>()
+                .map_err(|error| console.fail_with(error))
         };
-        policies().map_err(|error| console.fail(&[error], project.files()))
-    }
-
-    /// The settings file overall, then for the cluster, then the flags: a later one wins.
-    fn policy(&self, project: &Project, cluster: &str, schemas: GivenSchemas) -> Result<Policy> {
-        let (external, kube_version) = (project.externals(cluster).to_vec(), project.kube_version(cluster));
-        let mut policy = Policy { external, schemas, kube_version, ..Policy::default() };
-        for settings in project.config.settings_for(cluster) {
-            adjust(&mut policy, &settings.allow, &settings.deny)?;
-            for path in &settings.crds {
-                let added = policy.schemas.add(
-                    path.as_str().as_ref(),
-                    &project.config.path_of(&Text::default()),
-                    project.files(),
-                );
-                added.map_err(|error| error.with_related(path.span, "named here"))?;
-            }
-        }
-        let [allow, deny]: [Vec<_>; 2] =
-            [&self.allow, &self.deny].map(|ids| ids.iter().map(|id| Text::new(id.as_str(), Span::NONE)).collect());
-        adjust(&mut policy, &allow, &deny)?;
-        Ok(policy)
+        let (crds, policies) = (inputs(&self.crds)?, inputs(&self.policies)?);
+        let rules = RuleSettings { allow: self.allow.clone(), deny: self.deny.clone(), crds, policies };
+        Ok(Settings { rules, ..settings })
     }
 }
 
-fn adjust(policy: &mut Policy, allow: &[Text], deny: &[Text]) -> Result<()> {
-    for id in deny {
-        if id.value == "warnings" {
-            policy.denies_warnings = true;
-        } else {
-            let rule = Rule::parse(id, id.span)?;
-            policy.allowed.retain(|allowed| *allowed != rule);
-            policy.denied.push(rule);
-        }
+impl RenderFlags {
+    pub fn session(&self, input: &InputFlags, selection: Selection, console: &Console) -> Result<Session, Failed> {
+        self.rules.session(input, selection, console)
     }
-    for id in allow {
-        match Rule::parse(id, id.span)? {
-            Rule::RenderError => {
-                let error = Diagnostic::error(id.span, "a `render-error` cannot be allowed");
-                return Err(error.with_help("leave the unit out with --skip"));
-            }
-            rule => policy.allowed.push(rule),
-        }
+
+    pub fn validation(&self) -> Validation {
+        if self.validate { Validation::Full } else { Validation::Quick }
     }
-    Ok(())
 }
 
-/// What `--crds` names. Stdin, or a pipe, can hold only CRDs.
-fn add_schemas(schemas: &mut GivenSchemas, given: &Path, project: &Project) -> Result<()> {
-    match input_flags::input(given)? {
-        Input::Bytes(label, bytes) => {
-            schemas.add_crds(&[SourceText::decode(project.files(), Path::new(&label), bytes.to_vec())?], given)
-        }
-        Input::Path(path) => schemas.add(&path, &project.request.current_folder, project.files()),
-    }
+/// Prints the warnings and the errors of a rendering.
+pub fn report_on(result: Result<Output, Failure>, console: &Console) -> Result<Output, Failed> {
+    let output = result.map_err(|failure| console.fail_on(failure))?;
+    console.warn(&output.warnings, output.project.files());
+    console.fail(&output.errors, output.project.files());
+    Ok(output)
 }

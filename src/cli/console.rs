@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::ColorChoice;
 
-use crate::diag::{Diagnostic, Files, Log, Result, without_commands};
-use crate::remote::Progress;
-use crate::report::{self, Color};
-use crate::secrecy::Screen;
-use crate::source::describe;
+use crate::base::diag::{Diagnostic, Files, Log, Result, without_commands};
+use crate::commands::report::{self, Color};
+use crate::engines::secrecy::Screen;
+use crate::files::remote::Progress;
+use crate::files::vfs::describe;
+use crate::session::Failure;
 
-/// The reason has been printed.
+/// The command failed, and the reason has already been printed.
 pub struct Failed;
 
 /// How much goes to stderr besides errors.
@@ -65,6 +66,19 @@ impl Console {
         }
     }
 
+    /// Shows `lines` and asks `question`. `None` if nobody is at a terminal to answer.
+    pub fn ask(&self, lines: &[String], question: &str) -> Option<bool> {
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return None;
+        }
+        lines.iter().for_each(|line| write_note(line));
+        let _ = write!(io::stderr(), "{question} [y/N] ");
+        let mut answer = String::new();
+        Some(
+            io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+        )
+    }
+
     pub fn warn(&self, warnings: &[Diagnostic], files: &Files) {
         if !self.is_quiet() {
             self.report(warnings, files);
@@ -74,6 +88,10 @@ impl Console {
     pub fn fail(&self, errors: &[Diagnostic], files: &Files) -> Failed {
         self.report(errors, files);
         Failed
+    }
+
+    pub fn fail_on(&self, failure: Failure) -> Failed {
+        self.fail(&failure.errors, &failure.environment.files)
     }
 
     /// For an error that has no place in a file.
@@ -102,7 +120,7 @@ impl Console {
         self.print_bytes(parts.into_iter().map(str::as_bytes))
     }
 
-    /// A reader that has gone away is no failure.
+    /// A closed pipe, as after `| head`, is not a failure.
     pub fn print_bytes<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<(), Failed> {
         match write_all(&mut io::stdout().lock(), parts) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -138,11 +156,27 @@ pub fn yaml_stream<'a>(documents: impl IntoIterator<Item = &'a str>) -> impl Ite
     documents.into_iter().flat_map(|document| ["---\n", document]).skip(1)
 }
 
+/// The lines of a table, with each column as wide as its widest cell.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let padded =
+        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    rows.iter().map(|row| padded(row).trim_end().to_owned()).collect()
+}
+
 pub fn json_text(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
 }
 
+/// Whether the place that output is to go to is a folder.
+#[expect(clippy::disallowed_methods, reason = "Output goes to the real disk, whatever the run has read.")]
+pub fn is_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
 /// Replaces a file in one step, so that it is never half written. A device or pipe is written to directly.
+#[expect(clippy::disallowed_methods, reason = "Output goes to the real disk, whatever the run has read.")]
 pub fn write_file<'a>(path: &Path, parts: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let parts = parts.into_iter().map(str::as_bytes);
     let write = || {

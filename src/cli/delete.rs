@@ -2,17 +2,16 @@
 
 use clap::Args;
 
-use super::apply::{ClusterFlags, DRY_RUN_NOTE, Terminal, request_without_charts};
+use super::apply::{ClusterFlags, DRY_RUN_NOTE, Terminal};
 use super::console::Console;
-use super::input_flags::{self, InputFlags};
+use super::input_flags::InputFlags;
 use super::{Outcome, Status};
-use crate::apply::{self, Mode};
-use crate::flux::sops;
-use crate::render::{Others, Request, Selection};
+use crate::commands::apply::{self, Mode};
+use crate::render::Selection;
 
 #[derive(Args)]
 #[command(after_help = "\
-A Job that runs is ended. Namespaces and claims always stay.
+A Job that runs is ended. Namespaces and claims always stay, and so does the history of a unit that is still in the file.
 
 Examples:
   unitize delete hello --dry-run
@@ -29,14 +28,10 @@ pub struct Flags {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let selection = Selection { names: flags.names.clone(), ..Selection::default() };
-    // No value is sent, so none has to be known. The other units say which objects are shared.
-    let request = Request {
-        others: Others::Always,
-        ..request_without_charts(&flags.input, selection, sops::Policy::Mask, console)?
-    };
-    let project = input_flags::load(request, console)?;
+    let session = flags.input.session(selection, console)?;
+    let project = session.load_to_find_objects().map_err(|failure| console.fail_on(failure))?;
     let (options, files) = (flags.cluster.options(), project.files());
-    apply::delete(&project, &project.render(), &options, &Terminal { console, files })
+    apply::delete(&project, &project.render(), &options, &Terminal::new(console, files))
         .map_err(|errors| console.fail(&errors, files))?;
     if options.mode == Mode::DryRun {
         console.say(DRY_RUN_NOTE);

@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use super::console::{Console, Failed};
-use super::input_flags::{InputFlags, UnitFlags};
+use super::console::Console;
+use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit};
-use crate::diag::{Diagnostic, counted, inert, without_commands};
-use crate::diff::format::{self, Format};
-use crate::diff::{self, Base, Ignored, Report, Sides};
-use crate::flux::sops;
-use crate::kube::dotted_path::{ListItems, PathPattern};
-use crate::render::{Request, UnitOutcome};
-use crate::source::{Disk, Source, Watched};
+use crate::base::diag::{Diagnostic, counted, inert, without_commands};
+use crate::commands::diff::format::{self, Format};
+use crate::commands::diff::{self, Base, Ignored, Report, Sides};
+use crate::data::kube::dotted_path::{ListItems, PathPattern};
+use crate::files::vfs::Watched;
+use crate::render::UnitOutcome;
+use crate::session::{Compared, Session, Settings};
 
 const GAPS_SHOWN: usize = 3;
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
@@ -57,49 +57,52 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
     if flags.images && !matches!(flags.output, Format::Text | Format::Json) {
         return Err(console.fail_with(Diagnostic::general("--images prints only text or json")));
     }
-    let request = flags.input.request(flags.units.selection(), sops::Policy::Compare, console)?;
+    let settings = flags.input.settings(flags.units.selection(), console)?;
     if flags.watch {
-        return watch(flags, &request, console);
+        return watch(flags, &settings, console);
     }
-    let disk: Arc<dyn Source> = Arc::new(Disk);
-    let base = Base::open(flags.base.as_deref(), &request, &disk).map_err(|error| console.fail_with(error))?;
-    let sides = Sides::render(&request, &base);
-    let (status, report) = show(flags, &sides, console)?;
-    leave_to_exit((report, sides, base));
-    Ok(status)
+    let session = input_flags::open(settings, console)?;
+    let base = session.open_base(flags.base.as_deref()).map_err(|failure| console.fail_on(failure))?;
+    let compared = session.diff(&base, &flags.ignored());
+    let outcome = show(flags, &compared, console);
+    leave_to_exit((compared, base));
+    outcome
 }
 
-fn show(flags: &Flags, sides: &Sides, console: &Console) -> Result<(Status, Report), Failed> {
-    let Sides { old, new } = sides;
+impl Flags {
+    fn ignored(&self) -> Ignored<'_> {
+        let items = if self.output == Format::Patch { ListItems::Kept } else { ListItems::Removed };
+        Ignored { patterns: &self.ignore, items }
+    }
+}
+
+fn show(flags: &Flags, Compared { sides, report }: &Compared, console: &Console) -> Outcome {
+    let Sides { old, new, .. } = sides;
     console.warn(&new.rendering.warnings, &new.environment.files);
-    console.warn(&Vec::from_iter(new.rendering.units.iter().flat_map(UnitOutcome::doubts)), &new.environment.files);
-    // Without the network, each release has one, and they would bury the diff.
+    console
+        .warn(&Vec::from_iter(new.rendering.units.iter().flat_map(UnitOutcome::partly_known)), &new.environment.files);
+    // Only the first few of these warnings are shown. Without the network every release has one, and they would bury
+    // the diff.
     let gaps = Vec::from_iter(new.rendering.units.iter().filter_map(UnitOutcome::gap).cloned());
     let (shown, others) = gaps.split_at(gaps.len().min(GAPS_SHOWN));
     console.warn(shown, &new.environment.files);
     if !others.is_empty() {
         console.say(&format!("Not rendered either: {}; --verbose says why\n", counted(others.len(), "more unit")));
     }
-    let errors = new.rendering.errors();
-    if !errors.is_empty() {
-        return Err(console.fail(&errors, &new.environment.files));
-    }
+    let report = report.as_ref().map_err(|failure| console.fail(&failure.errors, &failure.environment.files))?;
     console.warn(&old.errors_as_warnings(), &old.environment.files);
-    let items = if flags.output == Format::Patch { ListItems::Kept } else { ListItems::Removed };
-    let ignored = Ignored { patterns: &flags.ignore, items };
-    let report = diff::compare(sides, &ignored).map_err(|error| console.fail_with(error))?;
     if flags.images {
-        return Ok((show_images(flags.output, sides, &report, console)?, report));
+        return show_images(flags.output, sides, report, console);
     }
-    console.print(&flags.output.print(&report, console.color(&io::stdout())))?;
+    console.print(&flags.output.print(report, console.color(&io::stdout())))?;
     match flags.output {
         Format::Text if report.finds_no_difference() => {
-            format::gaps(&report).iter().chain([&format::summary(&report)]).for_each(|line| console.say(line));
+            format::remarks(report).iter().chain([&format::summary(report)]).for_each(|line| console.say(line));
         }
         Format::Text | Format::Markdown => {}
-        _ => format::gaps(&report).iter().for_each(|gaps| console.say(gaps)),
+        _ => format::remarks(report).iter().for_each(|gaps| console.say(gaps)),
     }
-    Ok((if report.finds_no_difference() { Status::Fine } else { Status::Findings }, report))
+    Ok(if report.finds_no_difference() { Status::Fine } else { Status::Findings })
 }
 
 fn show_images(output: Format, sides: &Sides, report: &Report, console: &Console) -> Outcome {
@@ -108,29 +111,33 @@ fn show_images(output: Format, sides: &Sides, report: &Report, console: &Console
         Format::Json => format!("{:#}\n", serde_json::json!(images)),
         _ => without_commands(&images.iter().map(|image| inert(image) + "\n").collect::<String>()),
     })?;
-    format::gaps(report).iter().for_each(|gap| console.say(gap));
-    Ok(if images.is_empty() && report.has_both_sides() { Status::Fine } else { Status::Findings })
+    format::remarks(report).iter().for_each(|gap| console.say(gap));
+    Ok(if images.is_empty() && report.is_whole() { Status::Fine } else { Status::Findings })
 }
 
-/// Ends only if the base cannot be opened at the start: a later failure is shown until a save mends it.
-fn watch(flags: &Flags, request: &Request, console: &Console) -> Outcome {
+/// Ends only if the settings or the base cannot be opened at the start. A later failure is shown until a save fixes it.
+fn watch(flags: &Flags, settings: &Settings, console: &Console) -> Outcome {
     let mut last_base: Option<Base> = None;
     loop {
         let watched = Arc::new(Watched::default());
-        let disk: Arc<dyn Source> = watched.clone();
-        let base = match (Base::open(flags.base.as_deref(), request, &disk), last_base) {
-            (Ok(base), _) => base,
-            (Err(_), Some(base)) => base.beside(disk),
-            (Err(error), None) => return Err(console.fail_with(error)),
-        };
-        base.signs_of_a_move.iter().for_each(|path| watched.watch(path));
-        let sides = Sides::render(request, &base);
-        if io::stdout().is_terminal() {
+        let compared = Session::open(settings.clone(), watched.clone()).and_then(|session| {
+            // The base is gone for a moment while git rebases or checks out.
+            let reused = |failure| last_base.take().map(|base| base.beside(watched.clone())).ok_or(failure);
+            let base = session.open_base(flags.base.as_deref()).or_else(reused)?;
+            base.head_files.iter().for_each(|path| watched.watch(path));
+            Ok(session.diff(last_base.insert(base), &flags.ignored()))
+        });
+        if last_base.is_some() && io::stdout().is_terminal() {
             console.print(CLEAR_SCREEN)?;
         }
-        show(flags, &sides, console).ok();
+        let outcome = match compared {
+            Ok(compared) => show(flags, &compared, console),
+            Err(failure) => Err(console.fail_on(failure)),
+        };
+        if last_base.is_none() {
+            return outcome;
+        }
         console.say("Watching for changes; Ctrl-C stops");
-        last_base = Some(base);
         wait_for_change(&watched);
     }
 }

@@ -9,10 +9,10 @@ use foldhash::HashMap;
 
 use super::console::{Console, Failed};
 use super::{Outcome, Status};
-use crate::diag::{Diagnostic, Files};
-use crate::go::strings;
-use crate::source::{self, SourceText, describe};
-use crate::subst::{self, Syntax};
+use crate::base::diag::{Diagnostic, Files};
+use crate::base::go::strings;
+use crate::base::subst::{self, Syntax};
+use crate::files::vfs::{self, SourceText, describe};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -29,7 +29,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let input = source::read_limited(std::io::stdin().lock(), 0).map_err(|error| {
+    let input = vfs::read_limited(std::io::stdin().lock(), 0).map_err(|error| {
         console.fail_with(Diagnostic::general(format!("cannot read <stdin>: {}", describe(&error))))
     })?;
     let input = without_nul_tails(input);

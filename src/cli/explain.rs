@@ -6,10 +6,10 @@ use serde::Serialize;
 use super::console::{Console, Failed, json_text};
 use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
-use crate::diag::{Location, Result};
-use crate::explain::{self, History, Listing, Overview, Source, ThroughChart, ValueRead};
-use crate::flux::{Unset, sops};
+use crate::base::diag::{Location, Result};
+use crate::commands::explain::{self, History, Listing, Overview, Source, ThroughChart, ValueRead};
 use crate::render::{self, Selection};
+use crate::session::Inspected;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -50,14 +50,9 @@ impl Format {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let selection = Selection { names: vec![flags.unit.clone()], ..Selection::default() };
-    let mut request = flags.input.request(selection, sops::Policy::Mask, console)?;
-    // A variable that is not set is one of the things to explain.
-    request.variables.unset = Unset::Empty;
-    if flags.field.is_some() {
-        request.history = render::History::Kept;
-    }
-    let project = input_flags::load(request, console)?;
-    let rendering = input_flags::require_success(project.render(), &project, console)?;
+    let history = if flags.field.is_some() { render::History::Kept } else { render::History::Dropped };
+    let explained = flags.input.session(selection, console)?.explain(history);
+    let Inspected { project, rendering } = input_flags::require_success(explained, console)?;
     let (files, format) = (project.files(), flags.output);
     let fail = |error| console.fail(&[error], files);
     let unit = explain::find_unit(&rendering, &flags.unit, flags.object.as_deref()).map_err(fail)?;
@@ -96,6 +91,7 @@ fn overview_lines(overview: &Overview) -> Vec<String> {
     if !overview.substituted {
         lines.push("nothing is substituted: the unit has no variables".into());
     }
+    lines.extend(overview.absent_sources.iter().map(|source| format!("no unit produces the optional source {source}")));
     for account in &overview.variables {
         lines.push(String::new());
         match &account.winner {

@@ -6,12 +6,12 @@ use foldhash::HashSet;
 use super::console::{Console, yaml_stream};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
-use crate::diag::{Diagnostic, Result, bail};
-use crate::flux::{SourceRef, sops};
-use crate::render::{Depth, Purpose, Rendered, Request};
-use crate::subst::Syntax;
-use crate::template::Entropy;
-use crate::units::{Dependents, Export};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::subst::Syntax;
+use crate::controllers::units::{Dependents, Export, shielded};
+use crate::engines::flux::SourceRef;
+use crate::render::Rendered;
+use crate::session::Inspected;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -36,28 +36,26 @@ fn parse_source_ref(text: &str) -> Result<SourceRef, &'static str> {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    // Children stay where they are, and a cluster can decrypt what we cannot.
-    let request =
-        super::apply::request_without_charts(&flags.input, flags.units.selection(), sops::Policy::Mask, console)?;
-    // What a template makes by chance is frozen into the output, and gets applied.
-    let request = Request { depth: Depth::Given, purpose: Purpose::Applied(Entropy::real()), ..request };
-    let project = input_flags::load(request, console)?;
-    let rendering = input_flags::require_success(project.render(), &project, console)?;
-    let (mut kustomizations, mut errors) = (Vec::new(), Vec::new());
+    let session = flags.input.session(flags.units.selection(), console)?;
+    let Inspected { project, rendering } = input_flags::require_success(session.render_to_export(), console)?;
+    let (mut plain, mut kustomizations, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     let awaited: HashSet<_> =
         rendering.units.iter().flat_map(|unit| unit.unit.dependencies()).map(|(key, _)| key).collect();
     for rendered in rendering.selected() {
         let dependents = if awaited.contains(&rendered.unit.key) { Dependents::Some } else { Dependents::None };
-        match kustomization(rendered, dependents, flags.source_ref.as_ref()) {
-            Ok(text) => kustomizations.push(text),
-            Err(error) => errors.push(error.in_unit(&rendered.unit.label)),
+        match (kustomization(rendered, dependents, flags.source_ref.as_ref()), plain_objects(rendered)) {
+            (Ok(text), Ok(objects)) => {
+                kustomizations.push(text);
+                plain.extend(objects);
+            }
+            (Err(error), _) | (_, Err(error)) => errors.push(error.in_unit(&rendered.unit.label)),
         }
     }
     if !errors.is_empty() {
         return Err(console.fail(&errors, project.files()));
     }
     let mut seen = HashSet::default();
-    let plain = rendering.selected().flat_map(plain_objects).filter(|text| seen.insert(*text));
+    let plain = plain.iter().map(String::as_str).filter(|text| seen.insert(*text));
     console.print_all(yaml_stream(plain.chain(kustomizations.iter().map(String::as_str))))?;
     Ok(Status::Fine)
 }
@@ -88,15 +86,11 @@ fn kustomization(rendered: &Rendered, dependents: Dependents, source: Option<&So
     export.to_yaml()
 }
 
-/// The `-env` ConfigMap, after the Namespace that it is in if the unit has that.
-fn plain_objects(rendered: &Rendered) -> impl Iterator<Item = &str> {
-    let env = rendered.additions.env_config_map.iter();
-    let namespaces = env.clone().flat_map(|env| {
-        rendered
-            .manifests
-            .iter()
-            .filter(|manifest| manifest.id.is("", "Namespace") && manifest.id.name == env.namespace)
-    });
-    let config_maps = env.flat_map(|env| rendered.manifests.iter().filter(move |manifest| manifest.id == *env));
-    namespaces.chain(config_maps).map(|manifest| manifest.text.as_str())
+/// The `-env` ConfigMap, preceded by its Namespace if the unit has that Namespace.
+fn plain_objects(rendered: &Rendered) -> Result<Vec<String>> {
+    let Some(env) = &rendered.additions.env_config_map else { return Ok(Vec::new()) };
+    let namespace =
+        rendered.manifests.iter().find(|manifest| manifest.id.is("", "Namespace") && manifest.id.name == env.namespace);
+    let config_map = rendered.manifests.iter().find(|manifest| manifest.id == *env);
+    namespace.map(|namespace| Ok(namespace.text.clone())).into_iter().chain(config_map.map(shielded)).collect()
 }

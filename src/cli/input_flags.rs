@@ -1,23 +1,23 @@
-//! The flags of every command that reads units, and the request that they make.
+//! The flags of every command that reads units, and the settings that they make.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
 
 use super::console::{Console, Failed};
-use crate::diag::{Diagnostic, Files, Result, Span, counted};
-use crate::flux::{SourceRef, Unset, sops, unknown};
-use crate::kube::{External, KubeVersion, LabelSelector};
+use crate::base::diag::{Diagnostic, Result, Span, counted};
+use crate::base::subst::{self, Syntax};
+use crate::controllers::units::ReleaseOverrides;
+use crate::data::kube::{External, KubeVersion, LabelSelector};
+use crate::data::yaml::decode::Text;
+use crate::engines::flux::{SourceRef, Unset, sops};
+use crate::files::vfs::{self, Network, describe};
+use crate::render::ChartInputs;
 use crate::render::{
-    Charts, Depth, ForeignSources, Input, InputSettings, Mirror, Project, Purpose, Rendering, Request, Selection,
-    SourceMapping, VariableSettings,
+    Applications, Charts, Depth, ForeignSources, Input, InputSettings, Mirror, Rendering, Selection, SourceMapping,
+    VariableSettings,
 };
-use crate::source::{self, Disk, Network, describe};
-use crate::subst::{self, Syntax};
-use crate::template::Entropy;
-use crate::units::ReleaseOverrides;
-use crate::yaml::decode::Text;
+use crate::session::{Failure, Inspected, Session, Settings};
 
 // Which units a command is about. A doc comment here would replace each command's summary.
 #[derive(Args)]
@@ -52,7 +52,7 @@ fn parse_selector(text: &str) -> Result<(String, LabelSelector), String> {
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
-    /// A units file, Flux Kustomizations, a folder, or - for stdin; repeatable [default: units.yaml,
+    /// A units file, Flux Kustomizations, a folder, a chart, or - for stdin; repeatable [default: units.yaml,
     /// units/units.yaml, or else the clusters of the Flux repository]
     #[arg(short, long = "file", value_name = "PATH")]
     files: Vec<PathBuf>,
@@ -70,13 +70,16 @@ pub struct InputFlags {
     source: Vec<SourceMapping>,
     /// Also fetch the Git and OCI sources that are not this repository
     #[arg(long)]
-    pub fetch: bool,
+    fetch: bool,
     /// Also render HelmReleases, fetching their charts; implies --recursive
     #[arg(long, overrides_with = "no_helm")]
-    pub helm: bool,
+    helm: bool,
     /// Leave HelmReleases as they are, where the clusters are found
     #[arg(long)]
     no_helm: bool,
+    /// Also render the Applications and ApplicationSets of Argo CD that -f leads to; implies --recursive
+    #[arg(long)]
+    argocd: bool,
     /// The version of Kubernetes that objects are checked against and charts are rendered for
     #[arg(long, value_name = "1.N")]
     kube_version: Option<KubeVersion>,
@@ -89,6 +92,12 @@ pub struct InputFlags {
     /// What to do with an object that SOPS encrypted
     #[arg(long, value_name = "HOW")]
     sops: Option<sops::Policy>,
+    /// A file of values for the chart that -f names; repeatable, and the last wins
+    #[arg(long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// Do not check those values against the chart's values.schema.json
+    #[arg(long)]
+    skip_schema_validation: bool,
     /// Override .Release.Namespace; also the namespace of input objects that have none
     #[arg(long, value_name = "NAME")]
     release_namespace: Option<String>,
@@ -117,7 +126,7 @@ pub struct CommonFlags {
     /// Read an unset variable as empty, instead of failing
     #[arg(long, help_heading = "Variables")]
     lenient: bool,
-    /// Which spellings of a variable are expanded [default: both]
+    /// Which spellings of a variable are expanded [default: flux in a cluster that is found, else both]
     #[arg(long, help_heading = "Variables")]
     syntax: Option<Syntax>,
 }
@@ -136,21 +145,14 @@ pub(super) fn parse_mirror(text: &str) -> Result<Mirror, &'static str> {
 
 /// Stdin, a pipe or a device can be read only once, so it is read here.
 pub fn input(path: &Path) -> Result<Input> {
-    let (label, bytes) = if path == Path::new("-") {
-        ("<stdin>".into(), source::read_limited(std::io::stdin().lock(), 0))
-    } else if std::fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-        || path.starts_with("/dev") && !path.is_dir()
-    {
-        (format!("<{}>", path.display()), std::fs::File::open(path).and_then(|file| source::read_limited(file, 0)))
-    } else {
-        return Ok(Input::Path(path.to_owned()));
-    };
+    let Some(bytes) = vfs::read_if_stream(path) else { return Ok(Input::Path(path.to_owned())) };
+    let label = if path == Path::new("-") { "<stdin>".into() } else { format!("<{}>", path.display()) };
     let bytes = bytes.map_err(|error| Diagnostic::general(format!("cannot read {label}: {}", describe(&error))))?;
     Ok(Input::Bytes(label, bytes.into()))
 }
 
 impl CommonFlags {
-    pub fn request(&self, console: &Console) -> Result<Request> {
+    pub fn settings(&self, console: &Console) -> Result<Settings> {
         // The argument is not shown, since it may be a password whose name was forgotten.
         let assignment = |text: &String| {
             let pair = text.split_once('=').filter(|(name, _)| subst::is_valid_name(name));
@@ -176,21 +178,31 @@ impl CommonFlags {
             ..VariableSettings::default()
         };
         let network = if self.offline { Network::Offline } else { Network::Online };
-        Ok(Request {
+        Ok(Settings {
+            current_folder: vfs::current_folder()?,
             variables,
             network,
             progress: console.progress(),
             log: console.log(),
-            ..Request::in_current_folder()?
+            ..Settings::default()
         })
     }
 }
 
 impl InputFlags {
-    /// `sops` is the command's own default. One that masks what is encrypted masks all that is unknown.
-    pub fn request(&self, selection: Selection, sops: sops::Policy, console: &Console) -> Result<Request, Failed> {
-        let request = || {
-            if self.files.iter().chain(&self.common.vars).filter(|path| *path == Path::new("-")).count() > 1 {
+    /// The paths that may name a stream.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().chain(&self.common.vars)
+    }
+
+    /// The session of a command that runs no rules.
+    pub fn session(&self, selection: Selection, console: &Console) -> Result<Session, Failed> {
+        open(self.settings(selection, console)?, console)
+    }
+
+    pub fn settings(&self, selection: Selection, console: &Console) -> Result<Settings, Failed> {
+        let settings = || {
+            if self.paths().filter(|path| *path == Path::new("-")).count() > 1 {
                 return Err(Diagnostic::general("stdin can be read only once"));
             }
             let input = InputSettings {
@@ -200,6 +212,7 @@ impl InputFlags {
                     namespace: self.release_namespace.clone(),
                     revision: self.release_revision,
                 },
+                charts: ChartInputs { values: self.values.clone(), skips_schema: self.skip_schema_validation },
                 sources: self.source.clone(),
                 mirrors: self.mirror.clone(),
                 clusters: (!self.cluster.is_empty()).then(|| self.cluster.clone()),
@@ -207,48 +220,37 @@ impl InputFlags {
                 config: None,
                 foreign_sources: if self.fetch { ForeignSources::Fetched } else { ForeignSources::LeftOut },
             };
-            let depth = if self.recursive || self.helm { Depth::Recursive } else { Depth::Given };
-            Ok(Request { input, selection, depth, sops: self.sops.unwrap_or(sops), ..self.common.request(console)? })
+            let charts = match (self.helm, self.no_helm) {
+                (true, _) => Some(Charts::Rendered),
+                (_, true) => Some(Charts::LeftOut),
+                _ => None,
+            };
+            Ok(Settings {
+                input,
+                selection,
+                depth: if self.recursive { Depth::Recursive } else { Depth::Given },
+                charts,
+                applications: if self.argocd { Applications::Rendered } else { Applications::LeftOut },
+                sops: self.sops,
+                kube_version: self.kube_version,
+                ..self.common.settings(console)?
+            })
         };
-        let request = request().map_err(|error| console.fail_with(error))?;
-        let files = Files::new(request.current_folder.clone());
-        let mut request = request.with_defaults(&files).map_err(|error| console.fail(&[error], &files))?;
-        if request.input.clusters.is_some() {
-            request.input.foreign_sources = ForeignSources::Fetched;
-        }
-        if sops.masks_variables() {
-            request.variables.unknown = unknown::Policy::Mask;
-        } else {
-            request.purpose = Purpose::Applied(Entropy::real());
-        }
-        // Output that gets applied has a chart's objects only if that is asked for.
-        if self.helm || request.input.clusters.is_some() && request.purpose == Purpose::Inspected && !self.no_helm {
-            request.charts = Charts::Rendered;
-        }
-        request.kube_version = self.kube_version;
-        Ok(request)
+        settings().map_err(|error| console.fail_with(error))
     }
 }
 
-/// Loads the project from disk, for a command that takes one cluster at a time.
-pub fn load(request: Request, console: &Console) -> Result<Project, Failed> {
-    let project = load_all(request, console)?;
-    project.require_one_cluster().map_err(|error| console.fail_with(error))?;
-    Ok(project)
-}
-
-pub fn load_all(request: Request, console: &Console) -> Result<Project, Failed> {
-    let environment = request.new_environment();
-    Project::load(request, Arc::new(Disk), environment.clone())
-        .map_err(|errors| console.fail(&errors, &environment.files))
+pub fn open(settings: Settings, console: &Console) -> Result<Session, Failed> {
+    Session::on_disk(settings).map_err(|failure| console.fail_on(failure))
 }
 
 /// For a command that needs every selected unit. Prints the warnings, and all errors if there are any.
-pub fn require_success(rendering: Rendering, project: &Project, console: &Console) -> Result<Rendering, Failed> {
-    console.warn(&[rendering.warnings.clone(), rendering.gaps()].concat(), project.files());
-    match rendering.errors() {
-        errors if errors.is_empty() => Ok(rendering),
-        errors => Err(console.fail(&errors, project.files())),
+pub fn require_success(result: Result<Inspected, Failure>, console: &Console) -> Result<Inspected, Failed> {
+    let inspected = result.map_err(|failure| console.fail_on(failure))?;
+    console.warn(&inspected.warnings(), inspected.project.files());
+    match inspected.rendering.errors() {
+        errors if errors.is_empty() => Ok(inspected),
+        errors => Err(console.fail(&errors, inspected.project.files())),
     }
 }
 

@@ -6,13 +6,14 @@ use clap::{Args, ValueEnum};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::console::{Console, json_text};
+use super::console::{Console, columns, json_text};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status};
-use crate::flux::{Unset, sops};
-use crate::kube::images;
-use crate::render::{Kind, MissingSource, Project, Rendered, Rendering, UnitKey, UnitOutcome};
-use crate::secrecy::Screen;
+use crate::controllers::{Material, Naming};
+use crate::data::kube::images;
+use crate::engines::secrecy::Screen;
+use crate::render::{Project, Rendered, Rendering, UnitKey, UnitOutcome};
+use crate::session::Inspected;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -40,10 +41,12 @@ enum Format {
     Name,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Row<'a> {
     cluster: Option<&'a str>,
     unit_kind: &'a str,
+    #[serde(skip)]
+    naming: Naming,
     name: &'a str,
     namespace: &'a str,
     /// A folder, or the chart of a release.
@@ -57,11 +60,15 @@ struct Row<'a> {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    // A missing variable is for `render` and `check` to report; the units can be listed all the same.
-    let mut request = flags.input.request(flags.units.selection(), sops::Policy::Mask, console)?;
-    (request.variables.unset, request.variables.missing_source) = (Unset::Empty, MissingSource::Ignored);
-    let project = input_flags::load_all(request, console)?;
-    let rendering = input_flags::require_success(project.render(), &project, console)?;
+    let session = flags.input.session(flags.units.selection(), console)?;
+    let listed = session.list().map_err(|failure| console.fail_on(failure))?;
+    console.warn(&listed.warnings(), listed.project.files());
+    let Inspected { project, rendering } = listed;
+    let errors = rendering.errors();
+    // A unit that fails does not stop the listing. Any other error means that the list cannot be trusted.
+    if !rendering.unmatched.is_empty() || !rendering.run_errors.is_empty() {
+        return Err(console.fail(&errors, project.files()));
+    }
     let rows: Vec<_> = rendering.selected().map(row).collect();
     match flags.output {
         Format::Json if flags.images => console.print(&json_text(&images(&rendering)))?,
@@ -71,7 +78,7 @@ pub fn run(flags: &Flags, console: &Console) -> Outcome {
         Format::Name => console.print_lines(rows.iter().map(|row| row.name))?,
     }
     input_flags::hint_at_children(&rendering, console);
-    Ok(Status::Fine)
+    if errors.is_empty() { Ok(Status::Fine) } else { Err(console.fail(&errors, project.files())) }
 }
 
 fn images(rendering: &Rendering) -> BTreeSet<String> {
@@ -101,9 +108,11 @@ fn row(rendered: &Rendered) -> Row<'_> {
     Row {
         cluster: unit.label.cluster(),
         unit_kind: unit.label.kind,
+        naming: unit.description().naming,
         name: &unit.label.name,
         namespace: &unit.label.namespace,
-        path: (unit.key.kind != Kind::ResourceSet).then(|| rendered.secrets.screen(&rendered.flux_path()).into()),
+        path: (unit.description().material != Material::InlineTemplates)
+            .then(|| rendered.secrets.screen(&rendered.flux_path()).into()),
         depends_on: unit.dependencies().map(|(key, _)| rendered.secrets.screen(&qualified(&key)).into()).collect(),
         derived_names: derived
             .map(|manifest| rendered.view(manifest).id())
@@ -120,8 +129,13 @@ fn row_of_any(outcome: &UnitOutcome) -> Row<'_> {
         unit_kind: label.kind,
         name: &label.name,
         namespace: &label.namespace,
-        path: Some("(not rendered)".into()),
-        ..Row::default()
+        path: Some(if outcome.errors().is_empty() { "(not rendered)" } else { "(failed)" }.into()),
+        cluster: label.cluster(),
+        naming: outcome.unit.description().naming,
+        depends_on: Vec::new(),
+        derived_names: Vec::new(),
+        objects: 0,
+        parent: None,
     };
     outcome.rendered().map_or_else(without_output, row)
 }
@@ -143,7 +157,7 @@ fn tables(project: &Project, rendering: &Rendering) -> Vec<String> {
     lines
 }
 
-/// Depth first, each with its depth.
+/// The units in depth-first order, each with its depth.
 fn as_tree<'a>(units: &[&'a UnitOutcome]) -> Vec<(usize, &'a UnitOutcome)> {
     let keys: HashSet<_> = units.iter().map(|outcome| &outcome.unit.key).collect();
     let mut children = HashMap::<_, Vec<_>>::default();
@@ -153,7 +167,7 @@ fn as_tree<'a>(units: &[&'a UnitOutcome]) -> Vec<(usize, &'a UnitOutcome)> {
             .or_default()
             .push(*outcome);
     }
-    // Units that produce each other have no top, and come last.
+    // Units that produce each other have no root, and come last.
     let tops = children.remove(&None).unwrap_or_default().into_iter().chain(units.iter().copied());
     let (mut pending, mut seen, mut ordered): (Vec<_>, _, _) =
         (tops.rev().map(|unit| (0, unit)).collect(), HashSet::default(), Vec::new());
@@ -172,7 +186,7 @@ fn as_tree<'a>(units: &[&'a UnitOutcome]) -> Vec<(usize, &'a UnitOutcome)> {
 fn table(rows: &[(usize, Row)]) -> Vec<String> {
     let mut lines = vec![["NAMESPACE", "UNIT", "PATH", "DEPENDS ON", "DERIVED NAMES"].map(String::from)];
     for (depth, row) in rows {
-        let kind = if row.unit_kind == "Kustomization" { String::new() } else { format!("{}/", row.unit_kind) };
+        let kind = if row.naming == Naming::Plain { String::new() } else { format!("{}/", row.unit_kind) };
         let name = format!("{}{kind}{}", "  ".repeat(*depth), row.name);
         for at in 0..row.depends_on.len().max(row.derived_names.len()).max(1) {
             let [namespace, name, path] = [row.namespace, &name, row.path.as_deref().unwrap_or_default()]
@@ -182,13 +196,5 @@ fn table(rows: &[(usize, Row)]) -> Vec<String> {
             lines.push([namespace, name, path, dependency, derived].map(Screen::text));
         }
     }
-    let widths: [usize; 5] =
-        std::array::from_fn(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0));
-    let padded = |line: &[String; 5]| {
-        line.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())))
-            .collect::<String>()
-    };
-    lines.iter().map(|line| padded(line).trim_end().to_owned()).collect()
+    columns(&lines)
 }

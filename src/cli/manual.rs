@@ -6,7 +6,7 @@ use clap_mangen::Man;
 
 use super::console::Console;
 use super::{Cli, Outcome, Status};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 #[derive(Args)]
 #[command(after_help = "\

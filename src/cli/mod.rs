@@ -2,6 +2,7 @@
 
 mod apply;
 mod build;
+mod cache;
 mod check;
 mod console;
 mod delete;
@@ -15,6 +16,9 @@ mod list;
 mod manual;
 mod output_dir;
 mod render;
+mod rule;
+mod server;
+mod status;
 mod template;
 mod value_names;
 
@@ -23,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::threads;
+use crate::base::threads;
 use console::{Console, Failed, Verbosity};
 
 #[derive(Parser)]
@@ -38,7 +42,7 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The most threads to use [default: one for each core]
+    /// The most threads to use, besides those that stand in during fetches [default: one for each core]
     #[arg(short, long, global = true, value_name = "N", display_order = 900)]
     jobs: Option<NonZeroUsize>,
     /// When to use colour
@@ -64,12 +68,16 @@ enum Command {
     Template(template::Flags),
     /// Find what a cluster would refuse, or accept and then not run
     Check(check::Flags),
+    /// Explain a rule of `check`, or list them all
+    Rule(rule::Flags),
     /// Show what changes against a git revision or a folder, and what applying it will do
     Diff(diff::Flags),
     /// Show where a unit's variables, an object's lines or a field's value came from
     Explain(explain::Flags),
     /// Apply units in order with kubectl, wait for their Jobs, and remove their earlier objects
     Apply(apply::Flags),
+    /// Show which units have run in a cluster, and which have changed since
+    Status(status::Flags),
     /// Remove the objects of units from a cluster
     Delete(delete::Flags),
     /// List the units with their paths, dependencies and derived names
@@ -80,6 +88,10 @@ enum Command {
     Init(init::Flags),
     /// Flux's substitution from stdin to stdout, with variables from the environment
     Envsubst(envsubst::Flags),
+    /// Show where fetched charts and sources are kept, or drop those not in use
+    Cache(cache::Flags),
+    /// Run the language server, which checks as you type in an editor
+    Server(server::Flags),
     /// Print shell completions
     Completions(manual::CompletionsFlags),
     /// Print the man page
@@ -96,7 +108,7 @@ enum Status {
 
 type Outcome = Result<Status, Failed>;
 
-/// For the trees of a run that is about to end: freeing them would take a good part of it.
+/// Leaks the trees of a run that is about to end, since freeing them would take a good part of the run's time.
 fn leave_to_exit<T>(trees: T) {
     std::mem::forget(trees);
 }
@@ -110,23 +122,28 @@ pub fn main() -> ExitCode {
         _ => Verbosity::Normal,
     };
     let console = Console::new(cli.color, verbosity);
+    let jobs = cli.jobs.map(NonZeroUsize::get);
     let dispatch = || match &cli.command {
         Command::Render(flags) => render::run(flags, &console),
         Command::Build(flags) => build::run(flags, &console),
         Command::Template(flags) => template::run(flags, &console),
         Command::Check(flags) => check::run(flags, &console),
+        Command::Rule(flags) => rule::run(flags, &console),
         Command::Diff(flags) => diff::run(flags, &console),
         Command::Explain(flags) => explain::run(flags, &console),
         Command::Apply(flags) => apply::run(flags, &console),
+        Command::Status(flags) => status::run(flags, &console),
         Command::Delete(flags) => delete::run(flags, &console),
         Command::List(flags) => list::run(flags, &console),
         Command::Export(flags) => export::run(flags, &console),
         Command::Init(flags) => init::run(flags, &console),
         Command::Envsubst(flags) => envsubst::run(flags, &console),
+        Command::Cache(flags) => cache::run(flags, &console),
+        Command::Server(flags) => server::run(flags, jobs, &console),
         Command::Completions(flags) => manual::completions(flags, &console),
         Command::Man(_) => manual::man(&console),
     };
-    let outcome = threads::with_pool_on_demand(cli.jobs.map(NonZeroUsize::get), dispatch);
+    let outcome = threads::with_pool_on_demand(jobs, dispatch);
     match outcome.unwrap_or_else(|error| Err(console.fail_with(error))) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::check::Verdict;
+use super::check::report_on;
 use super::console::{Console, Failed, json_text, yaml_stream};
 use super::input_flags::{self, InputFlags, UnitFlags};
 use super::{Outcome, Status, leave_to_exit, output_dir};
-use crate::diag::Diagnostic;
-use crate::flux::{sops, unknown};
-use crate::kube::{Id, Manifest};
-use crate::render::{self, ForeignSources, Order, Purpose, Rendered};
-use crate::yaml::json;
+use crate::commands::output_dir::{Mode, Plaintext};
+use crate::data::kube::{Id, Manifest};
+use crate::data::yaml::json;
+use crate::engines::flux::unknown;
+use crate::render::{self, Order};
+use crate::session::{Destination, Output, RenderOptions, Trees, Verdict, Warnings};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -36,7 +37,7 @@ pub struct Flags {
     /// Write nothing: list the stale files of --output-dir, and exit with 1 if there are any
     #[arg(long, requires = "output_dir", conflicts_with_all = ["output", "order"])]
     check: bool,
-    /// Let --output-dir write what --sops decrypt has decrypted
+    /// Let --output-dir write secrets that are not in the repository as plain text already
     #[arg(long, requires = "output_dir")]
     write_plaintext: bool,
     /// Print the units that render although others fail; the status is still 2
@@ -60,40 +61,34 @@ enum Format {
     Name,
 }
 
+impl Flags {
+    fn options(&self, console: &Console) -> RenderOptions {
+        RenderOptions {
+            destination: if self.output_dir.is_some() { Destination::Folder } else { Destination::Stream },
+            validation: self.checks.validation(),
+            warnings: if console.is_quiet() { Warnings::Unwanted } else { Warnings::Wanted },
+            trees: if self.output == Format::Json || self.output_dir.is_some() { Trees::Kept } else { Trees::Dropped },
+            unknown: if self.mask_unknown { unknown::Policy::Mask } else { unknown::Policy::Refuse },
+        }
+    }
+}
+
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let mut request = flags.input.request(flags.units.selection(), sops::Policy::Refuse, console)?;
-    if request.sops == sops::Policy::Decrypt && flags.output_dir.is_some() && !flags.write_plaintext && !flags.check {
-        let error = Diagnostic::general("--sops decrypt would write secrets into --output-dir as plain text");
-        return Err(
-            console.fail_with(error.with_help("use --sops keep, or say that you mean it with --write-plaintext"))
-        );
-    }
-    request.others = flags.checks.others();
-    // What is printed gets applied, so nothing is fetched or made up unless that is asked for.
-    if !flags.input.fetch {
-        request.input.foreign_sources = ForeignSources::LeftOut;
-    }
-    if let (Purpose::Applied(entropy), Some(_)) = (request.purpose, &flags.output_dir) {
-        request.purpose = Purpose::Stored(entropy);
-    }
-    if flags.mask_unknown {
-        request.variables.unknown = unknown::Policy::Mask;
-    }
-    let load = if flags.output_dir.is_some() { input_flags::load_all } else { input_flags::load };
-    let project = load(request, console)?;
-    let visit = if flags.output == Format::Json { |_: &mut Rendered| {} } else { Rendered::forget_trees };
-    let (rendering, verdict) = flags.checks.render(&project, visit, console)?;
+    let session = flags.checks.session(&flags.input, flags.units.selection(), console)?;
+    let Output { project, rendering, verdict, .. } = report_on(session.render(flags.options(console)), console)?;
     match verdict {
+        Verdict::Fine => {}
+        Verdict::UnitsFailed if flags.keep_going => {}
         Verdict::Refused => return Ok(Status::Findings),
-        Verdict::UnitsFailed if !flags.keep_going => return Err(Failed),
-        Verdict::Fine | Verdict::UnitsFailed => {}
+        Verdict::UnitsFailed | Verdict::Failed => return Err(Failed),
     }
     input_flags::hint_at_children(&rendering, console);
     if !rendering.tally().is_whole() {
         console.say(&format!("rendered {}", rendering.tally()));
     }
     if let Some(folder) = &flags.output_dir {
-        let mode = if flags.check { output_dir::Mode::Check } else { output_dir::Mode::Write };
+        let plaintext = if flags.write_plaintext { Plaintext::Allowed } else { Plaintext::Refused };
+        let mode = if flags.check { Mode::Check } else { Mode::Write(plaintext) };
         return output_dir::run(folder, mode, &project, &rendering, console);
     }
     let arranged = render::arrange(&rendering, flags.order).map_err(|cycle| console.fail(&[cycle], project.files()))?;

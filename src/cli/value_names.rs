@@ -3,10 +3,10 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use crate::diff::format::Format;
-use crate::flux::sops::Policy;
+use crate::base::subst::Syntax;
+use crate::commands::diff::format::Format;
+use crate::engines::flux::sops::Policy;
 use crate::render::Order;
-use crate::subst::Syntax;
 
 /// A variant that is not listed cannot be given.
 macro_rules! value_names {

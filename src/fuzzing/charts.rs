@@ -6,15 +6,15 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::{Memory, ROOT, SEPARATOR, offline_environment, show};
-use crate::diag::{Diagnostic, Result, Span};
-use crate::environment::Environment;
-use crate::go::{duration, path, regex, semver, time, url};
-use crate::helm::{Capabilities, Chart, Document, Operation, Request, SchemaValidation, SetForm, Values};
-use crate::remote::{self, ChartRequest, Mirrors, Security};
-use crate::source::{SourceText, Tree};
-use crate::template::functions::{self, Table};
-use crate::template::{Engine, Entropy, Options, Release, Run, Value, Work};
-use crate::yaml::{self, Dialect};
+use crate::base::diag::{Diagnostic, Result, Span};
+use crate::base::go::{duration, path, regex, semver, time, url};
+use crate::data::yaml::{self, Dialect};
+use crate::engines::helm::{Capabilities, Chart, Document, Operation, Request, SchemaValidation, SetForm, Values};
+use crate::engines::template::functions::{self, Table};
+use crate::engines::template::{Engine, Entropy, Options, Release, Run, Value, Work};
+use crate::files::environment::Environment;
+use crate::files::remote::{self, ChartClient, ChartRequest, Mirrors, Security};
+use crate::files::vfs::{SourceText, Tree};
 
 /// Each takes long on purpose.
 const SLOW_FUNCTIONS: &str = "genPrivateKey genCA genSelfSignedCert genSignedCert bcrypt htpasswd derivePassword";
@@ -71,6 +71,8 @@ fn render(settings: &str, files: Memory, environment: &Environment) -> Result<Ve
         capabilities: &Capabilities::without_cluster(None, [])?,
         schema_validation: SchemaValidation::Enforced,
         entropy: Entropy::FIXED,
+        marks: None,
+        lookup: None,
     };
     chart.render(&request, environment)?;
     Ok(chart.record(&request, environment).unwrap_or_default())
@@ -82,7 +84,7 @@ pub fn chart_index(input: &str) {
     let files = [("index.yaml", index), ("web.tgz", "")].map(|(name, text)| (Path::new(ROOT).join(name), text.into()));
     let repository = "https://charts.example";
     let mirrors = Mirrors { prefixes: vec![(repository.into(), ROOT.into())], files: Arc::new(Memory(files.into())) };
-    let request = ChartRequest { repository, name: "web", version, security: Security::Tls };
+    let request = ChartRequest { repository, name: "web", version, security: Security::Tls, client: ChartClient::Flux };
     let _ = remote::fetch_chart(&request, &offline_environment().remotes, &|url| mirrors.route(url));
 }
 

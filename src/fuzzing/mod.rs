@@ -8,15 +8,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diag::{Diagnostic, Span};
-use crate::environment::Environment;
-use crate::kube::{Object, ObjectSet, Schemas, Selector};
-use crate::patch::{self, JsonPatch};
+use crate::base::diag::{Diagnostic, Span};
+use crate::base::subst::{self, Syntax};
+use crate::data::kube::Schemas;
+use crate::data::patch::{self, JsonPatch};
+use crate::data::yaml::decode::{Decode, Rules};
+use crate::data::yaml::{self, Dialect, Node, Trip, json};
+use crate::engines::kustomize::resources::{Object, ObjectSet, Selector};
+use crate::files::environment::Environment;
+use crate::files::vfs::{Kind, Network, Source};
 use crate::render::{self, Input, Order, Project, Request};
-use crate::source::{Kind, Network, Source};
-use crate::subst::{self, Syntax};
-use crate::yaml::decode::{Decode, Rules};
-use crate::yaml::{self, Dialect, Node, Trip, json};
 pub use charts::{chart, chart_index, go_syntax, template};
 pub use repositories::{cel_rule, resource_set, settings_file, sops_file};
 
@@ -30,11 +31,11 @@ fn offline_request(input: render::InputSettings) -> Request {
 }
 
 fn offline_environment() -> Arc<Environment> {
-    offline_request(Default::default()).new_environment()
+    offline_request(Default::default()).new_environment(Arc::new(crate::files::vfs::Disk))
 }
 
 fn show(errors: &[Diagnostic], environment: &Environment) {
-    crate::report::format_all(errors, &environment.files, crate::report::Color::Plain);
+    crate::commands::report::format_all(errors, &environment.files, crate::commands::report::Color::Plain);
 }
 
 fn resource(text: &str) -> Option<Node> {
@@ -134,14 +135,15 @@ pub fn selector(input: &str) {
 pub fn units_file(input: &str) {
     let (units, script) = input.split_once(SEPARATOR).unwrap_or((input, "echo ${HOME}\n"));
     let root = Path::new(ROOT);
-    let files = crate::units::STARTER_FILES
+    let starter = crate::controllers::units::Starter::named("fuzz").expect("the name is valid").files();
+    let files = starter
         .iter()
         .map(|(name, text)| (root.join(name), if name.ends_with(".sh") { script } else { text }.to_owned()));
     let source = Arc::new(Memory(files.collect()));
     let files = vec![Input::Bytes("<units>".into(), units.as_bytes().into())];
     let request = offline_request(render::InputSettings { files, ..Default::default() });
-    let environment = request.new_environment();
-    let errors = Project::load(request, source, environment.clone()).map(|project| {
+    let environment = request.new_environment(source);
+    let errors = Project::load(request, environment.clone()).map(|project| {
         let rendering = project.render();
         for (_, manifest) in render::arrange(&rendering, Order::Apply).unwrap_or_default() {
             assert_prints_faithfully(manifest.node.clone());
@@ -204,7 +206,7 @@ mod tests {
                 .map(|seed| std::fs::read_to_string(seed.unwrap().path()).unwrap())
                 .collect();
             assert!(!seeds.is_empty(), "{name}");
-            crate::threads::with_pool(Some(1), || seeds.iter().for_each(|seed| check(seed))).unwrap();
+            crate::base::threads::with_pool(Some(1), || seeds.iter().for_each(|seed| check(seed))).unwrap();
         }
     }
 }

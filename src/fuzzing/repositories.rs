@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Memory, ROOT, SEPARATOR, offline_environment, offline_request, show};
-use crate::diag::Span;
-use crate::kube::OutputBudget;
+use crate::base::diag::Span;
+use crate::controllers::resource_set::{self, Provider, Spec};
+use crate::data::cel;
+use crate::data::kube::OutputBudget;
+use crate::data::yaml::{self, Dialect, Node};
+use crate::engines::sops::{Format, Keyring, Settings};
+use crate::files::vfs::Network;
+use crate::render;
 use crate::render::{Input, Project};
-use crate::resource_set::{self, Provider, Spec};
-use crate::sops::{Format, Keyring, Settings};
-use crate::source::Network;
-use crate::yaml::{self, Dialect, Node};
-use crate::{cel, render};
 
 fn node(text: &str) -> Option<Node> {
     yaml::parse_first(text, Span::NONE, Dialect::Config).ok()
@@ -31,7 +32,7 @@ pub fn resource_set(input: &str) {
     let (Some(spec), environment) = (node(input), offline_environment()) else { return };
     let built = Spec::read(&spec).and_then(|spec| {
         let providers = [Provider::inline(&spec, "shop", "web")];
-        resource_set::build(&spec, &providers, &environment.files, &OutputBudget::default())
+        resource_set::build(&spec, &providers, &[], &environment.files, &OutputBudget::default())
     });
     show(built.err().as_slice(), &environment);
 }
@@ -52,6 +53,6 @@ pub fn settings_file(input: &str) {
     let source = Arc::new(Memory(vec![(Path::new(ROOT).join(".unitize.yaml"), input.into())]));
     let files = vec![Input::Bytes("<units>".into(), b"units: {}".as_slice().into())];
     let request = offline_request(render::InputSettings { files, ..Default::default() });
-    let environment = request.new_environment();
-    show(&Project::load(request, source, environment.clone()).err().unwrap_or_default(), &environment);
+    let environment = request.new_environment(source);
+    show(&Project::load(request, environment.clone()).err().unwrap_or_default(), &environment);
 }

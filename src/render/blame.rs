@@ -1,4 +1,5 @@
-//! From the last attempts to outcomes. A fault is reported where it is, and the units that it stops only wait.
+//! Turns each unit's last attempt into its outcome. A fault is reported in the unit that has it, and the units that it
+//! blocks are reported only as waiting.
 
 use std::cell::LazyCell;
 use std::path::Path;
@@ -9,18 +10,22 @@ use super::kinds::Stop;
 use super::plan::Plan;
 use super::walk::{Attempt, Attempts};
 use super::{Depth, Outcome, Project, Reason, Rendering, Role, Unit, UnitOutcome, makers, order};
-use crate::diag::{Diagnostic, Severity, Span, UnitLabel};
-use crate::flux::Secrecy;
+use crate::base::diag::{Diagnostic, Severity, Span, Str, UnitLabel};
+use crate::base::redactor::is_short;
+use crate::controllers::Material;
+use crate::data::yaml::Node;
+use crate::engines::flux::Secrecy;
 
 pub fn gather(project: &Project, plan: &Plan, mut attempts: Attempts) -> Rendering {
     let selection = &project.request.selection;
     let mut attempts: Vec<_> = plan.units.iter().map(|unit| attempts.remove(&unit.key)).collect();
     hide_variables_in_parents(project, plan, &mut attempts);
+    hide_values_in_definitions(project, plan, &mut attempts);
     let blockers = find_blockers(project, plan, &attempts);
     let unmatched = selection.unmatched(plan);
     let mut roles = selection.roles(plan);
     for (at, blocker) in blockers.iter().enumerate() {
-        // A unit that was not found may be the child of one that failed.
+        // A requested unit that was not found may be the child of a unit that failed.
         let is_suspect =
             !unmatched.is_empty() && project.request.depth == Depth::Recursive && has_failed(&attempts[at]);
         match blocker.map(|blocker| (blocker, roles[blocker])) {
@@ -41,7 +46,7 @@ pub fn gather(project: &Project, plan: &Plan, mut attempts: Attempts) -> Renderi
             None => outcome_of(project, &unit, attempt),
         };
         if let Outcome::Rendered(rendered) = &mut outcome {
-            // The attempt may have been made on the raw form, which has no parent.
+            // The attempt may have been made on the unit as its file has it, before any parent was known.
             rendered.unit = unit.clone();
             if role == Role::Selected {
                 rendering.warnings.extend(rendered.warnings.drain(..).map(|warning| warning.in_unit(&unit.label)));
@@ -63,7 +68,7 @@ fn outcome_of(project: &Project, unit: &Unit, attempt: Option<Attempt>) -> Outco
         None => Outcome::NotRendered(Reason::NotNeeded),
         Some(Ok(rendered)) => Outcome::Rendered(Box::new(rendered)),
         Some(Err(Stop::Failed(errors))) => Outcome::Failed(errors.into_iter().map(in_unit).collect()),
-        // Whoever names a unit needs it.
+        // A unit that the user asked for by name must render, so lacking something is an error.
         Some(Err(Stop::Lacks(mut lack)))
             if project.request.selection.names.iter().any(|name| unit.key.is_named(name)) =>
         {
@@ -78,7 +83,7 @@ fn has_failed(attempt: &Option<Attempt>) -> bool {
     attempt.as_ref().is_some_and(|attempt| matches!(attempt.result, Err(Stop::Failed(_))))
 }
 
-/// For each unit, the one without output that it waits for. Such a blocker waits for nothing itself.
+/// For each unit, the unit without output that it waits for, if any. Such a blocker waits for nothing itself.
 fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -> Vec<Option<usize>> {
     let lacks_output = |at: &usize| attempts[*at].as_ref().is_some_and(|attempt| !attempt.has_output);
     let mut blockers = vec![None; plan.units.len()];
@@ -91,7 +96,7 @@ fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -
         let folder_of = |at: &usize| Some((attempts[*at].as_ref()?.folder.as_deref()?, *at));
         by_folder.extend(stopped.iter().rev().filter_map(folder_of));
     }
-    // A file in the folder of such a unit lacks the patches and variables that a cluster would give it.
+    // A file in the folder of a unit without output lacks the patches and variables that the unit would give it.
     let shapers = |span: Span| -> Vec<usize> {
         let path = project.files().path(span).unwrap_or_default();
         path.ancestors().filter_map(|folder| by_folder.get(folder).copied()).collect()
@@ -115,7 +120,8 @@ fn find_blockers(project: &Project, plan: &Plan, attempts: &[Option<Attempt>]) -
         let given = attempt.reads.iter().flat_map(|read| &read.answer).filter(|stored| stored.is_given);
         candidates.extend(given.flat_map(|stored| shapers(stored.node.span)));
         if has_failed(&attempts[at]) && attempt.missed_a_read() {
-            // Flux would not have tried it yet, and what is missing is likely to come from there.
+            // Flux would not have tried this unit before its dependencies, and they are likely to produce what is
+            // missing.
             candidates.extend(unit.dependencies().filter_map(|(key, _)| plan.place_of(&key)).filter(lacks_output));
             for missed in attempt.reads.iter().filter(|read| read.missed_data()).map(|read| &read.question) {
                 let found = makers.get(&(missed.kind.clone(), missed.name.clone())).into_iter().flatten();
@@ -132,17 +138,17 @@ fn first_cause(blockers: &[Option<usize>], at: usize) -> usize {
     std::iter::successors(Some(at), |at| blockers[*at]).last().unwrap_or(at)
 }
 
-/// The units that selected ones define, and that the run does not know.
+/// The units that selected units define, and that are not in the plan.
 fn unfollowed(plan: &Plan, attempts: &[Option<Attempt>], roles: &[Role]) -> Vec<UnitLabel> {
     let selected = attempts.iter().zip(roles).filter(|(_, role)| **role == Role::Selected);
     let children = selected.flat_map(|(attempt, _)| attempt.iter().flat_map(|attempt| &attempt.children));
     children.filter(|child| plan.place_of(&child.key).is_none()).map(|child| child.label.clone()).collect()
 }
 
-/// A variable that a unit puts only into Secrets is secret in the object that defines the unit too.
+/// A variable or value that a unit puts only into Secrets is secret in the object that defines the unit too.
 fn hide_variables_in_parents(project: &Project, plan: &Plan, attempts: &mut [Option<Attempt>]) {
     let mut children: Vec<_> = (0..plan.units.len()).filter(|at| plan.units[*at].ancestry.parent.is_some()).collect();
-    // Deepest first, since what a parent hides can make its own variables secret.
+    // The deepest units go first, since what a parent hides can make the parent's own variables secret.
     children.sort_by_cached_key(|at| std::cmp::Reverse(plan.lineage(*at).count()));
     for at in children {
         let Some(Attempt { result: Ok(child), .. }) = &attempts[at] else { continue };
@@ -151,13 +157,41 @@ fn hide_variables_in_parents(project: &Project, plan: &Plan, attempts: &mut [Opt
             variable.is_some_and(|variable| child.secrecy_of(variable) == Secrecy::Secret)
         };
         let settings = plan.units[at].settings().iter().filter(|setting| setting.secrecy == Secrecy::Plain);
-        let keys: Vec<_> = settings.filter(|setting| is_secret(&setting.name)).map(|setting| setting.span).collect();
+        let variables = settings.filter(|setting| is_secret(&setting.name)).map(|setting| setting.span);
+        let keys: Vec<_> = variables.chain(child.secrets.inline_secrets.iter().copied()).collect();
         if let Some(parent) = plan.lineage(at).nth(1)
             && let Some(Attempt { result: Ok(parent), .. }) = &mut attempts[parent]
             && !keys.is_empty()
         {
             parent.secrets.hide_entries(keys);
             parent.mark_secret_lines(project.files());
+        }
+    }
+}
+
+/// A value that a unit's charts put only into Secrets may stand anywhere in its definition, also inside a longer text.
+/// If a template made that definition, the value stands in the template or in its inputs too.
+fn hide_values_in_definitions(project: &Project, plan: &Plan, attempts: &mut [Option<Attempt>]) {
+    fn add_keys(node: &Node, key: Span, secrets: &[Str], keys: &mut Vec<Span>) {
+        let holds = |secret: &Str| node.text() == secret || !is_short(secret) && node.text().contains(secret.as_str());
+        keys.extend(secrets.iter().any(holds).then_some(key));
+        node.items().iter().for_each(|item| add_keys(item, key, secrets, keys));
+        node.entries().iter().for_each(|entry| add_keys(&entry.value, entry.key_span, secrets, keys));
+    }
+    for at in 0..plan.units.len() {
+        let Some(Attempt { result: Ok(child), .. }) = &attempts[at] else { continue };
+        let (secrets, mut defined) = (child.secrets.inline_secret_texts.clone(), &plan.units[at]);
+        for above in plan.lineage(at).skip(1).take_while(|_| !secrets.is_empty()) {
+            let mut keys = Vec::new();
+            defined.definition().spec.into_iter().for_each(|spec| add_keys(spec, Span::NONE, &secrets, &mut keys));
+            keys.iter().for_each(|key| project.files().mark_secret_line(*key));
+            if let Some(Attempt { result: Ok(parent), .. }) = &mut attempts[above] {
+                parent.secrets.hide_entries(keys);
+            }
+            defined = &plan.units[above];
+            if defined.description().material != Material::InlineTemplates {
+                break;
+            }
         }
     }
 }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::chart_input;
 use super::{Input, Request};
-use crate::diag::{Diagnostic, Files, Result, Span, bail};
-use crate::flux;
-use crate::kustomize::FILE_NAMES;
-use crate::source::{Resolved, Source, SourceText, Tree, work_tree_around};
-use crate::threads::prelude::*;
-use crate::units;
-use crate::yaml::{self, Node};
+use crate::base::diag::{Diagnostic, Files, Result, Span, bail};
+use crate::base::threads::prelude::*;
+use crate::controllers::units;
+use crate::data::yaml::{self, Node};
+use crate::engines::flux;
+use crate::engines::kustomize::FILE_NAMES;
+use crate::files::vfs::{Resolved, Source, SourceText, Tree, work_tree_around};
 
 const UNITS_FILE: &str = "units.yaml";
 /// The first of these that exists is the input, unless one is named.
@@ -57,13 +58,23 @@ impl Inputs {
                 Located::OnDisk(file) if !file.is_folder => {
                     inputs.add_file(&anywhere.read_text(&file.path, Span::NONE, files)?)?
                 }
+                Located::OnDisk(folder) if chart_input::is_chart(&folder.path, &anywhere) => {
+                    inputs.objects.extend(chart_input::release_of(
+                        &folder.path,
+                        &inputs.root,
+                        request,
+                        &anywhere,
+                        files,
+                    )?);
+                }
                 Located::OnDisk(folder) => {
                     if FILE_NAMES.iter().any(|name| anywhere.resolve(&folder.path.join(name)).is_ok()) {
                         inputs.overlay.get_or_insert(folder.path.clone());
                     }
                     let boundary = if folder.path.starts_with(&inputs.root) { &inputs.root } else { &folder.path };
                     inputs.add_folder(
-                        &Tree::confined(source.clone(), boundary.clone()).with_source_ignore(),
+                        &Tree::confined(source.for_scanning().unwrap_or_else(|| source.clone()), boundary.clone())
+                            .with_source_ignore(),
                         &folder.path,
                         files,
                     )?;
@@ -76,6 +87,15 @@ impl Inputs {
     fn add_file(&mut self, source: &SourceText) -> Result<()> {
         let documents = yaml::parse_all(&source.text, source.start)?;
         if documents.iter().all(units::is_units_file) {
+            // An encrypted units file is refused, not decrypted: its templates would put the secret values into
+            // ConfigMaps and checksums.
+            if let Some(encrypted) = documents.iter().find(|document| flux::sops::has_envelope(document)) {
+                let error = Diagnostic::error(encrypted.span, "a units file cannot be encrypted with SOPS");
+                return Err(error.with_help(
+                    "keep the values in a Secret that the unit names in `env_from`, or give them as variables with \
+                     --vars FILE --sops decrypt",
+                ));
+            }
             self.warnings.extend(yaml::repeated_keys(&source.text, source.start));
             self.units_documents.extend(documents);
         } else if let Some(stray) =
@@ -100,7 +120,8 @@ impl Inputs {
         }
     }
 
-    /// A folder holds much YAML that is not ours, such as Helm templates. Only a broken file that may matter is reported.
+    /// Adds the objects in a folder. A folder may hold much YAML that is not meant for us, such as Helm templates, so a
+    /// broken file is reported only if it may matter.
     fn add_folder(&mut self, tree: &Tree, folder: &Path, files: &Files) -> Result<(), Vec<Diagnostic>> {
         let paths = tree.yaml_files(folder, files)?;
         let read = |path: &PathBuf| {

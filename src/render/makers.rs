@@ -5,8 +5,8 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::Project;
-use crate::diag::{Span, Str};
-use crate::yaml::{self, Node};
+use crate::base::diag::{Span, Str};
+use crate::data::yaml::{self, Node};
 
 /// The kind and name of each object that a file in `folder` defines or generates. Broken files are passed over.
 pub fn named_in(project: &Project, folder: &Path) -> HashSet<(Str, Str)> {

@@ -4,6 +4,7 @@
 //! objects from the `store` and files from `sources`. `selection` and `blame` then decide what the caller is told.
 
 mod blame;
+mod chart_input;
 mod config;
 mod crds;
 mod defaults;
@@ -14,27 +15,42 @@ mod makers;
 mod order;
 mod outcome;
 mod overrides;
+mod pipe;
+mod places;
 mod plan;
+mod predecessors;
 mod project;
+mod reads;
 mod rendered;
 mod request;
 mod selection;
+mod settings_paths;
 mod sources;
 mod standalone;
 mod store;
+mod undefined_sources;
 mod unit;
+mod unused_settings;
+mod upgrades;
 mod walk;
 
-pub use discovery::NO_CLUSTERS;
+pub use chart_input::ChartInputs;
+pub use config::FILE_NAME as SETTINGS_FILE;
+pub use discovery::OUTPUT_INDEX;
 pub use inputs::DEFAULT_INPUTS;
 pub use order::{Order, arrange};
-pub use outcome::{Outcome, Reason, Rendering, Role, Tally, UnitOutcome};
-pub use project::{NO_UNITS, Project};
+pub use outcome::{Outcome, Reason, Rendering, Role, UnitOutcome};
+pub use places::Places;
+pub use predecessors::Predecessors;
+pub use project::Project;
+pub use reads::{OwnSource, Unfollowed};
 pub use rendered::Rendered;
 pub use request::{
-    Charts, Depth, ForeignSources, History, Input, InputSettings, Mirror, MissingSource, Others, Purpose, Request,
-    SourceMapping, VariableSettings,
+    Applications, Charts, Delivery, Depth, ForeignSources, History, Input, InputSettings, Mirror, MissingSource,
+    Others, Purpose, Request, SourceMapping, VariableSettings,
 };
 pub use selection::Selection;
-pub use standalone::{BuildRequest, build};
+pub use sources::{FluxView, Pin};
+pub use standalone::{BuildRequest, Printing, build};
 pub use unit::{Kind, Unit, UnitKey};
+pub use upgrades::{Version, render_upgrades};

@@ -4,9 +4,10 @@ use foldhash::HashSet;
 
 use super::plan::Plan;
 use super::{Rendered, Rendering};
-use crate::diag::{Diagnostic, Result};
-use crate::kube::{KindOrder, Manifest};
-use crate::threads::prelude::*;
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::threads::prelude::*;
+use crate::data::kube::Manifest;
+use crate::engines::kustomize::resources::KindOrder;
 
 /// The order in which objects are printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,7 +45,7 @@ pub fn arrange(rendering: &Rendering, order: Order) -> Result<Vec<(&Rendered, &M
     Ok(objects)
 }
 
-/// The given order, but with each unit after those it depends on. An unknown dependency is ignored.
+/// The given order, but with each unit after the units that it depends on. An unknown dependency is ignored.
 pub(super) fn by_dependencies(plan: &Plan) -> Result<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::reads::Reads;
 use super::{Rendered, Unit};
-use crate::diag::{Diagnostic, Result, UnitLabel, counted};
-use crate::environment::Environment;
-use crate::helm_release::Release;
+use crate::base::diag::{Diagnostic, Result, Rule, UnitLabel, counted};
+use crate::controllers::helm_release::Release;
+use crate::files::environment::Environment;
 
 /// Every unit that a run knows ends in one of these.
 pub enum Outcome {
@@ -17,23 +18,24 @@ pub enum Outcome {
 /// Why a unit has no output, although nothing is known to be wrong with it.
 #[derive(Clone)]
 pub enum Reason {
-    /// It needs something that the run does not have, such as the files of its source. The warning says what.
+    /// The unit needs something that the run does not have, such as the files of its source. The warning says what.
     Lacks(Diagnostic),
-    /// Its definition or its variables come from this unit, which has no output. That is reported, once.
+    /// The unit's definition or variables come from the named unit, which has no output. Only that other unit's fault
+    /// is reported.
     WaitsFor(UnitLabel),
-    /// It is not selected, and nothing needed it.
+    /// The unit is not selected, and no selected unit needed it.
     NotNeeded,
 }
 
-/// What a unit is to the caller.
+/// How much a unit matters to the caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Selected,
-    /// Not selected, but it has no output, and a selected unit waits for that.
+    /// The unit is not selected, but it has no output and a selected unit waits for that output.
     Blocking,
-    /// Not selected. Whatever went wrong with it is no error.
+    /// The unit is not selected, and its faults are not errors of the run.
     Background,
-    /// It is left out by `--skip`.
+    /// The unit is left out by `--skip`, or by `skip` in the settings file.
     Skipped,
 }
 
@@ -53,12 +55,12 @@ impl UnitOutcome {
         self.role == Role::Selected
     }
 
-    /// Whether the caller must be told if it has no output.
+    /// Whether the caller must be told if the unit has no output.
     pub fn counts(&self) -> bool {
         matches!(self.role, Role::Selected | Role::Blocking)
     }
 
-    /// Its errors, if they count.
+    /// The unit's errors, if it is selected or blocks a selected unit.
     pub fn errors(&self) -> &[Diagnostic] {
         match &self.outcome {
             Outcome::Failed(errors) if self.counts() => errors,
@@ -66,7 +68,7 @@ impl UnitOutcome {
         }
     }
 
-    /// The warning that it is not rendered, if that counts.
+    /// The warning that the unit is not rendered, if it is selected or blocks a selected unit.
     pub fn gap(&self) -> Option<&Diagnostic> {
         match &self.outcome {
             Outcome::NotRendered(Reason::Lacks(warning)) if self.counts() => Some(warning),
@@ -74,26 +76,27 @@ impl UnitOutcome {
         }
     }
 
-    /// The warnings that it is rendered without something, if it is selected.
-    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
+    /// For a selected unit, the warnings that it was rendered with some of its input unknown.
+    pub fn partly_known(&self) -> impl Iterator<Item = Diagnostic> {
         let findings = self.rendered().filter(|_| self.is_selected()).into_iter().flat_map(|it| &it.findings);
-        let doubts = findings.filter(|finding| finding.rule == Some(crate::helm_release::PARTLY_KNOWN));
-        doubts.map(|doubt| doubt.clone().in_unit(&self.unit.label))
+        let partly_known = findings.filter(|finding| finding.rule() == Some(Rule::PartlyKnown));
+        partly_known.map(|warning| warning.clone().in_unit(&self.unit.label))
     }
 }
 
 /// The result of a run. It is never a bare error, so that a command can go on with what did render.
 #[derive(Default)]
 pub struct Rendering {
-    /// In the order given; children follow the given ones.
+    /// The given units in their order, followed by their children.
     pub units: Vec<UnitOutcome>,
-    /// Those of no one unit, such as an input that cannot be read.
+    /// The errors that belong to no single unit, such as an input that cannot be read.
     pub run_errors: Vec<Diagnostic>,
-    /// An error for each name or selector that no unit fits. `diff` drops those that its other side knows.
+    /// An error for each name or selector that matches no unit. `diff` drops the error if its other side has a match.
     pub unmatched: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
-    /// The units that selected ones produce, in a run that does not follow them.
+    /// The units that selected units produce, in a run that does not render them.
     pub unfollowed: Vec<UnitLabel>,
+    pub reads: Reads,
     /// Indexes into `units` in dependency order, or the cycle that prevents one.
     pub(super) dependency_order: Option<Result<Vec<usize>>>,
 }
@@ -104,15 +107,23 @@ impl Rendering {
     }
 
     /// A unit that a chart defines is written in the chart's output. This moves a diagnostic on from there.
-    pub fn place(&self, diagnostic: Diagnostic, environment: &Environment) -> Diagnostic {
+    pub fn place(&self, mut diagnostic: Diagnostic, environment: &Environment) -> Diagnostic {
         if !Release::is_output(diagnostic.span, &environment.files) {
             return diagnostic;
         }
-        let mut releases = self.rendered().filter_map(|rendered| rendered.release.as_ref());
-        match releases.find(|release| release.has_printed(diagnostic.span)) {
-            Some(release) => release.place_error(diagnostic, environment),
-            None => diagnostic,
+        // A chart that is rendered again with the same result leaves its units as they are, in its earlier output. So
+        // the output is known by its text, which the two share.
+        let Some(excerpt) = environment.files.excerpt(diagnostic.span) else { return diagnostic };
+        let releases = || self.rendered().flat_map(|rendered| &rendered.releases);
+        let start_in = |release: &Release| {
+            release.documents().find(|(document, _)| Arc::ptr_eq(&document.text, &excerpt.text)).map(|(_, start)| start)
+        };
+        if let Some(release) = releases().find(|release| release.has_printed(diagnostic.span)) {
+            return release.place_error(diagnostic, environment);
         }
+        let Some((release, start)) = releases().find_map(|it| Some((it, start_in(it)?))) else { return diagnostic };
+        diagnostic.span = start.plus(excerpt.offset);
+        release.place_error(diagnostic, environment)
     }
 
     pub(super) fn place_errors(&mut self, environment: &Environment) {
@@ -125,7 +136,7 @@ impl Rendering {
         }
     }
 
-    /// Selected or not.
+    /// Every unit that rendered, selected or not.
     pub fn rendered(&self) -> impl Iterator<Item = &Rendered> + Clone {
         self.units.iter().filter_map(UnitOutcome::rendered)
     }
@@ -140,9 +151,10 @@ impl Rendering {
         self.unmatched.iter().chain(of_units).chain(&self.run_errors).cloned().collect()
     }
 
-    /// A warning for each unit that should have output, and lacks something for it or for a part of it.
+    /// A warning for each unit that should have output, but that is not rendered or only partly rendered because the
+    /// run lacks something.
     pub fn gaps(&self) -> Vec<Diagnostic> {
-        self.units.iter().flat_map(|unit| unit.gap().cloned().into_iter().chain(unit.doubts())).collect()
+        self.units.iter().flat_map(|unit| unit.gap().cloned().into_iter().chain(unit.partly_known())).collect()
     }
 
     pub fn tally(&self) -> Tally {

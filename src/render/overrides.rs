@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::{Input, Request};
-use crate::diag::{Diagnostic, Files, Result, Span, bail};
-use crate::flux::{Layer, Secrecy, Setting};
-use crate::sops::{Format, Keyring};
-use crate::source::{SourceText, Tree, paths};
-use crate::subst;
-use crate::yaml::{self, Node};
+use crate::base::diag::{Diagnostic, Files, Result, Span, bail};
+use crate::base::subst;
+use crate::data::yaml::{self, Node};
+use crate::engines::flux::{Layer, Secrecy, Setting};
+use crate::engines::sops::{Format, Keyring};
+use crate::files::vfs::{SourceText, Tree, paths};
 
-/// Weakest first.
+/// Reads the variables of the command line, weakest first.
 pub fn read(request: &Request, tree: &Tree, files: &Files) -> Result<Vec<Setting>> {
     let (overrides, mut settings) = (&request.variables, Vec::new());
     for input in &overrides.files {
@@ -42,7 +42,7 @@ fn read_encrypted(source: &SourceText, format: Format, keyring: &Keyring, files:
     Ok(read_map(&plain)?.into_iter().map(secret).collect())
 }
 
-/// By the first line that says anything, since `<(...)` has no file name.
+/// Judges by the first line that is neither blank nor a comment, since `<(...)` has no file name to judge by.
 fn is_dotenv(text: &str) -> bool {
     let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
     first.and_then(|line| without_export(line).split_once('=')).is_some_and(|(name, _)| !name.contains([':', '{', '"']))

@@ -1,4 +1,4 @@
-//! The units that are known at the start of a round: the given ones, and those that their outputs define.
+//! The units that are known at the start of a round: the given units, and the units that their outputs define.
 
 use std::sync::Arc;
 
@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::walk::Attempts;
 use super::{Depth, Project, Unit, UnitKey};
-use crate::diag::{Result, bail};
-use crate::limits;
+use crate::base::diag::{Result, bail};
+use crate::base::limits;
 
-/// The given units, then their children breadth first. A unit in an output takes the place of a given one.
+/// The given units, then their children breadth first. A unit in an output replaces a given unit with the same key.
 #[derive(Default)]
 pub struct Plan {
     pub units: Vec<Arc<Unit>>,
@@ -57,16 +57,16 @@ impl Plan {
         self.places.get(key).copied()
     }
 
-    /// The unit at `at`, its parent, and so on. Two units may produce each other, so this is cut off.
+    /// The unit at `at`, its parent, and so on. Two units may produce each other, so the chain's length is limited.
     pub fn lineage(&self, at: usize) -> impl Iterator<Item = usize> {
         let parent = |at: &usize| self.place_of(self.units[*at].ancestry.parent.as_ref()?);
         std::iter::successors(Some(at), parent).take(limits::RECURSION_DEPTH + 1)
     }
 }
 
-/// Leaves out the raw form of a unit that another produces under a new key.
+/// The given units, without each one that another unit produces under a different name or namespace.
 fn given_but_not_moved(project: &Project, attempts: &Attempts) -> Vec<Arc<Unit>> {
-    // Clusters share files, and not units.
+    // Clusters share files but not units, so the cluster is part of the place.
     let place = |unit: &Unit| (unit.key.cluster.name.clone(), project.files().locate(unit.span));
     let mut keys = HashMap::<_, HashSet<&UnitKey>>::default();
     for attempt in attempts.values().filter(|attempt| !attempt.children.is_empty()) {

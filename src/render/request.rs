@@ -3,19 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::ChartInputs;
+use super::FluxView;
+use super::Predecessors;
 use super::Selection;
 use super::config::ConfigFiles;
-use crate::diag::{Diagnostic, Files, Log, Result};
-use crate::environment::Environment;
-use crate::flux::{SourceRef, Unset, sops, unknown};
-use crate::helm_release::Renders;
-use crate::kube::{External, KubeVersion};
-use crate::remote::{Progress, Remotes};
-use crate::sops::{Keyring, Settings};
-use crate::source::{Network, describe, paths};
-use crate::subst::Syntax;
-use crate::template::Entropy;
-use crate::units::ReleaseOverrides;
+use super::unit::Kind;
+use crate::base::diag::{Files, Log};
+use crate::base::stop::StopFlag;
+use crate::base::subst::Syntax;
+use crate::controllers::Applier;
+use crate::controllers::helm_release::Renders;
+use crate::controllers::units::ReleaseOverrides;
+use crate::data::kube::{Cluster, External, KubeVersion};
+use crate::engines::flux::{SourceRef, Unset, sops, unknown};
+use crate::engines::sops::{Keyring, Settings};
+use crate::engines::template::Entropy;
+use crate::files::environment::Environment;
+use crate::files::remote::{Progress, Remotes};
+use crate::files::vfs::{Network, Source, paths};
 
 /// All settings of one run. The default is what `unitize render` does with no flag.
 #[derive(Clone, Debug, Default)]
@@ -28,30 +34,47 @@ pub struct Request {
     pub depth: Depth,
     pub others: Others,
     pub charts: Charts,
-    /// Wins over the settings file.
+    pub applications: Applications,
+    /// This version wins over the version in the settings file.
     pub kube_version: Option<KubeVersion>,
+    /// What `--crds` names. A chart sees those CRDs as if the cluster had them.
+    pub crds: Vec<Input>,
     pub purpose: Purpose,
+    pub delivery: Delivery,
     /// Shared with the clones of this request.
     pub renders: Renders,
+    pub predecessors: Predecessors,
+    /// `Some` to share what was fetched with other runs.
+    pub remotes: Option<Arc<Remotes>>,
+    pub stop: StopFlag,
     pub sops: sops::Policy,
     pub history: History,
+    pub flux_view: FluxView,
     pub network: Network,
     pub progress: Progress,
     pub log: Log,
 }
 
 impl Request {
-    pub fn in_current_folder() -> Result<Self> {
-        let unusable = |error| Diagnostic::general(format!("cannot use the current folder: {}", describe(&error)));
-        Ok(Self { current_folder: dunce::canonicalize(".").map_err(unusable)?, ..Self::default() })
+    /// Whether the objects of this kind are units in this run.
+    pub fn renders(&self, kind: Kind) -> bool {
+        match kind.description().applier {
+            Applier::Helm => self.charts == Charts::Rendered,
+            Applier::ArgoCd => self.applications == Applications::Rendered,
+            Applier::Kubectl | Applier::Flux => true,
+        }
     }
 
-    pub fn new_environment(&self) -> Arc<Environment> {
-        self.environment_with(self.new_remotes())
+    pub(super) fn may_render_charts(&self) -> bool {
+        self.charts == Charts::Rendered || self.applications == Applications::Rendered
+    }
+
+    pub fn new_environment(&self, disk: Arc<dyn Source>) -> Arc<Environment> {
+        self.environment_with(disk, self.new_remotes())
     }
 
     pub fn new_remotes(&self) -> Arc<Remotes> {
-        Arc::new(Remotes::new(self.network, self.progress).with_log(self.log))
+        self.remotes.clone().unwrap_or_else(|| Arc::new(Remotes::new(self.network, self.progress).with_log(self.log)))
     }
 
     /// `None` unless the run decrypts.
@@ -60,22 +83,24 @@ impl Request {
     }
 
     /// For two renderings that must see the same state of each branch and tag.
-    pub fn environment_with(&self, remotes: Arc<Remotes>) -> Arc<Environment> {
-        Arc::new(Environment::new(Files::new(self.current_folder.clone()), remotes))
+    pub fn environment_with(&self, disk: Arc<dyn Source>, remotes: Arc<Remotes>) -> Arc<Environment> {
+        Arc::new(Environment::new(Files::new(self.current_folder.clone()), disk, remotes))
     }
 }
 
 /// Where units and their files come from.
 #[derive(Clone, Debug, Default)]
 pub struct InputSettings {
-    /// None means the default units file.
+    /// An empty list means the default units file.
     pub files: Vec<Input>,
     pub root: Option<PathBuf>,
     pub release: ReleaseOverrides,
+    pub charts: ChartInputs,
     pub sources: Vec<SourceMapping>,
     pub mirrors: Vec<Mirror>,
     pub foreign_sources: ForeignSources,
-    /// `Some` to look for the clusters of a Flux repository, in place of `files`. With no name in it, all are taken.
+    /// `Some` to look for the clusters of a Flux repository instead of reading `files`. An empty list takes all
+    /// clusters.
     pub clusters: Option<Vec<String>>,
     pub external: Vec<External>,
     pub config: Option<ConfigFiles>,
@@ -100,7 +125,7 @@ impl Mirror {
 /// What becomes of a source that is not this repository.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ForeignSources {
-    /// Its units are not rendered.
+    /// The units of such a source are not rendered.
     #[default]
     LeftOut,
     Fetched,
@@ -111,21 +136,21 @@ pub enum ForeignSources {
 pub enum Input {
     /// A file or folder, relative to the current folder or absolute.
     Path(PathBuf),
-    /// What can be read only once, such as stdin, under a name for messages.
+    /// Input that can be read only once, such as stdin, with a name for messages.
     Bytes(String, Arc<[u8]>),
 }
 
 /// Where a Flux source is on disk.
 #[derive(Clone, Debug)]
 pub struct SourceMapping {
-    /// With no namespace, it stands for the source of that name in any.
+    /// With no namespace, this stands for the source of that name in any namespace.
     pub source: SourceRef,
     pub folder: PathBuf,
-    /// The one cluster that this holds for.
+    /// The one cluster that this mapping is for. `None` means every cluster.
     pub cluster: Option<String>,
 }
 
-/// How variables are substituted, and those of the command line, weakest first.
+/// How variables are substituted, and the variables of the command line, weakest first.
 #[derive(Clone, Debug, Default)]
 pub struct VariableSettings {
     pub files: Vec<Input>,
@@ -148,7 +173,8 @@ impl VariableSettings {
 pub enum MissingSource {
     #[default]
     Refused,
-    /// A warning, and its variables are unknown. A whole repository often has a Secret that is made by hand.
+    /// The entry gets a warning, and its variables are unknown. A real repository often relies on a Secret that is made
+    /// by hand.
     Unknown,
     Ignored,
 }
@@ -170,24 +196,64 @@ pub enum Charts {
     Rendered,
 }
 
+/// Whether Argo CD's Applications and ApplicationSets are units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Applications {
+    #[default]
+    LeftOut,
+    /// This needs [`Depth::Recursive`].
+    Rendered,
+}
+
 /// What the output is for, which decides what a chart's random functions and its clock give.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
-    /// They give the same in every run, and what they gave is marked as generated.
+    /// The output is checked or compared. Random functions and the clock give the same values in every run, and those
+    /// values are marked as generated.
     #[default]
     Inspected,
     Applied(Entropy),
-    /// It is applied later, and what was generated is marked so that it does not make stored output stale.
+    /// The output is stored and applied later. Generated values are marked, so that they do not make stored output
+    /// stale.
     Stored(Entropy),
+}
+
+impl Purpose {
+    pub(super) fn entropy(self) -> Entropy {
+        match self {
+            Self::Inspected => Entropy::FIXED,
+            Self::Applied(real) | Self::Stored(real) => real,
+        }
+    }
+
+    /// No two clusters get the same real passwords.
+    pub(super) fn entropy_in(self, cluster: &Cluster) -> Entropy {
+        match self {
+            Self::Inspected => Entropy::FIXED,
+            Self::Applied(real) | Self::Stored(real) => real.for_part(&[&cluster.name, &cluster.kube_config]),
+        }
+    }
+}
+
+/// How the objects of a units file reach a cluster, which decides who keeps the order of their Jobs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Delivery {
+    /// All at once, as by `kubectl apply`.
+    #[default]
+    Pipe,
+    /// By `unitize apply`.
+    Apply,
+    /// As Flux Kustomizations.
+    Export,
 }
 
 /// When the units that are not selected are rendered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Others {
-    /// Only if a selected one may need their output.
+    /// Only if a selected unit may need their output.
     #[default]
     IfNeeded,
-    /// For a command that looks at the selected units among all.
+    /// Always, for a command that needs all units as context for the selected ones.
     Always,
 }
 

@@ -3,17 +3,18 @@
 use super::Role;
 use super::config::FILE_NAME;
 use super::plan::Plan;
-use crate::diag::{Diagnostic, Span, did_you_mean, listed};
-use crate::kube::LabelSelector;
+use crate::base::diag::{Diagnostic, Span, did_you_mean, listed};
+use crate::data::kube::LabelSelector;
 
-/// With nothing in it, every unit is selected. A name stands for its unit and all below it.
+/// An empty selection selects every unit. A name stands for its unit and all units below it.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub names: Vec<String>,
-    /// Each with its text. A unit must have labels that fit all of them.
+    /// Label selectors, each with its text. A unit's labels must match all of them.
     pub labels: Vec<(String, LabelSelector)>,
     pub skipped: Vec<String>,
-    /// From the settings file, each with its cluster if it is for one only. Naming such a unit selects it all the same.
+    /// The `skip` entries of the settings file, each with its cluster if it is for one cluster only. Naming such a unit
+    /// on the command line still selects it.
     pub usually_skipped: Vec<(Option<String>, String)>,
 }
 
@@ -22,7 +23,7 @@ impl Selection {
         self.names.is_empty() && self.labels.is_empty() && self.skipped.is_empty()
     }
 
-    /// One for each unit of the plan.
+    /// The role of each unit of the plan.
     pub(super) fn roles(&self, plan: &Plan) -> Vec<Role> {
         let role = |at: usize| {
             let is_below = |names: &[String]| {
@@ -53,7 +54,7 @@ impl Selection {
         })
     }
 
-    /// An error for each name and selector that fits no unit, since a slip would otherwise pass for success.
+    /// An error for each name and selector that fits no unit, since a typo would otherwise pass for success.
     pub(super) fn unmatched(&self, plan: &Plan) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for name in self.names.iter().chain(&self.skipped) {
@@ -71,9 +72,10 @@ impl Selection {
         errors
     }
 
-    /// A warning for each name in the settings file that is nearly a unit's. Any other may be for another input.
+    /// A warning for each `skip` entry of the settings file that is nearly a unit's name. Any other unmatched entry may
+    /// be meant for another input.
     pub(super) fn skipped_in_vain(&self, plan: &Plan) -> Vec<Diagnostic> {
-        let slip = |(_, name): &(_, String)| {
+        let misspelt = |(_, name): &(_, String)| {
             let near = did_you_mean(name, plan.units.iter().map(|unit| unit.label.name.as_str()));
             let near = near.filter(|_| !plan.units.iter().any(|unit| unit.key.is_named(name)))?;
             Some(
@@ -81,14 +83,15 @@ impl Selection {
                     .with_help(near),
             )
         };
-        self.usually_skipped.iter().filter_map(slip).collect()
+        self.usually_skipped.iter().filter_map(misspelt).collect()
     }
 
     /// An error for each name that several units of one cluster have.
     pub(super) fn ambiguous(&self, plan: &Plan) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for name in self.names.iter().chain(&self.skipped) {
-            // A release often has the name of the unit that produces it, which stands for both.
+            // A release often has the name of the unit that produces it. That name then stands for both, and is not
+            // ambiguous.
             let is_named = |at: &usize| plan.units[*at].key.is_named(name);
             let is_below_namesake = |at: usize| {
                 plan.lineage(at).filter(is_named).any(|above| plan.units[above].key.kind != plan.units[at].key.kind)
@@ -116,8 +119,8 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::data::yaml::decode::Text;
     use crate::render::unit::testing::unit;
-    use crate::yaml::decode::Text;
     use Role::{Background, Selected, Skipped};
 
     fn roles(names: &[&str], labels: &str, skipped: &[&str]) -> Vec<Role> {

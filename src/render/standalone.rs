@@ -3,33 +3,41 @@
 use std::sync::Arc;
 
 use super::{Request, overrides};
-use crate::diag::{Diagnostic, Result};
-use crate::environment::Environment;
-use crate::flux::{self, Substitution, Variables};
-use crate::kube::{Manifest, OutputBudget};
-use crate::kustomize::{self, Builder};
-use crate::source::{Disk, Tree};
-use crate::yaml;
+use crate::base::diag::{Diagnostic, Result};
+use crate::data::kube::{Manifest, OutputBudget};
+use crate::data::yaml;
+use crate::engines::flux::{self, Substitution, Variables};
+use crate::engines::kustomize::{self, Builder};
+use crate::files::environment::Environment;
+use crate::files::vfs::Tree;
+
+/// Where the objects of a build are printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Printing {
+    OneStream,
+    /// When it writes one file for each object, kustomize skips its usual conversion of the object to text and back.
+    FileForEach,
+}
 
 /// What `build` is asked for.
 pub struct BuildRequest {
     /// A folder or a repository URL.
     pub target: String,
     pub options: kustomize::Options,
-    /// For a file of its own, kustomize prints an object without its usual trip through text.
-    pub is_for_folder: bool,
-    /// Only its folder, variables, syntax and strictness count here.
+    pub printing: Printing,
+    /// Only the request's folder, variables, syntax and strictness are used.
     pub common: Request,
 }
 
 pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<Vec<Manifest>, Vec<Diagnostic>> {
     let (common, files) = (&request.common, &environment.files);
-    let builder = Builder::new(environment.clone(), Tree::unconfined(Arc::new(Disk)), request.options.clone());
+    let builder =
+        Builder::new(environment.clone(), Tree::unconfined(environment.disk.clone()), request.options.clone());
     let mut variables = Variables::default();
     overrides::read(common, &builder.tree, files)?.into_iter().for_each(|setting| variables.set(setting));
     variables.check_names()?;
     let mut built = builder.build_target(&common.current_folder, &request.target)?;
-    if request.is_for_folder {
+    if request.printing == Printing::FileForEach {
         for object in &mut built.objects {
             object.edit(|node| {
                 yaml::forget_styles(node);
@@ -37,7 +45,7 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
             })?;
         }
     }
-    // With the caches gone the trees are no longer shared, and are finished in place.
+    // Dropping the caches leaves the trees unshared, so that they can be changed in place.
     drop(builder);
     let substitution = Substitution {
         variables: &Ok(variables),

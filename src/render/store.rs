@@ -1,19 +1,18 @@
-//! The objects that units read: those of the inputs, and those that units have produced so far.
+//! The objects that units read: the objects of the inputs, and the objects that units have produced so far.
 
-use std::cell::{LazyCell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::crds::{self, Crd};
-use super::{Charts, Depth, Rendered, Request};
-use crate::diag::{Result, Str};
-use crate::flux::{Secrecy, decryption};
-use crate::helm::Role;
-use crate::kube::{Id, Identity, promises};
-use crate::resource_set;
-use crate::sops::Keyring;
-use crate::yaml::decode::Text;
-use crate::yaml::{Node, json};
+use super::{Depth, Rendered, Request};
+use crate::base::diag::{Result, Str};
+use crate::controllers::{application, resource_set};
+use crate::data::kube::{Id, Identity, Manifest, promises};
+use crate::data::yaml::decode::Text;
+use crate::data::yaml::{Node, json};
+use crate::engines::flux::{Secrecy, decryption};
+use crate::engines::sops::Keyring;
 
 /// The groups of sources, and of the providers of a ResourceSet's inputs.
 const FLUX_GROUPS: [&str; 3] = ["source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", "fluxcd.controlplane.io"];
@@ -23,7 +22,7 @@ pub struct Stored {
     pub identity: Identity,
     pub node: Node,
     pub content: Content,
-    /// It is from an input, not from a unit's output.
+    /// The object comes from an input, not from a unit's output.
     pub is_given: bool,
 }
 
@@ -33,21 +32,24 @@ pub enum Content {
     Known {
         /// The keys of a ConfigMap whose values came from a Secret, or are unknown.
         hidden_keys: Vec<(Str, Secrecy)>,
-        /// The secret texts that they may hold.
+        /// The secret texts that were substituted or copied into the object.
         secrets: Arc<[Str]>,
     },
-    /// An operator makes it for the stored node. `None` if not even its keys are known.
+    /// An operator will create the object, as the stored node asks. `keys` is `None` if not even the keys are known.
     Promised {
         keys: Option<Vec<Text>>,
     },
     Crd(Crd),
 }
 
-/// Most outputs equal their raw forms, and then nothing has to be rendered again.
+/// Compares by content. Most produced objects equal the given objects that they replace, and then no unit has to be
+/// rendered again.
 impl PartialEq for Stored {
     fn eq(&self, other: &Self) -> bool {
         let hides_alike = match (&self.content, &other.content) {
-            (Content::Known { hidden_keys, .. }, Content::Known { hidden_keys: others, .. }) => hidden_keys == others,
+            (Content::Known { hidden_keys: keys, secrets }, Content::Known { hidden_keys, secrets: other_secrets }) => {
+                keys == hidden_keys && secrets == other_secrets
+            }
             (Content::Crd(crd), Content::Crd(other)) => crd == other,
             _ => true,
         };
@@ -55,7 +57,7 @@ impl PartialEq for Stored {
     }
 }
 
-/// Whatever the order of their keys.
+/// Whether two trees hold the same data, whatever the order of their keys.
 pub fn is_same_data(one: &Node, other: &Node) -> bool {
     one == other || json::to_json(one) == json::to_json(other)
 }
@@ -65,39 +67,45 @@ impl Stored {
         identity.group.is_empty() && matches!(identity.kind.as_str(), "ConfigMap" | "Secret")
     }
 
-    /// The object itself if units read its kind, or what it promises.
+    /// The entries that `node` adds to the store: the object itself if units read its kind, or else the objects that an
+    /// operator will create for it.
     pub fn all_for(identity: Identity, node: &Node) -> Vec<Self> {
         let stored = |identity, content| Self { identity, node: node.clone(), content, is_given: true };
         if Self::holds_data(&identity) && resource_set::awaits_copy(node) {
             return vec![stored(identity, Content::Promised { keys: None })];
         }
-        if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) {
+        let is_project = identity.group == application::API_GROUP && identity.kind == application::PROJECT_KIND;
+        if Self::holds_data(&identity) || FLUX_GROUPS.contains(&identity.group.as_str()) || is_project {
             return vec![stored(identity, Content::Known { hidden_keys: Vec::new(), secrets: Arc::default() })];
         }
         let promises = promises::of(&identity, node).into_iter();
         promises.map(|promise| stored(promise.identity, Content::Promised { keys: promise.keys })).collect()
     }
 
-    /// Its node and content, decrypted if there is a `keyring`. A given object is stored as its file has it.
+    /// The node and content, decrypted if there is a `keyring`. A given object is stored as its file has it, still
+    /// encrypted.
     pub fn readable(&self, keyring: Option<&Keyring>) -> Result<(Node, Content)> {
         let (mut node, mut content) = (self.node.clone(), self.content.clone());
-        if let (Some(keyring), Content::Known { hidden_keys, .. }) = (keyring, &mut content)
-            && decryption::decrypt(keyring, &mut node)?.is_some()
+        if let (Some(keyring), Content::Known { hidden_keys, secrets }) = (keyring, &mut content)
+            && let Some(decrypted) = decryption::decrypt(keyring, &mut node)?
         {
             let keys = node.get("data").map_or(&[][..], Node::entries).iter();
             hidden_keys.extend(keys.map(|entry| (entry.key.clone(), Secrecy::Secret)));
+            *secrets = secrets.iter().cloned().chain(decrypted.into_iter().map(|text| text.value)).collect();
         }
         Ok((node, content))
     }
 
-    /// What a unit adds to the store. `default_namespace` is that of an object that names none.
+    /// The secret texts that were substituted or copied into the object.
+    pub fn secrets(&self) -> &[Str] {
+        if let Content::Known { secrets, .. } = &self.content { secrets } else { &[] }
+    }
+
+    /// What a unit adds to the store. `default_namespace` is used for an object that names no namespace.
     pub fn produced_by(rendered: &Rendered, default_namespace: &str, request: &Request) -> Vec<Arc<Self>> {
-        let mut all = if request.charts == Charts::Rendered { Self::crds_of(rendered) } else { Vec::new() };
-        let secret_texts = LazyCell::new(|| {
-            let texts = rendered.secrets.values(&rendered.substituted).map(|value| Str::from(value.trim()));
-            texts.filter(|text| !text.is_empty()).collect::<Arc<[_]>>()
-        });
-        // Of the built-in kinds only these two are read, and none promises one that is.
+        let mut all = if request.may_render_charts() { Self::crds_of(rendered) } else { Vec::new() };
+        // Of the built-in kinds, units read only these two, and no other built-in kind makes an operator create one of
+        // them.
         let may_be_read = |id: &Id| {
             matches!(id.kind.as_str(), "ConfigMap" | "Secret")
                 || id.group().contains('.') && !id.group().ends_with(".k8s.io")
@@ -109,12 +117,11 @@ impl Stored {
             }
             for mut stored in Self::all_for(identity, &manifest.node) {
                 if let Content::Known { hidden_keys, secrets } = &mut stored.content {
-                    *hidden_keys = rendered.view(manifest).hidden_keys(&["data"]);
-                    if !hidden_keys.is_empty() {
-                        secrets.clone_from(&secret_texts);
-                    }
+                    let view = rendered.view(manifest);
+                    (*hidden_keys, *secrets) = (view.hidden_keys(&["data"]), view.secret_texts().into());
                 }
-                // Otherwise a unit's files would depend on which other units are selected.
+                // Unless the run is recursive, only ConfigMaps and Secrets are stored. Otherwise a unit's files would
+                // depend on which other units are selected.
                 if request.depth == Depth::Recursive || Self::holds_data(&stored.identity) {
                     all.push(Arc::new(Self { is_given: false, ..stored }));
                 }
@@ -124,13 +131,13 @@ impl Stored {
     }
 
     fn crds_of(rendered: &Rendered) -> Vec<Arc<Self>> {
-        let stored = |manifest| {
-            let is_templated = rendered.release.as_ref().is_some_and(|release| release.role_of(manifest) != Role::Crd);
-            let stored =
-                Self::of_crd(&rendered.unit.target, &manifest.node, is_templated.then_some(&rendered.unit.key))?;
-            Some(Arc::new(Self { is_given: false, ..stored }))
+        let stored = |manifest: &Manifest| {
+            let is_templated = rendered.releases.iter().any(|release| release.has_templated(manifest.node.span));
+            let entries =
+                Self::of_crd(&rendered.unit.target, &manifest.node, is_templated.then_some(&rendered.unit.key));
+            entries.into_iter().map(|stored| Arc::new(Self { is_given: false, ..stored }))
         };
-        rendered.manifests.iter().filter(|manifest| manifest.id.kind == crds::KIND).filter_map(stored).collect()
+        rendered.manifests.iter().filter(|manifest| manifest.id.kind == crds::KIND).flat_map(stored).collect()
     }
 }
 
@@ -138,8 +145,9 @@ impl Stored {
 pub struct Store<'a>(BTreeMap<&'a Identity, &'a Arc<Stored>>);
 
 impl<'a> Store<'a> {
-    /// In a whole repository the given files are the raw forms of the outputs, so an output wins. Otherwise a given
-    /// object is the user's stand-in, and wins. Any object wins over the promise of one.
+    /// Decides between objects with one identity. In a recursive run the given files are what the outputs were built
+    /// from, so an output wins. Otherwise a given object is the user's stand-in, and wins. Any real object wins over an
+    /// object that an operator only promises.
     pub fn new(given: &'a [Arc<Stored>], produced: impl Iterator<Item = &'a Arc<Stored>>, depth: Depth) -> Self {
         let mut weakest_first: Vec<_> = match depth {
             Depth::Recursive => given.iter().chain(produced).collect(),
@@ -165,7 +173,7 @@ impl<'a> Store<'a> {
         following.take_while(|(identity, _)| is_asked(identity)).map(|(_, stored)| *stored).collect()
     }
 
-    /// Whether every question would get the answer that it got.
+    /// Whether each of `reads` would get the same answer from this store as it got before.
     pub fn still_answers(&self, reads: &[Read]) -> bool {
         let is_same = |(now, then): (&&Arc<Stored>, &Arc<Stored>)| Arc::ptr_eq(now, then) || *now == then;
         reads.iter().all(|read| {
@@ -177,7 +185,7 @@ impl<'a> Store<'a> {
 
 /// One question to the store, and its answer.
 pub struct Read {
-    /// With no name, it asks for all objects of the kind in the namespace, which may be every one.
+    /// An empty name asks for all objects of the kind in the namespace. The namespace may be `EVERY_NAMESPACE`.
     pub question: Identity,
     pub answer: Vec<Arc<Stored>>,
 }
@@ -188,7 +196,7 @@ impl Read {
             && (self.answer.is_empty() || self.question.namespace == promises::EVERY_NAMESPACE)
     }
 
-    /// Whether it found no ConfigMap or Secret, which another unit may yet produce.
+    /// Whether the read asked for a ConfigMap or Secret and found none. Another unit may yet produce that object.
     pub fn missed_data(&self) -> bool {
         self.answer.is_empty()
             && Stored::holds_data(&self.question)
@@ -196,7 +204,8 @@ impl Read {
     }
 }
 
-/// A unit's only way to the store. It notes every read, so that the unit is rendered again just when an answer changes.
+/// A unit's only access to the store. It records every read, so that the unit is rendered again exactly when an answer
+/// changes.
 pub struct Reader<'a> {
     store: &'a Store<'a>,
     reads: RefCell<Vec<Read>>,
@@ -216,7 +225,7 @@ impl<'a> Reader<'a> {
         self.ask(like.named(""))
     }
 
-    /// Like [`Self::list`], but it notes nothing. The caller must then ask for all that made a difference.
+    /// Like [`Self::list`], but it records no read. The caller must then ask for every object that affected its result.
     pub fn peek(&self, like: &Identity) -> Vec<&'a Stored> {
         self.store.answer(&like.named("")).into_iter().map(Arc::as_ref).collect()
     }
@@ -235,8 +244,8 @@ impl<'a> Reader<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kube::Cluster;
-    use crate::yaml::testing::node;
+    use crate::data::kube::Cluster;
+    use crate::data::yaml::testing::node;
 
     fn identity(name: &str) -> Identity {
         Identity::new(&Cluster::default(), "", "ConfigMap", "flux", name)

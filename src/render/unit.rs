@@ -1,17 +1,19 @@
-//! A unit: one thing that Flux turns into objects.
+//! A unit: one thing that a controller turns into objects.
 
 use std::path::PathBuf;
 
 use super::store::is_same_data;
-use crate::diag::{Result, Span, Str, UnitLabel};
-use crate::flux::{self, Dependency, Setting, SourceRef};
-use crate::helm_release;
-use crate::kube::{Cluster, Id};
-use crate::resource_set;
-use crate::secrecy::Inherited;
-use crate::units::{self, UnitEntry};
-use crate::yaml::Node;
-use crate::yaml::decode::Text;
+use crate::base::diag::{Result, Span, Str, UnitLabel};
+use crate::controllers::application;
+use crate::controllers::helm_release;
+use crate::controllers::resource_set;
+use crate::controllers::units::{self, UnitEntry};
+use crate::controllers::{Applier, Awaited, Definition, Description, Links, Material, kustomization};
+use crate::data::kube::{Cluster, Id};
+use crate::data::yaml::Node;
+use crate::data::yaml::decode::Text;
+use crate::engines::flux::{self, Setting, SourceRef};
+use crate::engines::secrecy::Inherited;
 
 /// The kinds of unit. Each has a module in `kinds`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,41 +21,55 @@ pub enum Kind {
     Kustomization,
     ResourceSet,
     HelmRelease,
+    Application,
+    ApplicationSet,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Kustomization, Self::ResourceSet, Self::HelmRelease];
+    pub const ALL: [Self; 5] =
+        [Self::Kustomization, Self::ResourceSet, Self::HelmRelease, Self::Application, Self::ApplicationSet];
 
-    pub fn name(self) -> &'static str {
+    pub fn description(self) -> &'static Description {
         match self {
-            Self::Kustomization => "Kustomization",
-            Self::ResourceSet => "ResourceSet",
-            Self::HelmRelease => "HelmRelease",
+            Self::Kustomization => &kustomization::DESCRIPTION,
+            Self::ResourceSet => &resource_set::DESCRIPTION,
+            Self::HelmRelease => &helm_release::DESCRIPTION,
+            Self::Application => &application::APPLICATION,
+            Self::ApplicationSet => &application::APPLICATION_SET,
         }
     }
 
+    pub fn name(self) -> &'static str {
+        self.description().kind
+    }
+
     pub fn group(self) -> &'static str {
-        match self {
-            Self::Kustomization => flux::API_GROUP,
-            Self::ResourceSet => resource_set::API_GROUP,
-            Self::HelmRelease => helm_release::API_GROUP,
-        }
+        self.description().group
+    }
+
+    /// Whether such units are rendered last, and only in a run that renders charts.
+    pub fn is_chart(self) -> bool {
+        self.description().material == Material::Chart
     }
 
     /// The kind of unit that `object` defines, if any.
     pub fn of(object: &Node) -> Option<Self> {
-        Self::of_type(object.text_at(&["apiVersion"]), object.text_at(&["kind"]))
+        let group = object.text_at(&["apiVersion"]).split('/').next().unwrap_or_default();
+        Self::of_type(group, object.text_at(&["kind"]))
     }
 
-    fn of_type(api_version: &str, name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name && api_version.split('/').next() == Some(kind.group()))
+    pub fn of_type(group: &str, name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name && kind.group() == group)
     }
 }
+
+/// An entry of a units file is a Kustomization that the user applies.
+const UNITS_FILE_ENTRY: Description = Description { applier: Applier::Kubectl, ..kustomization::DESCRIPTION };
 
 /// No two units of a run have the same key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct UnitKey {
-    /// Where the unit itself is. Its objects go to [`Unit::target`].
+    /// The cluster that holds the unit's own object. The objects that the unit renders go to [`Unit::target`].
     pub cluster: Cluster,
     pub kind: Kind,
     pub namespace: Str,
@@ -74,39 +90,42 @@ impl UnitKey {
     }
 }
 
-/// What a unit asks for, by where it is written.
+/// What a unit asks for. There is a variant for each way to define a unit.
 pub enum Spec {
     Kustomization(Box<flux::Kustomization>),
     UnitsFile(Box<UnitEntry>),
     ResourceSet(Box<resource_set::Spec>),
     HelmRelease(Box<helm_release::Spec>),
+    Application(Box<application::Spec>),
+    ApplicationSet(Box<application::set::Spec>),
 }
 
 /// A Flux source whose files are those of the repository at hand.
 #[derive(Clone, PartialEq)]
 pub struct Repository {
-    /// With its namespace.
+    /// The reference always has its namespace filled in.
     pub source: SourceRef,
     /// The folder that the source holds, relative to the root. Empty for the root itself.
     pub folder: PathBuf,
 }
 
-/// What a unit has from whatever defines it, besides its own text.
+/// What a unit inherits from whatever defines it, besides its own text.
 #[derive(Clone, Default, PartialEq)]
 pub struct Ancestry {
-    /// The unit whose output defines it.
+    /// The unit whose output defines this unit.
     pub parent: Option<UnitKey>,
-    /// The source that is known to be this repository. `None` for a given unit, whose own source is taken to be.
+    /// The source that is known to be this repository. It is `None` for a given unit, whose own source is assumed to be
+    /// this repository.
     pub repository: Option<Repository>,
     pub secrets: Inherited,
-    /// Its object holds masks for values that only the cluster has.
+    /// The unit's object holds masks for values that only the cluster has.
     pub has_unknown_values: bool,
 }
 
 /// A unit as an input or another unit's output defines it.
 pub struct Unit {
     pub key: UnitKey,
-    /// For messages, since a secret may have been substituted into the key.
+    /// The name for messages. The key cannot be shown, since a secret may have been substituted into it.
     pub label: UnitLabel,
     /// Where the name is written.
     pub span: Span,
@@ -115,9 +134,9 @@ pub struct Unit {
     /// A unit whose spec cannot be read still has a name, and fails when it is rendered.
     pub spec: Result<Spec>,
     pub ancestry: Ancestry,
-    /// The cluster that its objects are applied to.
+    /// The cluster that the unit's objects are applied to.
     pub target: Cluster,
-    /// Check rules that do not apply to it.
+    /// The rules of `check` that do not apply to the unit.
     pub allow: Vec<Text>,
     /// Objects that are made elsewhere, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub external: Vec<Text>,
@@ -134,14 +153,15 @@ impl Unit {
         };
         let mut unit =
             Self { key, label, span, object, spec, ancestry: Ancestry::default(), target: cluster, allow, external };
-        let of_release = || unit.helm_spec()?.kube_config.0.as_ref()?.children().find_map(|it| it.get("name"));
-        if let Some(name) = unit.flux_spec().and_then(flux::Spec::kube_config_name).or(of_release().map(Node::text)) {
-            unit.target = unit.key.cluster.behind(&unit.key.namespace, name);
+        let (Links { kube_config, destination, .. }, own) = (unit.links(), &unit.key.cluster);
+        let other = kube_config.map(|name| own.behind(&unit.key.namespace, name));
+        if let Some(other) = other.or_else(|| Some(own.leading_to(destination?))) {
+            unit.target = other;
         }
         unit
     }
 
-    /// `shown` is the id of its object, with no secret in it.
+    /// Sets the label from `shown`, which is the id of the unit's object with secrets masked.
     pub fn shown_as(mut self, shown: Id) -> Self {
         self.label.name = shown.name;
         if !shown.namespace.is_empty() {
@@ -150,12 +170,34 @@ impl Unit {
         self
     }
 
-    /// That of a Flux Kustomization, or the one that an entry of a units file stands for.
+    pub fn description(&self) -> &'static Description {
+        if self.object.is_none() { &UNITS_FILE_ENTRY } else { self.key.kind.description() }
+    }
+
+    /// What the unit refers to. The result is empty if the unit's spec cannot be read.
+    pub fn links(&self) -> Links<'_> {
+        match &self.spec {
+            Ok(Spec::Kustomization(own)) => kustomization::links(&own.spec),
+            Ok(Spec::UnitsFile(entry)) => kustomization::links(&entry.kustomization.spec),
+            Ok(Spec::ResourceSet(spec)) => resource_set::links(spec),
+            Ok(Spec::HelmRelease(spec)) => helm_release::links(spec),
+            Ok(Spec::Application(spec)) => spec.links(),
+            Ok(Spec::ApplicationSet(_)) | Err(_) => Links::default(),
+        }
+    }
+
+    /// The unit as it is written, for the questions of its controller's lifecycle.
+    pub fn definition(&self) -> Definition<'_> {
+        let object = self.object.as_ref();
+        Definition { object, spec: self.entry().map(|entry| &entry.spec_node).or_else(|| object?.get("spec")) }
+    }
+
+    /// The Flux Kustomization that the unit is, or that its entry in a units file stands for.
     pub fn kustomization(&self) -> Option<&flux::Kustomization> {
         match self.spec.as_ref().ok()? {
             Spec::Kustomization(kustomization) => Some(kustomization),
             Spec::UnitsFile(entry) => Some(&entry.kustomization),
-            Spec::ResourceSet(_) | Spec::HelmRelease(_) => None,
+            Spec::ResourceSet(_) | Spec::HelmRelease(_) | Spec::Application(_) | Spec::ApplicationSet(_) => None,
         }
     }
 
@@ -167,47 +209,40 @@ impl Unit {
         if let Ok(Spec::HelmRelease(spec)) = &self.spec { Some(spec) } else { None }
     }
 
+    /// Whether the unit stands for a folder that somebody applies to start Argo CD. It owns none of its objects.
+    pub fn is_applied_by_hand(&self) -> bool {
+        self.span.is_none() && self.description().material == Material::Sources
+    }
+
+    pub fn application_spec(&self) -> Option<&application::Spec> {
+        if let Ok(Spec::Application(spec)) = &self.spec { Some(spec) } else { None }
+    }
+
     pub fn entry(&self) -> Option<&UnitEntry> {
         if let Ok(Spec::UnitsFile(entry)) = &self.spec { Some(entry) } else { None }
     }
 
-    /// Its own variables, weakest first.
+    /// The unit's own variables, weakest first.
     pub fn settings(&self) -> &[Setting] {
         self.kustomization().map_or(&[], |kustomization| &kustomization.settings)
     }
 
-    /// With its namespace.
+    /// The unit's source, with its namespace filled in.
     pub fn source(&self) -> Option<SourceRef> {
-        Some(self.flux_spec()?.source.seen_from(&self.key.namespace))
+        Some(self.links().source?.seen_from(&self.key.namespace))
     }
 
     /// Each unit that this one waits for, and where that is written.
     pub fn dependencies(&self) -> impl Iterator<Item = (UnitKey, Span)> {
-        let key_of = |kind, namespace: &Str, name: &Text| {
+        self.links().awaited.into_iter().filter_map(|Awaited { group, kind, namespace, name }| {
+            // A chart is a unit only in some runs, so a unit of another kind does not wait for it here.
+            let kind = Kind::of_type(group, kind).filter(|kind| *kind == self.key.kind || !kind.is_chart())?;
             let namespace = if namespace.is_empty() { &self.key.namespace } else { namespace }.clone();
-            (UnitKey { cluster: self.key.cluster.clone(), kind, namespace, name: name.value.clone() }, name.span)
-        };
-        let all: Vec<_> = match &self.spec {
-            // A ResourceSet can wait for any object. These two kinds are units in every run.
-            Ok(Spec::ResourceSet(spec)) => {
-                let on_unit = |on: &resource_set::Dependency| match Kind::of_type(&on.api_version, &on.kind) {
-                    Some(kind) if matches!(kind, Kind::Kustomization | Kind::ResourceSet) => {
-                        Some(key_of(kind, &on.namespace, &on.name))
-                    }
-                    _ => None,
-                };
-                spec.depends_on.iter().filter_map(on_unit).collect()
-            }
-            _ => {
-                let written = self.flux_spec().into_iter().flat_map(|spec| &spec.depends_on);
-                let written = written.chain(self.helm_spec().into_iter().flat_map(|spec| &spec.depends_on));
-                written.map(|Dependency { name, namespace }| key_of(self.key.kind, namespace, name)).collect()
-            }
-        };
-        all.into_iter()
+            Some((UnitKey { cluster: self.key.cluster.clone(), kind, namespace, name: name.value.clone() }, name.span))
+        })
     }
 
-    /// What `-l` selects by. An entry of a units file has those of its `commonMetadata`.
+    /// The labels that `-l` selects by. An entry of a units file has the labels of its `commonMetadata`.
     pub fn labels(&self) -> Option<&Node> {
         match self.entry() {
             Some(entry) => entry.spec_node.at(&["commonMetadata", "labels"]),
@@ -215,7 +250,7 @@ impl Unit {
         }
     }
 
-    /// Whether the two are written alike, wherever that is.
+    /// Whether the two units' objects hold the same data, wherever they are written.
     pub fn has_same_object(&self, other: &Self) -> bool {
         let objects = self.object.as_ref().zip(other.object.as_ref());
         objects.is_some_and(|(one, other)| is_same_data(one, other))
@@ -240,8 +275,8 @@ pub mod testing {
     use std::sync::Arc;
 
     use super::*;
-    use crate::subst::Syntax;
-    use crate::yaml::testing::node;
+    use crate::base::subst::Syntax;
+    use crate::data::yaml::testing::node;
 
     pub fn key(name: &str) -> UnitKey {
         UnitKey { cluster: Cluster::default(), kind: Kind::Kustomization, namespace: "flux".into(), name: name.into() }

@@ -8,18 +8,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::kinds::{self, Context, Stop, Try};
+use super::kinds::{self, Context, RenderResult, Stop};
 use super::plan::Plan;
 use super::store::{Read, Reader, Store, Stored};
-use super::unit::{Ancestry, Kind, Repository};
+use super::unit::{Ancestry, Repository};
 use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
-use crate::diag::{Result, Span, bail};
-use crate::flux::{sops, unknown};
-use crate::kube::OutputBudget;
-use crate::limits;
-use crate::threads::prelude::*;
+use crate::base::diag::{Result, Span, bail};
+use crate::base::limits;
+use crate::data::kube::OutputBudget;
+use crate::engines::flux::{sops, unknown};
 
-/// Is called on each unit while it is fresh, on the thread that rendered it.
+/// A callback for each unit, called right after rendering on the thread that rendered the unit.
 pub type Visit<'a> = &'a (dyn Fn(&mut Rendered) + Sync);
 pub type Attempts = HashMap<UnitKey, Attempt>;
 
@@ -29,9 +28,10 @@ pub struct Attempt {
     pub reads: Vec<Read>,
     pub folder: Option<PathBuf>,
     pub result: Result<Rendered, Stop>,
-    /// `children` and `stored` are from this attempt. Its objects may still be unfit to print.
+    /// Whether `children` and `stored` are from this attempt. The unit's objects may still be unfit to print.
     pub has_output: bool,
-    /// After a failure these two are the last that were produced, so that a failure cannot undo what led to it.
+    /// After a failure, `children` and `stored` keep the values last produced. Otherwise a failure could undo its own
+    /// cause.
     pub children: Vec<Arc<Unit>>,
     stored: Vec<Arc<Stored>>,
 }
@@ -54,7 +54,8 @@ pub fn run(project: &Project, visit: Visit) -> Result<(Plan, Attempts)> {
     let mut plan = Plan::new(project, &walk.attempts)?;
     for round in 1..=limits::ROUNDS {
         let fresh = walk.round(&plan);
-        // Which units are refused for it depends on the threads.
+        project.request.stop.check()?;
+        // The output limit fails the whole run, since thread timing decides which units it would refuse.
         walk.budget.check()?;
         if fresh.is_empty() {
             return Ok((plan, walk.attempts));
@@ -73,7 +74,7 @@ pub fn run(project: &Project, visit: Visit) -> Result<(Plan, Attempts)> {
 }
 
 impl Walk<'_> {
-    /// A new attempt for each unit whose last one no longer stands.
+    /// A new attempt for each unit whose last attempt is out of date.
     fn round(&self, plan: &Plan) -> Vec<Attempt> {
         let last_attempts = || plan.units.iter().filter_map(|unit| self.attempts.get(&unit.key));
         // Indexing the outputs takes time, and most runs have no unit that reads any.
@@ -86,17 +87,19 @@ impl Walk<'_> {
             !last.is_some_and(|last| last.unit.renders_like(unit) && store.still_answers(&last.reads))
         };
         let mut stale: Vec<_> = self.wanted(plan).into_iter().filter(is_stale).collect();
-        // A chart takes long, and may have to be fetched. So it waits for the units that give it its source and values.
-        if stale.iter().any(|unit| unit.key.kind != Kind::HelmRelease) {
-            stale.retain(|unit| unit.key.kind != Kind::HelmRelease);
+        // A chart is slow to render, and may have to be fetched. So it waits for the units that give it its source and
+        // values.
+        if stale.iter().any(|unit| !unit.key.kind.is_chart()) {
+            stale.retain(|unit| !unit.key.kind.is_chart());
         }
         if stale.is_empty() {
             return Vec::new();
         }
-        spread(stale).with_max_len(8).map(|unit| self.attempt(unit, &store)).collect()
+        self.project.environment.remotes.map_fetching(&stale, |unit| self.attempt(unit, &store))
     }
 
-    /// The selected units, and the others too if they may produce units or an object that was missed.
+    /// The units to render: the selected units, and the others too if they may produce more units or an object that a
+    /// unit looked for in vain.
     fn wanted<'p>(&self, plan: &'p Plan) -> Vec<&'p Arc<Unit>> {
         let request = &self.project.request;
         let roles = request.selection.roles(plan);
@@ -113,14 +116,14 @@ impl Walk<'_> {
         }
         let needs_other_charts = selected.len() == plan.units.len() || self.needs_other_charts(plan, &selected);
         let is_wanted = |(unit, role): &(&Arc<Unit>, &Role)| match role {
-            _ if unit.key.kind != Kind::HelmRelease => true,
+            _ if !unit.key.kind.is_chart() => true,
             Role::Background => needs_other_charts || self.attempts.contains_key(&unit.key),
             role => **role != Role::Skipped,
         };
         with_roles().filter(is_wanted).map(|(unit, _)| unit).collect()
     }
 
-    /// Whether the releases that are not selected may produce a unit that is, or something that one lacks.
+    /// Whether the releases that are not selected may produce a selected unit, or something that a selected unit lacks.
     fn needs_other_charts(&self, plan: &Plan, selected: &[&Arc<Unit>]) -> bool {
         let request = &self.project.request;
         let lacks =
@@ -134,14 +137,15 @@ impl Walk<'_> {
     fn attempt(&self, unit: &Arc<Unit>, store: &Store) -> Attempt {
         let project = self.project;
         let context = Context { project, store: Reader::new(store), budget: &self.budget };
-        let Try { mut result, folder } = kinds::render(&context, unit);
+        let RenderResult { mut result, folder } = kinds::render(&context, unit);
         let has_output = result.is_ok();
         let (children, stored) = match (&result, self.attempts.get(&unit.key)) {
             (Ok(rendered), _) => (
                 self.children_of(rendered),
                 Stored::produced_by(rendered, &project.release_namespace, &project.request),
             ),
-            // The last attempt was on the wrong files, unless it produced the definition that says so.
+            // The last attempt used the wrong files, so its output is dropped, unless that output holds this unit's
+            // current definition.
             (Err(Stop::Lacks(_)), Some(last)) if !last.children.iter().any(|child| child.key == unit.key) => {
                 Default::default()
             }
@@ -166,13 +170,14 @@ impl Walk<'_> {
             let ancestry = Ancestry {
                 parent: Some(parent.key.clone()),
                 repository: parent.repository(),
-                secrets: view.bequest(),
+                secrets: view.inherited(),
                 has_unknown_values: unknown::is_in(&manifest.text),
             };
             children
                 .push(kinds::define(self.project, kind, &manifest.node, &parent.target, ancestry).shown_as(view.id()));
         }
-        // A unit that produces itself has no parent, and tells the real name of the source that it was read from.
+        // A unit that produces itself is not its own parent. Its produced definition gives the real name of the source
+        // that the unit was read from.
         if let Some(itself) = children.iter_mut().find(|child| child.key == parent.key) {
             itself.ancestry.parent = parent.ancestry.parent.clone();
             if let Some((source, known)) = itself.source().zip(parent.repository())

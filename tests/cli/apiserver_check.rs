@@ -48,7 +48,9 @@ fn check_and_the_server_refuse_the_same_objects() {
         scratch.write(&format!("{name}/object.yaml"), variant(&data["bases"], &case[0], &case[1], &name));
     }
     scratch.write("flux.yaml", (0..cases.len()).map(|at| unit(&format!("case{at}"), "")).collect::<String>());
-    let flags = "--crds crd.yaml --kube-version 1.34 --allow unit-collision,dangling-reference";
+    // These rules are about other objects, or about what the server accepts and no kubelet can run.
+    let flags =
+        "--crds crd.yaml --kube-version 1.34 --allow unit-collision,dangling-reference,invalid-image,missing-port";
     let findings = rows(&scratch.on_flux(&format!("check -o json {flags}")).json(), &["severity", "unit"]);
     let errors: HashSet<_> = findings.iter().filter_map(|row| row.strip_prefix("error ")).collect();
     // kubectl goes on past a refusal, and names what was accepted. Only a case with a name of its own needs a run of its own.

@@ -101,7 +101,8 @@ fn an_edited_script_makes_a_second_job() {
         scratch.unitize(&["init"]).success();
         let jobs_after_applying = || {
             cluster.kubectl(&["apply", flag], &scratch.unitize(&["render"]).success()).success();
-            cluster.names("jobs").len()
+            let namespace = format!("{}default", cluster.prefix);
+            kubectl(&["get", "jobs", "-n", &namespace, "-o", "name"], "").success().lines().count()
         };
         assert_eq!([jobs_after_applying(), jobs_after_applying()], [1, 1]);
         scratch.write("scripts/hello.sh", scratch.read("scripts/hello.sh") + "echo again\n");

@@ -78,7 +78,7 @@ fn a_derived_name_with_substitution_off_blames_the_annotation() {
     let disabled = "'${STEM}-cm', annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}";
     let objects = job("web", "envFrom: [{configMapRef: {name: '${STEM}-cm'}}]") + &config_map(disabled, "");
     let findings = one_unit(&objects, &substituting("STEM: web")).on_flux("check -o json").json();
-    assert_eq!(rows(&findings, &["rule"]), ["dangling-reference", "invalid-name", "leftover-placeholder"]);
+    assert_eq!(rows(&findings, &["rule"]), ["dangling-reference", "invalid-name"]);
     for message in rows(&findings, &["message"]) {
         assert_mentions(&message, &["the annotation `kustomize.toolkit.fluxcd.io/substitute: disabled`"]);
     }

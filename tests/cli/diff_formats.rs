@@ -20,6 +20,28 @@ fn changed(old: &str, new: &str) -> Scratch {
 }
 
 #[test]
+fn a_change_that_objects_and_units_share_is_shown_once_and_after_a_refusal() {
+    let maps = |unit: &str| config_map(&format!("{unit}-a"), "k: old") + &config_map(&format!("{unit}-b"), "k: old");
+    let units = ["one", "two", "three"].map(|name| unit(name, "")).concat();
+    let (one, two, three) = (maps("one"), maps("two"), job("web", "args: [old]"));
+    let scratch =
+        Scratch::new(&[("flux.yaml", &units), ("one/a.yaml", &one), ("two/a.yaml", &two), ("three/a.yaml", &three)]);
+    scratch.commit_all();
+    ["one", "two"].iter().for_each(|name| scratch.edit(&format!("{name}/a.yaml"), "old", "fresh"));
+    scratch.edit("three/a.yaml", "old", "other");
+    for format in ["text", "markdown"] {
+        let text = scratch.on_flux(&format!("diff -o {format}")).findings();
+        assert_eq!(text.matches("fresh").count(), 1, "{text}");
+        assert_mentions(
+            &text,
+            &["one, two", "the same in 3 more objects: ConfigMap/one-b, ConfigMap/two-a, ConfigMap/two-b"],
+        );
+        assert!(text.find("Job/web") < text.find("ConfigMap/one-a"), "{text}");
+    }
+    assert_eq!(scratch.on_flux("diff -o json").json().as_array().unwrap().len(), 5);
+}
+
+#[test]
 fn each_format_is_golden() {
     let old = [job("web", "args: [a]"), script("date"), config_map("gone", ""), secret("login", "user: me, key: one")];
     let new = [
@@ -57,8 +79,8 @@ fn patches_make_the_base_render_the_working_tree() {
 #[test]
 fn markdown_is_short_enough_and_nothing_leaves_its_fence() {
     let many = |text: &str| -> String {
-        let data = format!(r#"a: "```\n</details>\n````````\n{}""#, format!("{text}\\n").repeat(40));
-        (0..400).map(|number| config_map(&format!("'@team|<b>`{number}'"), &data)).collect()
+        let data = |number| format!(r#"a: "```\n</details>\n````````\n{}""#, format!("{text} {number}\\n").repeat(40));
+        (0..400).map(|number| config_map(&format!("'@team|<b>`{number}'"), &data(number))).collect()
     };
     let text = changed(&many("one"), &many("two")).on_flux("diff -o markdown").findings();
     assert!(text.chars().count() < 65_536);

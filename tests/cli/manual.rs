@@ -2,18 +2,21 @@
 
 use crate::support::{Scratch, assert_mentions};
 
-const COMMANDS: [&str; 13] = [
+const COMMANDS: [&str; 16] = [
     "render",
     "build",
     "check",
+    "rule",
     "diff",
     "explain",
     "apply",
+    "status",
     "delete",
     "list",
     "export",
     "init",
     "envsubst",
+    "server",
     "completions",
     "man",
 ];

@@ -82,7 +82,7 @@ fn a_failure_changes_nothing() {
         ("app/more.yaml", "[".to_owned(), "app/more.yaml:"),
         ("app/more.yaml", config_map("mine", ""), "`out/app/configmap_mine.yaml` is in the way"),
         ("out/.unitize-index.json", r#"{"version": 1, "files": ["../flux.yaml"]}"#.into(), "damaged"),
-        ("out/.unitize-index.json", r#"{"version": 2}"#.into(), "version 2"),
+        ("out/.unitize-index.json", r#"{"version": 3}"#.into(), "version 3"),
     ] {
         scratch.write("out/app/configmap_mine.yaml", "mine");
         scratch.write(path, text);

@@ -88,12 +88,10 @@ fn render_base(variables: Value) -> Vec<Value> {
 fn every_example_is_tested() {
     for entry in std::fs::read_dir(project().join("examples")).unwrap().map(Result::unwrap) {
         let input = format!("examples/{}", entry.file_name().to_str().unwrap());
-        // A repository is no input for `-f`, and is tested through its README.
-        let is_repository = entry.path().join("clusters").exists();
-        assert!(
-            entry.path().is_file() || is_repository || INPUTS.contains(&input.as_str()),
-            "{input} is not in INPUTS"
-        );
+        // An example that is run from its own folder is tested through the commands of its README.
+        let readme = std::fs::read_to_string(entry.path().join("README.md")).unwrap_or_default();
+        let has_commands = readme.contains(&format!("$ cd {input}\n$ "));
+        assert!(entry.path().is_file() || has_commands || INPUTS.contains(&input.as_str()), "{input} is not in INPUTS");
     }
 }
 
@@ -331,11 +329,32 @@ fn exported_units_render_to_the_same_objects() {
         let exported = scratch.unitize(&["export", "-f", input, "--root", "."]).success();
         let arguments = ["render", "-f", "-", "--root", ".", "--syntax", "flux"];
         let through_flux = objects(&scratch.unitize_with_input(&arguments, &exported).success());
-        let mut plain = objects(&exported);
-        plain.retain(|object| object["kind"] != "Kustomization");
-        let actual: BTreeMap<_, _> = by_identity(plain).chain(by_identity(through_flux)).collect();
-        assert_eq!(actual, by_identity(render(&scratch, input, &[])).collect(), "{input}");
+        let actual: BTreeMap<_, _> =
+            by_identity(exported_objects(&exported)).chain(by_identity(through_flux)).collect();
+        assert_eq!(actual, by_identity(without_waits(render(&scratch, input, &[]))).collect(), "{input}");
     }
+}
+
+/// What `export` prints beside its Kustomizations, without the mark that shields it from a parent's substitution.
+pub fn exported_objects(exported: &str) -> Vec<Value> {
+    let mut plain = objects(exported);
+    plain.retain(|object| object["kind"] != "Kustomization");
+    for config_map in plain.iter_mut().filter(|object| object["kind"] == "ConfigMap") {
+        let annotations = config_map["metadata"].as_object_mut().unwrap().remove("annotations");
+        assert_eq!(annotations, Some(json!({"kustomize.toolkit.fluxcd.io/substitute": "disabled"})));
+    }
+    plain
+}
+
+/// Without what makes a piped Job wait for its dependencies.
+fn without_waits(mut objects: Vec<Value>) -> Vec<Value> {
+    objects.retain(|object| !name(object).ends_with("-wait"));
+    for pod in objects.iter_mut().filter_map(|object| object.pointer_mut("/spec/template/spec")) {
+        if pod.as_object_mut().unwrap().remove("initContainers").is_some() {
+            pod["volumes"].as_array_mut().unwrap().retain(|volume| volume["name"] != "unitize-wait");
+        }
+    }
+    objects
 }
 
 #[test]

@@ -30,6 +30,10 @@ impl Scratch {
         self.folder.path().join(relative)
     }
 
+    pub fn cache(&self) -> &Path {
+        self.cache.path()
+    }
+
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -53,11 +57,12 @@ impl Scratch {
         }
     }
 
-    /// A program that starts here, with its own cache folder and none of the user's git settings.
+    /// A program that starts here, with its own cache folder and none of the user's git or Helm settings.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("UNITIZE_CACHE_DIR", self.cache.path());
         command.env("GIT_CONFIG_GLOBAL", self.cache.path().join("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("HELM_NAMESPACE", "default").env("HELM_REPOSITORY_CONFIG", self.path("repositories.yaml"));
         command
     }
 

@@ -92,7 +92,8 @@ fn the_old_index_still_says_which_files_may_be_replaced() {
     let project = Project::new();
     let changed = format!("render {EVERY_KEY} --set RUNASUSER=4000 --output-dir rendered");
     project.unitize(&format!("{changed} --check"), 1);
-    project.unitize(&changed, 0);
+    // The flag stands in for a value of a Secret, so it counts as secret.
+    project.unitize(&format!("{changed} --write-plaintext"), 0);
     let files = files_in(&project.0.path().join("rendered"));
     let count = |part: &str| files.values().filter(|(bytes, _)| String::from_utf8_lossy(bytes).contains(part)).count();
     // Two of the three Jobs have a new hash in their name, and their old files are gone.

@@ -5,18 +5,15 @@ mod others;
 mod output;
 mod values;
 
-use std::path::Path;
-
 use clap::Args;
 
 use super::build::GoSwitch;
 use super::console::Console;
 use super::{Outcome, Status, leave_to_exit};
-use crate::diag::{Diagnostic, Files, Result, Span, bail};
-use crate::environment::Environment;
-use crate::helm::{self, Capabilities, Operation, Request, SchemaValidation};
-use crate::source::{SourceText, describe};
-use crate::template::{Entropy, Release};
+use crate::base::diag::{Result, Span, bail};
+use crate::engines::helm::{Operation, SchemaValidation};
+use crate::files::vfs;
+use crate::session::template::{ReleaseName, TemplateSettings, Templated};
 use chart::ChartFlags;
 use others::OtherHelmFlags;
 use output::OutputFlags;
@@ -34,12 +31,12 @@ Examples:
   unitize template ./chart | unitize render -f -"
 )]
 pub struct Flags {
-    /// The release's name [default: release-name], and a chart's folder, archive or URL
+    /// The release's name [default: release-name], and a chart's folder, archive, URL or REPO/CHART
     #[arg(value_name = "[NAME] CHART", required = true)]
     arguments: Vec<String>,
-    /// .Release.Namespace
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
+    /// .Release.Namespace [default: HELM_NAMESPACE, or that of the kubeconfig's context, or default]
+    #[arg(short, long)]
+    namespace: Option<String>,
     /// A template that gives the release's name
     #[arg(long, value_name = "TEMPLATE")]
     name_template: Option<String>,
@@ -63,49 +60,43 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
-    let environment = flags.chart.environment(console);
-    let output = flags.render(&environment).map_err(|errors| console.fail(&errors, &environment.files))?;
+    let settings = flags.settings(console).map_err(|error| console.fail_with(error))?;
+    let environment = settings.new_environment();
+    let Templated { release_name, documents, chart } =
+        settings.render(&environment).map_err(|errors| console.fail(&errors, &environment.files))?;
+    let output =
+        flags.output.deliver(documents, &release_name).map_err(|error| console.fail(&[error], &environment.files))?;
+    console.warn(&environment.take_warnings(), &environment.files);
     console.print(&output)?;
-    leave_to_exit((environment, output));
+    leave_to_exit((environment, chart, output));
     Ok(Status::Fine)
 }
 
 impl Flags {
-    /// What goes to stdout.
-    fn render(&self, environment: &Environment) -> Result<String, Vec<Diagnostic>> {
+    fn settings(&self, console: &Console) -> Result<TemplateSettings> {
         self.others.refuse_unsupported()?;
-        let entropy = Entropy::real();
-        let (name, chart) = self.name_and_chart(&environment.files, entropy)?;
-        let chart = self.chart.load(chart, environment)?;
-        let skips_schema = self.values.skip_schema_validation;
-        let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
-        let request = Request {
-            release: Release { name, namespace: namespace.into(), revision: 1 },
-            operation: if self.is_upgrade { Operation::Upgrade } else { Operation::Install },
-            values: &self.values.read(environment)?,
-            capabilities: &Capabilities::without_cluster(self.kube_version.as_deref(), self.api_versions.clone())?,
-            schema_validation: if skips_schema { SchemaValidation::Skipped } else { SchemaValidation::Enforced },
-            entropy,
-        };
-        let documents = chart.render(&request, environment)?;
-        leave_to_exit(chart);
-        Ok(self.output.deliver(documents, &request.release.name)?)
-    }
-
-    fn name_and_chart(&self, files: &Files, entropy: Entropy) -> Result<(String, &str)> {
-        match (self.arguments.as_slice(), &self.name_template) {
-            ([chart], None) => Ok(("release-name".into(), chart)),
-            ([chart], Some(template)) => {
-                let source = SourceText::new(files, Path::new("<--name-template>"), template.clone());
-                Ok((helm::release_name_from(&source, entropy)?, chart))
-            }
-            ([name, chart], None) => Ok((name.clone(), chart)),
+        let (name, chart) = match (self.arguments.as_slice(), &self.name_template) {
+            ([chart], None) => (ReleaseName::Default, chart),
+            ([chart], Some(template)) => (ReleaseName::Template(template.clone()), chart),
+            ([name, chart], None) => (ReleaseName::Given(name.clone()), chart),
             ([_, _], Some(_)) => bail!(Span::NONE, "give a name or --name-template, not both"),
             _ => bail!(Span::NONE, "give one chart, and at most one name before it"),
-        }
+        };
+        let skips_schema = self.values.skip_schema_validation;
+        Ok(TemplateSettings {
+            current_folder: vfs::current_folder()?,
+            chart: self.chart.settings(chart),
+            name,
+            namespace: self.namespace.clone(),
+            values: self.values.settings(),
+            operation: if self.is_upgrade { Operation::Upgrade } else { Operation::Install },
+            schema_validation: if skips_schema { SchemaValidation::Skipped } else { SchemaValidation::Enforced },
+            kube_version: self.kube_version.clone(),
+            api_versions: self.api_versions.clone(),
+            mirrors: self.chart.mirror.clone(),
+            repositories_file: self.chart.repository_config.clone(),
+            network: self.chart.network(),
+            progress: console.progress(),
+        })
     }
-}
-
-fn cannot_read(span: Span, path: &Path, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(span, format!("cannot read `{}`: {}", path.display(), describe(error)))
 }

@@ -2,8 +2,8 @@
 
 use clap::Args;
 
+use crate::base::diag::{Diagnostic, Result};
 use crate::cli::build::GoSwitch;
-use crate::diag::{Diagnostic, Result};
 
 #[derive(Args)]
 pub struct OtherHelmFlags {
@@ -38,14 +38,14 @@ pub struct OtherHelmFlags {
         "atomic", "create-namespace", "debug", "disable-openapi-validation", "force", "force-conflicts",
         "force-replace", "hide-notes", "pass-credentials", "render-subchart-notes", "replace", "rollback-on-failure",
         "server-side", "skip-crds", "take-ownership", "wait-for-jobs",
-        // Those of helm's logger.
+        // The flags of helm's logger.
         "add-dir-header", "alsologtostderr", "logtostderr", "one-output", "skip-headers", "skip-log-headers",
     ])]
     _switches_without_effect: bool,
     #[arg(short = 'l', long = "labels", hide = true, aliases = [
         "burst-limit", "colour", "content-cache", "description", "keyring", "qps", "repository-cache",
-        "repository-config", "timeout",
-        // Those of helm's logger.
+        "timeout",
+        // The flags of helm's logger.
         "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "stderrthreshold", "v", "vmodule",
     ])]
     _options_without_effect: Option<String>,

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use crate::base::diag::{Diagnostic, Result};
 use crate::cli::build::GoSwitch;
 use crate::cli::console;
-use crate::diag::{Diagnostic, Result};
-use crate::helm::{self, Document, Extras, Role};
-use crate::source::describe;
+use crate::engines::helm::{self, Document, Extras, Role};
+use crate::files::vfs::describe;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -52,7 +52,7 @@ impl OutputFlags {
             // helm leaves the release's name out for CRDs.
             let inner = if self.release_name && document.role != Role::Crd { release } else { "" };
             let path = folder.join(inner).join(document.source.as_str());
-            report += &format!("wrote {}\n", crate::diag::inert(&path.to_string_lossy()));
+            report += &format!("wrote {}\n", crate::base::diag::inert(&path.to_string_lossy()));
             files.entry(path).or_default().extend(document.framed());
         }
         for (path, parts) in files {

@@ -1,17 +1,9 @@
 //! `-f` and the forms of `--set`.
 
-use std::io::Read;
-use std::path::Path;
-
 use clap::Args;
 
-use super::cannot_read;
 use crate::cli::build::GoSwitch;
-use crate::diag::{Result, Span};
-use crate::environment::Environment;
-use crate::helm::{self, SetForm, Values};
-use crate::remote;
-use crate::source::{SourceText, read_limited};
+use crate::session::template::ValuesSettings;
 
 #[derive(Args)]
 #[command(next_help_heading = "Values")]
@@ -40,40 +32,14 @@ pub struct ValuesFlags {
 }
 
 impl ValuesFlags {
-    /// In Helm's order, whatever the command line's. Any of them may be a password, so messages show none.
-    pub fn read(&self, environment: &Environment) -> Result<Values> {
-        let (files, mut values) = (&environment.files, Values::default());
-        for name in &self.files {
-            let label = Path::new(if name == "-" { "<stdin>" } else { name });
-            let source = SourceText::decode(files, label, read_file(name, Span::NONE, environment)?)?;
-            files.mark_secret(source.start);
-            values.add_file(&source)?;
+    pub fn settings(&self) -> ValuesSettings {
+        ValuesSettings {
+            files: self.files.clone(),
+            set: self.set.clone(),
+            set_string: self.set_string.clone(),
+            set_json: self.set_json.clone(),
+            set_file: self.set_file.clone(),
+            set_literal: self.set_literal.clone(),
         }
-        let read = |name: &str, span| read_file(name, span, environment);
-        for (label, arguments, form) in [
-            ("<--set-json>", &self.set_json, SetForm::Json),
-            ("<--set>", &self.set, SetForm::Typed),
-            ("<--set-string>", &self.set_string, SetForm::String),
-            ("<--set-file>", &self.set_file, SetForm::File(&read)),
-            ("<--set-literal>", &self.set_literal, SetForm::Literal),
-        ] {
-            for argument in arguments {
-                let source = SourceText::new(files, Path::new(label), argument.clone());
-                files.mark_secret(source.start);
-                values.set(&source, form)?;
-            }
-        }
-        Ok(values)
     }
-}
-
-/// A file, a URL or stdin.
-pub fn read_file(name: &str, span: Span, environment: &Environment) -> Result<Vec<u8>> {
-    if remote::is_http(name) {
-        return helm::download(name, span, environment).map(|body| body.to_vec());
-    }
-    let open = || -> std::io::Result<Box<dyn Read>> {
-        Ok(if name == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(name)?) })
-    };
-    open().and_then(|file| read_limited(file, 0)).map_err(|error| cannot_read(span, Path::new(name), &error))
 }

@@ -4,17 +4,18 @@ use std::path::Path;
 
 use super::Start;
 use super::scan::{Place, Scan, namespace_of};
-use super::strictness::Sign;
-use crate::diag::{Result, Str};
-use crate::flux::{self, Patch, SourceRef};
-use crate::kube::{Id, Schemas};
-use crate::patch::{JsonPatch, strategic_merge};
+use crate::base::diag::{Result, Str};
+use crate::controllers::Features;
+use crate::data::kube::{Id, Schemas};
+use crate::data::patch::{JsonPatch, strategic_merge};
+use crate::data::yaml::decode::{Decode, Rules};
+use crate::data::yaml::{self, Dialect, Node};
+use crate::engines::flux::{self, Patch, SourceRef};
+use crate::files::vfs::paths;
 use crate::render::unit::Repository;
-use crate::source::paths;
-use crate::yaml::decode::{Decode, Rules};
-use crate::yaml::{self, Dialect, Node};
 
-/// The spec of a FluxInstance in `document`: its own, or the values of the operator's chart, wherever those are.
+/// Finds the spec of a FluxInstance in `document`. That is the document's own spec, or the `instance` value for the
+/// operator's chart at any depth.
 fn spec_in(document: &Node) -> Option<&Node> {
     if document.text_at(&["kind"]) == "FluxInstance" {
         return document.get("spec");
@@ -39,14 +40,16 @@ fn places(scan: &Scan, path: &str, file: &Path) -> Vec<Place> {
     if found.is_empty() { missing_folder(scan, path, file).into_iter().collect() } else { found }
 }
 
-/// Where only the last name of the path is wrong, the instance is still meant for this repository, and its unit fails.
+/// The place for a path in which only the last component is missing. Such an instance is still meant for this
+/// repository, and its unit fails.
 fn missing_folder(scan: &Scan, path: &str, file: &Path) -> Option<Place> {
     let (above, name) = path.trim_end_matches('/').rsplit_once('/').filter(|_| !path.contains(['$', '{']))?;
     let place = scan.locate(above, file).filter(|place| place.folder != place.source_root)?;
     Some(Place { folder: place.folder.join(name), ..place })
 }
 
-/// For an instance that lies outside the subfolder which is its source.
+/// Finds `path` below exactly one top-level folder. This serves an instance that lies outside the subfolder which its
+/// source holds.
 fn in_one_top_folder(scan: &Scan, path: &str) -> Option<Place> {
     let entries = scan.tree.list(scan.root).unwrap_or_default();
     let mut places = entries.iter().filter_map(|(folder, _)| scan.place_in(folder, path));
@@ -90,12 +93,13 @@ fn start(scan: &Scan, namespace: &Str, spec: &Node, sync: &Node, place: Place) -
         folder: place.folder,
         objects,
         repository: Repository { source, folder },
-        strictness: Sign::in_spec(spec).max(Sign::in_text(yaml::json::to_json(spec).to_string().as_bytes())),
+        features: Features::in_whole_spec(spec),
         evidence: "synced by a FluxInstance",
     })
 }
 
-/// Most of an instance's patches are for the controllers, and select neither object.
+/// Applies one of the instance's patches. Most are for Flux's controllers, and select neither the source nor the root
+/// unit.
 fn apply(patch: &Patch, object: &mut Node, scan: &Scan) -> Result<()> {
     let id = Id::of(object);
     if let Some(target) = &patch.target {
@@ -114,7 +118,7 @@ fn apply(patch: &Patch, object: &mut Node, scan: &Scan) -> Result<()> {
         };
     }
     if patch.target.is_some() || Id::of(&merged).kind == id.kind && Id::of(&merged).name == id.name {
-        // These only say what the patch is for.
+        // These fields only say which object the patch is for, so they are not merged.
         ["apiVersion", "kind", "metadata"].into_iter().for_each(|key| drop(merged.ensure_map(&[]).remove(key)));
         strategic_merge(object, &merged, &Schemas::default())?;
     }

@@ -1,4 +1,4 @@
-//! Where clusters stand in a repository. By Flux's own guide, each folder in `clusters` is one.
+//! Where clusters lie in a repository. By Flux's own guide, each folder in `clusters` is one cluster.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Start;
 use super::scan::{Scan, namespace_of};
-use crate::kustomize::FILE_NAMES;
+use crate::engines::kustomize::FILE_NAMES;
 
 pub struct Layout<'a> {
     root: &'a Path,
@@ -26,7 +26,7 @@ impl<'a> Layout<'a> {
         Self { root: scan.root, groups: groups(scan), above_known }
     }
 
-    /// The folder in `clusters` that holds `folder`, or is it.
+    /// The direct child of a `clusters` folder that is `folder` or contains it.
     fn top<'f>(&self, folder: &'f Path) -> Option<&'f Path> {
         let is_clusters =
             |parent: &Path| parent.starts_with(self.root) && parent != self.root && parent.ends_with("clusters");
@@ -54,8 +54,8 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// One cluster cannot hold a unit twice. So a folder is a group if two of its folders have one unit, and it has no
-/// kustomization to choose between them.
+/// The folders that hold several clusters. One cluster cannot hold a unit twice. So a folder is a group if two of its
+/// subfolders define the same unit, and it has no kustomization to choose between them.
 fn groups<'a>(scan: &'a Scan) -> HashSet<&'a Path> {
     let (mut groups, mut last_seen) = (HashSet::default(), HashMap::default());
     for unit in &scan.units {

@@ -1,30 +1,38 @@
 //! Finds the clusters of a Flux repository, from its files alone.
 //!
 //! `scan` reads the files that mention Flux, and `reach` tells which files a folder's build would load. From these,
-//! `roots` picks the units that a bootstrap applies, of which `instance` makes those of the Flux Operator. `strays` adds
-//! the clusters that have no bootstrap here, where `layout` expects one.
+//! `roots` picks the units that a bootstrap applies, and `instance` makes the root units of the Flux Operator. `strays`
+//! adds the clusters that have no bootstrap here, in the places where `layout` expects a cluster, unless the repository
+//! is a `catalogue` of apps. `overlooked` warns of what looks like a cluster and is left out.
 
+mod argocd;
+mod catalogue;
 mod instance;
 mod layout;
+mod overlooked;
 mod reach;
 mod roots;
 mod scan;
 mod strays;
-mod strictness;
 
 use std::path::{Path, PathBuf};
 
+use super::Project;
 use super::config::Config;
 use super::unit::Repository;
-use crate::diag::{Diagnostic, Files, Log, Result, Span, Str, did_you_mean, listed};
-use crate::flux::{self, SourceRef, Unset};
-use crate::source::{Tree, paths};
-use crate::yaml::{Entry, Node, json};
+use crate::base::diag::{Code, Diagnostic, Files, Result, Span, Str, did_you_mean, listed};
+use crate::controllers::Features;
+use crate::data::yaml::{Entry, Node, json};
+use crate::engines::flux::{self, SourceRef};
+use crate::files::vfs::{Tree, paths};
+pub use argocd::ArgoCdConfig;
+pub use overlooked::by_units_file as overlooked_by_units_file;
 use reach::Reach;
+pub use scan::OUTPUT_INDEX;
 use scan::Scan;
-use strictness::Sign;
 
-pub const NO_CLUSTERS: &str = "there is no units.yaml or units/units.yaml here, and no Flux cluster in the repository";
+const NO_CLUSTERS: &str =
+    "there is no units.yaml or units/units.yaml here, and no cluster of Flux or Argo CD in the repository";
 
 /// Where Flux starts in one cluster.
 pub struct Start {
@@ -33,18 +41,13 @@ pub struct Start {
     /// The units that nothing else produces, and the objects that a bootstrap applies with them.
     pub objects: Vec<Node>,
     pub repository: Repository,
-    /// What a FluxInstance or the files of the cluster say of how strict its Flux is.
-    strictness: Option<Sign>,
-    /// How it was found, for `--verbose`.
+    /// What a FluxInstance or the files of the cluster say of its Flux.
+    pub features: Features,
+    /// How the cluster was found, for `--verbose`.
     evidence: &'static str,
 }
 
 impl Start {
-    /// What this cluster's Flux does with a variable that is not set.
-    pub fn unset(&self) -> Unset {
-        Sign::verdict(self.strictness)
-    }
-
     /// A bootstrap applies its objects in Flux's namespace, unless they name another.
     pub fn fill_namespaces(&mut self) {
         for object in self.objects.iter_mut().filter(|object| object.text_at(&["metadata", "namespace"]).is_empty()) {
@@ -58,7 +61,7 @@ impl Start {
         let objects = vec![bootstrap_unit(&paths::relative(source_root, folder), &source)];
         let repository =
             Repository { source, folder: source_root.strip_prefix(root).unwrap_or(Path::new("")).to_owned() };
-        Self { folder: folder.to_owned(), objects, repository, strictness: None, evidence }
+        Self { folder: folder.to_owned(), objects, repository, features: Features::default(), evidence }
     }
 }
 
@@ -83,25 +86,29 @@ pub fn bootstrap_unit(path: &str, source: &SourceRef) -> Node {
 
 /// The result of the search.
 pub struct Found {
-    /// Each with its name, in the order of their folders.
+    /// Each cluster with its name, in the order of their folders.
     pub clusters: Vec<(Str, Start)>,
-    /// For each file that may start a further cluster, and cannot be read.
+    /// An error for each file that may start a further cluster but cannot be read.
     pub errors: Vec<Diagnostic>,
+    /// A warning for each file or folder that looks as if it belonged to the run, but is left out.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// `tree` is confined to `root`.
-pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) -> Result<Found> {
+pub fn find(tree: &Tree, root: &Path, project: &Project) -> Result<Found> {
+    let (config, files, log) = (&project.config, project.files(), project.request.log);
     let scan = Scan::read(tree, root, files)?;
     let reach = Reach::new(tree, files);
     let mut starts = roots::find(&scan, &reach)?;
+    let bootstrapped: Vec<_> = starts.iter().map(|start| start.folder.clone()).collect();
     strays::add(&mut starts, &scan, &reach);
+    let catalogued =
+        if bootstrapped.is_empty() { catalogue::take_apps(&mut starts, &scan, &reach) } else { Vec::new() };
     starts.sort_by(|one, other| one.folder.cmp(&other.folder));
-    // A file that says where its clusters are has said it of all.
+    // If the settings file gives a path for any cluster, it is taken to list all clusters.
     let is_configured = config.clusters.iter().any(|(_, entry)| entry.path.is_some());
     let mut clusters = if is_configured {
         configured(config, &mut starts, tree, root, files)?
-    } else if starts.is_empty() {
-        return Err(nothing_found(&scan, files));
     } else {
         names_for(&starts).into_iter().zip(starts).collect()
     };
@@ -113,10 +120,11 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
                 if folder.as_os_str().is_empty() { "the repository".into() } else { paths::with_slashes(folder) };
             format!("cluster {name}: {}, {}; {source} is {inside}", files.display(&start.folder), start.evidence)
         });
-        let signs = scan.signs.iter().filter(|(file, _)| reached[at].contains(file) || file.starts_with(&start.folder));
-        start.strictness = start.strictness.max(signs.map(|(_, sign)| *sign).max());
-        if start.unset() == Unset::Empty {
-            log.note(|| format!("cluster {name}: its Flux reads a variable that is not set as empty"));
+        let own =
+            scan.features.iter().filter(|(file, _)| reached[at].contains(file) || file.starts_with(&start.folder));
+        start.features = own.map(|(_, features)| *features).fold(start.features, Features::and);
+        for peculiarity in start.features.peculiarities() {
+            log.note(|| format!("cluster {name}: its Flux {peculiarity}"));
         }
         let by_hand = roots::applied_by_hand(start, at, &reached, &scan);
         start.objects.splice(..0, by_hand);
@@ -125,9 +133,35 @@ pub fn find(tree: &Tree, root: &Path, config: &Config, files: &Files, log: Log) 
     for unit in scan.units.iter().filter(|unit| log.is_on() && unit.place.is_some() && !is_loaded(&unit.file)) {
         log.note(|| format!("{} is no cluster's start, and no written path leads to it", files.display(&unit.file)));
     }
+    let warnings = overlooked::by_clusters(&clusters, &bootstrapped, &reached, &scan);
     let instances =
         scan.broken.iter().filter(|broken| broken.has_instance && !is_configured && !is_loaded(&broken.file));
-    Ok(Found { errors: instances.map(|broken| hides_a_cluster(broken.error.clone())).collect(), clusters })
+    let mut errors: Vec<_> = instances.map(|broken| hides_a_cluster(broken.error.clone())).collect();
+    // Once the settings file says where clusters start, only the roots that it names count.
+    let is_taken = |path: &Path| is_configured || reached.iter().any(|files| files.contains(path));
+    let of_argocd = argocd::find(&scan, &reach, project, &is_taken)?;
+    errors.extend(of_argocd.errors);
+    for installation in of_argocd.installations {
+        add_installation(&mut clusters, installation, project);
+    }
+    if clusters.is_empty() && !is_configured {
+        let catalogue = (!catalogued.is_empty()).then(|| catalogue::has_no_cluster(&catalogued, files));
+        let reason = catalogue.or(errors.pop()).or(of_argocd.advice);
+        return Err(reason.unwrap_or_else(|| nothing_found(&scan, files)));
+    }
+    Ok(Found { errors, clusters, warnings })
+}
+
+/// A cluster of Flux that has the same name is the same cluster.
+fn add_installation(clusters: &mut Vec<(Str, Start)>, installation: argocd::Installation, project: &Project) {
+    let argocd::Installation { name, folder, objects } = installation;
+    let evidence = "where Argo CD starts";
+    project.request.log.note(|| format!("cluster {name}: {}, {evidence}", project.files().display(&folder)));
+    if let Some((_, start)) = clusters.iter_mut().find(|(own, _)| *own == name) {
+        return start.objects.extend(objects);
+    }
+    let repository = Repository { source: bootstrap_source(), folder: PathBuf::new() };
+    clusters.push((name, Start { folder, objects, repository, features: Features::default(), evidence }));
 }
 
 fn hides_a_cluster(error: Diagnostic) -> Diagnostic {
@@ -153,7 +187,8 @@ fn configured(
         };
         let folder = match resolve(path) {
             Ok(folder) => folder,
-            // The base of a diff may be from before the cluster was added. `unknown_names` reports it otherwise.
+            // A missing folder is skipped, since the base of a diff may be older than the cluster. In other runs,
+            // `unknown_names` reports it.
             Err((true, _)) => continue,
             Err((false, error)) => return Err(error),
         };
@@ -193,20 +228,23 @@ pub fn unknown_names(wanted: &[String], config: &Config, found: &[&str]) -> Vec<
     flags.chain(entries).collect()
 }
 
-/// The name of each folder, with as many of those above it as tell it from the others.
 fn names_for(starts: &[Start]) -> Vec<Str> {
+    shortest_names(&Vec::from_iter(starts.iter().map(|start| start.folder.as_path())))
+}
+
+/// The name of each folder, with as many of those above it as tell it from the others.
+fn shortest_names(folders: &[&Path]) -> Vec<Str> {
     let name = |folder: &Path, length: usize| {
         let mut parts: Vec<_> = folder.iter().rev().take(length).map(|part| part.to_string_lossy()).collect();
         parts.reverse();
         Str::from(parts.join("-"))
     };
-    let shortest = |(at, start): (usize, &Start)| {
-        let others = || starts.iter().enumerate().filter(move |(other, _)| *other != at);
-        let is_unique =
-            |length: &usize| others().all(|(_, other)| name(&other.folder, *length) != name(&start.folder, *length));
-        name(&start.folder, (1..start.folder.iter().count()).find(is_unique).unwrap_or(1))
+    let shortest = |(at, folder): (usize, &&Path)| {
+        let others = || folders.iter().enumerate().filter(move |(other, _)| *other != at);
+        let is_unique = |length: &usize| others().all(|(_, other)| name(other, *length) != name(folder, *length));
+        name(folder, (1..folder.iter().count()).find(is_unique).unwrap_or(1))
     };
-    starts.iter().enumerate().map(shortest).collect()
+    folders.iter().enumerate().map(shortest).collect()
 }
 
 fn nothing_found(scan: &Scan, files: &Files) -> Diagnostic {
@@ -215,12 +253,12 @@ fn nothing_found(scan: &Scan, files: &Files) -> Diagnostic {
     }
     let Some(unit) = scan.units.first() else {
         let help = "start one with `unitize init`, or name a units file, Flux Kustomizations or a folder with -f";
-        return Diagnostic::general(NO_CLUSTERS).with_help(help);
+        return Diagnostic::general(NO_CLUSTERS).with_code(Code::NothingToRender).with_help(help);
     };
     let help = format!(
         "there are Flux Kustomizations, such as in {}, but none builds a folder that is here; name a cluster's folder with -f, \
          and the folder that `spec.path` starts from with --root",
         files.display(&unit.file)
     );
-    Diagnostic::general(NO_CLUSTERS).with_help(help)
+    Diagnostic::general(NO_CLUSTERS).with_code(Code::NothingToRender).with_help(help)
 }

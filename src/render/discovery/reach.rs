@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::cache::Cache;
-use crate::diag::{Files, Span};
-use crate::kustomize::FILE_NAMES;
-use crate::source::{Kind, Tree, paths};
-use crate::yaml::{self, Dialect, Node};
+use crate::base::cache::Cache;
+use crate::base::diag::{Files, Span};
+use crate::data::yaml::{self, Dialect, Node};
+use crate::engines::kustomize::FILE_NAMES;
+use crate::files::vfs::{Kind, Tree, paths};
 
 /// A file or folder that a build loads.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl<'a> Reach<'a> {
         reached
     }
 
-    /// Adds to `reached`, and returns the files that are new to it.
+    /// Adds what `folder` leads to to `reached`, and returns the files that were not in `reached` before.
     pub fn extend(&self, reached: &mut HashSet<PathBuf>, folder: &Path) -> Vec<PathBuf> {
         let (mut new_files, mut pending) = (Vec::new(), vec![Entry::Folder(folder.to_owned())]);
         while let Some(entry) = pending.pop() {

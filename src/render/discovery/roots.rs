@@ -7,13 +7,14 @@ use foldhash::{HashMap, HashSet};
 use super::reach::Reach;
 use super::scan::{Place, RawUnit, Scan};
 use super::{Start, bootstrap_source, instance};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::controllers::Features;
+use crate::data::yaml::Node;
+use crate::files::vfs::paths;
 use crate::render::unit::{Kind, Repository};
-use crate::source::paths;
-use crate::yaml::Node;
 
 pub fn find(scan: &Scan, reach: &Reach) -> Result<Vec<Start>> {
-    // The surest first, since the first start for a folder is kept.
+    // The most reliable evidence comes first, since only the first start for a folder is kept.
     let mut starts = instance::starts(scan)?;
     starts.extend(self_producing(scan, reach));
     starts.extend(left_for_bootstrap(scan));
@@ -50,7 +51,7 @@ fn self_producing(scan: &Scan, reach: &Reach) -> Vec<Start> {
                 folder,
                 objects,
                 repository,
-                strictness: None,
+                features: Features::default(),
                 evidence: "whose unit produces itself",
             });
         }
@@ -58,7 +59,8 @@ fn self_producing(scan: &Scan, reach: &Reach) -> Vec<Start> {
     starts
 }
 
-/// A template for clusters has the file that `flux bootstrap` will fill.
+/// Finds the clusters that are prepared but not bootstrapped: they have the file that `flux bootstrap` will fill, with
+/// no unit in it.
 fn left_for_bootstrap(scan: &Scan) -> impl Iterator<Item = Start> {
     let has_units: HashSet<_> = scan.units.iter().map(|unit| &unit.file).collect();
     let files =
@@ -69,7 +71,7 @@ fn left_for_bootstrap(scan: &Scan) -> impl Iterator<Item = Start> {
     })
 }
 
-/// Leaves out each start that another one leads to, as a hub does to its spokes.
+/// Leaves out each start that another start leads to, as a hub cluster leads to its spokes.
 fn outermost(starts: Vec<Start>, scan: &Scan, reach: &Reach) -> Vec<Start> {
     let reached: Vec<_> = starts.iter().map(|start| files_of_cluster(start, scan, reach)).collect();
     let leads = |from: usize, to: usize| reached[from].contains(&starts[to].folder);
@@ -94,8 +96,9 @@ pub fn files_of_cluster(start: &Start, scan: &Scan, reach: &Reach) -> HashSet<Pa
     reached
 }
 
-/// The sources of variables that the cluster at `at` needs before its units can make them, or that none of them makes.
-/// Somebody applies those by hand. They are the weakest objects of the store, and the nearest file comes last.
+/// The ConfigMaps and Secrets that the cluster at `at` takes variables from, either before its units can make them or
+/// although no unit makes them. Somebody applies such objects by hand. They are the weakest objects of the store, and
+/// the object from the nearest file comes last.
 pub fn applied_by_hand(start: &Start, at: usize, reached: &[HashSet<PathBuf>], scan: &Scan) -> Vec<Node> {
     let units =
         scan.units.iter().filter(|unit| reached[at].contains(&unit.file)).map(|unit| &unit.node).chain(&start.objects);

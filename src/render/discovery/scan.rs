@@ -6,18 +6,20 @@ use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 
 use super::bootstrap_source;
-use super::strictness::Sign;
-use crate::diag::{Diagnostic, Files, Result, Span, Str};
-use crate::flux::SourceRef;
-use crate::kustomize::FILE_NAMES;
+use crate::base::diag::{Diagnostic, Files, Result, Span, Str};
+use crate::base::threads::prelude::*;
+use crate::controllers::Features;
+use crate::data::yaml::{self, Node};
+use crate::engines::flux::SourceRef;
+use crate::engines::kustomize::FILE_NAMES;
+use crate::files::vfs::{self, SourceText, Tree, paths};
 use crate::render::unit::Kind;
-use crate::source::{self, SourceText, Tree, paths};
-use crate::threads::prelude::*;
-use crate::yaml::{self, Node};
 
 /// Marks a folder that `render --output-dir` wrote.
-const OUTPUT_INDEX: &str = ".unitize-index.json";
-/// Those of Go templates and Jinja, also with the delimiters that cluster templates choose.
+pub const OUTPUT_INDEX: &str = ".unitize-index.json";
+const SIGNS_OF_ARGOCD: [&str; 4] =
+    ["argoproj.io/v1alpha1", "argocd.argoproj.io/secret-type", "argocd-cm", "argocd-apps"];
+/// The opening delimiters of Go templates and Jinja, including the custom delimiters that cluster templates use.
 const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "#{", "#%"];
 
 /// A Flux Kustomization, before any parent has changed it.
@@ -25,9 +27,9 @@ pub struct RawUnit {
     pub file: PathBuf,
     pub node: Node,
     pub source: SourceRef,
-    /// Where its path leads, if its source is this repository and there is such a folder.
+    /// Where the unit's path leads, if its source is this repository and the folder exists.
     pub place: Option<Place>,
-    /// Its source is this repository, which has no such folder.
+    /// The unit's source is this repository, but the folder that its path names does not exist.
     pub has_wrong_path: bool,
 }
 
@@ -38,7 +40,7 @@ pub struct Broken {
     pub has_instance: bool,
 }
 
-/// A folder, and the one that the path to it starts from.
+/// A unit's folder, and the source root that the unit's path is relative to.
 #[derive(Clone)]
 pub struct Place {
     pub source_root: PathBuf,
@@ -52,11 +54,14 @@ pub struct Scan<'a> {
     pub files: &'a Files,
     /// Every YAML file.
     pub paths: Vec<PathBuf>,
-    /// Those of the files that mention Flux, with their paths.
+    /// The documents of the files that mention Flux, each with its path.
     pub documents: Vec<(PathBuf, Node)>,
     pub units: Vec<RawUnit>,
     pub broken: Vec<Broken>,
-    pub signs: Vec<(PathBuf, Sign)>,
+    /// The files that say how Flux is set up.
+    pub features: Vec<(PathBuf, Features)>,
+    /// The files that may hold an object of Argo CD, its settings, or one of its clusters.
+    pub argocd_files: Vec<PathBuf>,
     /// The files that may hold a ConfigMap or Secret, with their texts.
     data_files: Vec<(PathBuf, Vec<u8>)>,
 }
@@ -67,10 +72,12 @@ impl<'a> Scan<'a> {
         let read = |path: &PathBuf| {
             let bytes = tree.resolve(path).and_then(|file| tree.read(&file)).unwrap_or_default();
             let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
-            // A CRD names every Flux group, and is most of a bootstrap's bytes. UTF-16 hides every word.
+            // CRDs name every Flux group and are most of a bootstrap's bytes, so a file of only CRDs is not parsed. A
+            // file with a NUL is always parsed, since it may be UTF-16, in which these searches find nothing.
             let has_only_crds =
                 || has("openAPIV3Schema") && !has("\nkind: Kustomization") && !has("\nkind: FluxInstance");
             let is_flux = has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has_only_crds()
+                || has("kind: FluxInstance") && !has_only_crds()
                 || has("instance:") && has("sync:")
                 || bytes.contains(&0);
             let (documents, broken) = match if is_flux { try_parse(path, bytes.clone(), files) } else { Ok(Vec::new()) }
@@ -81,17 +88,19 @@ impl<'a> Scan<'a> {
                     (Vec::new(), Some(Broken { file: path.clone(), error, has_instance: has("kind: FluxInstance") }))
                 }
             };
-            let in_specs = documents.iter().filter_map(|document| Sign::in_spec(document.get("spec")?));
-            let sign = in_specs.max().max(Sign::in_text(&bytes));
-            (documents, broken, sign, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
+            let in_specs = documents.iter().filter_map(|document| document.get("spec")).map(Features::in_spec);
+            let features = in_specs.fold(Features::in_text(&bytes), Features::and);
+            let is_argocd = SIGNS_OF_ARGOCD.into_iter().any(has) && !has("openAPIV3Schema");
+            (documents, broken, features, is_argocd, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
         };
-        let (documents, units, broken, signs, data_files) = Default::default();
+        let (documents, units, broken, features, argocd_files, data_files) = Default::default();
         let results: Vec<_> = spread(&paths).map(read).collect();
-        let mut scan = Self { tree, root, files, paths, documents, units, broken, signs, data_files };
-        for (path, (found, broken, sign, bytes)) in scan.paths.iter().zip(results) {
+        let mut scan = Self { tree, root, files, paths, documents, units, broken, features, argocd_files, data_files };
+        for (path, (found, broken, features, is_argocd, bytes)) in scan.paths.iter().zip(results) {
             scan.documents.extend(found.into_iter().map(|document| (path.clone(), document)));
             scan.broken.extend(broken);
-            scan.signs.extend(sign.map(|sign| (path.clone(), sign)));
+            scan.argocd_files.extend(is_argocd.then(|| path.clone()));
+            scan.features.extend((features != Features::default()).then(|| (path.clone(), features)));
             scan.data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
         }
         scan.units = scan.raw_units();
@@ -101,7 +110,7 @@ impl<'a> Scan<'a> {
     fn raw_units(&self) -> Vec<RawUnit> {
         let mut units = Vec::new();
         for (file, node) in self.documents.iter().filter(|(_, node)| Kind::of(node) == Some(Kind::Kustomization)) {
-            // What has no source is a patch of a unit.
+            // A Kustomization without a `sourceRef` is a patch for a unit, and not a unit.
             let Some(source) = node.at(&["spec", "sourceRef"]) else { continue };
             let [kind, name, namespace] = ["kind", "name", "namespace"].map(|key| Str::from(source.text_at(&[key])));
             let source = SourceRef { kind, name, namespace }.seen_from(&namespace_of(node));
@@ -119,8 +128,9 @@ impl<'a> Scan<'a> {
         units
     }
 
-    /// The kinds and names of the sources that are this repository: those whose units mostly name folders that are
-    /// here. A path such as `./` is in every repository, so for a source that has no other, only the name tells.
+    /// The kinds and names of the sources that are this repository. Those are the sources whose units mostly name
+    /// folders that exist here. A path such as `./` exists in every repository, so a source with only such paths is
+    /// judged by its name.
     fn local_sources(&self, units: &[RawUnit]) -> HashSet<(Str, Str)> {
         let mut votes = HashMap::<_, isize>::default();
         for RawUnit { source, place, node, .. } in units {
@@ -138,15 +148,17 @@ impl<'a> Scan<'a> {
         votes.into_iter().filter(|(source, votes)| is_local(source, *votes)).map(|(source, _)| source).collect()
     }
 
-    /// The folder that `path` names. A source may hold a subfolder only, and then that is one above `file` as a rule.
+    /// The folder that `path` names. A source may hold only a subfolder of the repository. That is usually an ancestor
+    /// of `file`, so each ancestor is tried as the source's root.
     pub fn locate(&self, path: &str, file: &Path) -> Option<Place> {
         let mut above: Vec<_> = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root)).collect();
         above.reverse();
         above.into_iter().find_map(|source_root| self.place_in(source_root, path))
     }
 
-    /// One definition often serves every cluster, with variables in its path. A name that has one stands for each
-    /// folder that fits it. `locate` finds the part of the path before that.
+    /// The folders that a path with variables can name, since one definition often serves every cluster. A component
+    /// with a variable stands for each folder that fits it. `locate` finds the part of the path before the first
+    /// variable.
     pub fn expand(&self, path: &str, locate: impl Fn(&str) -> Option<Place>) -> Vec<Place> {
         let names: Vec<_> = path.split('/').filter(|name| !name.is_empty()).collect();
         let (known, open) = names.split_at(names.iter().position(|name| name.contains("${")).unwrap_or(names.len()));
@@ -162,7 +174,7 @@ impl<'a> Scan<'a> {
             };
             let below = |place: Place| {
                 let entries = self.tree.list(&place.folder).unwrap_or_default().into_iter();
-                let folders = entries.filter(|(folder, kind)| *kind == source::Kind::Folder && fits(folder));
+                let folders = entries.filter(|(folder, kind)| *kind == vfs::Kind::Folder && fits(folder));
                 folders.map(move |(folder, _)| Place { folder, ..place.clone() })
             };
             places = places.into_iter().flat_map(below).collect();
@@ -195,7 +207,7 @@ impl<'a> Scan<'a> {
         found
     }
 
-    /// The nearest kustomization above `file` that sets a namespace gives it to `object`, if that names none.
+    /// If `object` names no namespace, gives it the namespace of the nearest kustomization above `file` that sets one.
     fn in_namespace_of_folder(&self, mut object: Node, file: &Path) -> Node {
         let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
         let namespace = folders.flat_map(|folder| FILE_NAMES.map(|name| folder.join(name))).find_map(|path| {
@@ -209,7 +221,7 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// A kustomization usually sets that of an object which names none.
+/// The namespace of `object`, or else `flux-system`, which a kustomization usually sets for an object that names none.
 pub fn namespace_of(object: &Node) -> Str {
     match object.text_at(&["metadata", "namespace"]) {
         "" => bootstrap_source().namespace,
@@ -221,12 +233,13 @@ fn try_parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Result<Vec<Node>> {
     SourceText::decode(files, path, bytes).and_then(|source| yaml::parse_all(&source.text, source.start))
 }
 
-/// If a cluster needs a file that is broken, its build says so.
+/// Parse errors are ignored here. If a cluster needs a broken file, the cluster's build reports the error.
 fn parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Vec<Node> {
     try_parse(path, bytes, files).unwrap_or_default()
 }
 
-/// Hidden folders hold archives, tools and other checkouts, and no cluster starts in one. Nor does one in our own output.
+/// Lists the YAML files in which a cluster may start. Hidden folders are skipped, since they hold archives, tools and
+/// other checkouts. So are the folders that `--output-dir` wrote.
 fn yaml_files(tree: &Tree, root: &Path, files: &Files) -> Result<Vec<PathBuf>> {
     let (mut found, mut folders) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
@@ -240,8 +253,8 @@ fn yaml_files(tree: &Tree, root: &Path, files: &Files) -> Result<Vec<PathBuf>> {
         for (path, kind) in entries {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             match kind {
-                source::Kind::Folder if !name.starts_with('.') && name != "node_modules" => folders.push(path),
-                source::Kind::File if paths::is_yaml(&path) => found.push(path),
+                vfs::Kind::Folder if !name.starts_with('.') && name != "node_modules" => folders.push(path),
+                vfs::Kind::File if paths::is_yaml(&path) => found.push(path),
                 _ => {}
             }
         }

@@ -10,14 +10,14 @@ use super::reach::{Entry, Reach};
 use super::roots::files_of_cluster;
 use super::scan::{RawUnit, Scan};
 use super::{Start, bootstrap_source};
-use crate::kustomize::FILE_NAMES;
+use crate::engines::kustomize::FILE_NAMES;
 use crate::render::unit::Kind;
 
-/// Adds them to the clusters that have a bootstrap.
+/// Adds such clusters to `starts`, which holds the clusters that have a bootstrap.
 pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
     let layout = Layout::new(scan, starts);
     let mut found = unproduced(scan, reach, &layout);
-    // Away from the clusters that are known, stray units are ones that have been switched off.
+    // Far from the known clusters, a unit that nothing produces has been switched off, and starts no cluster.
     found.retain(|stray| starts.is_empty() || layout.neighbour(&stray.folder, starts).is_some());
     let mut reached = files_of_all(starts, scan, reach);
     found.retain(|stray| !reached.contains(&stray.folder));
@@ -25,7 +25,7 @@ pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
     starts.extend(found);
 
     let mut doubtful = sharing_a_unit(starts, scan, reach, &reached);
-    doubtful.extend(damaged(starts, scan).map(|(file, evidence)| (file.as_path(), evidence)));
+    doubtful.extend(damaged(starts, scan, &layout).map(|(file, evidence)| (file.as_path(), evidence)));
     for (file, evidence) in doubtful {
         let folder = layout.cluster_folder(folder_of(file));
         let is_known = reached.contains(file) || reached.contains(folder);
@@ -47,17 +47,27 @@ fn files_of_all(starts: &[Start], scan: &Scan, reach: &Reach) -> HashSet<PathBuf
     starts.iter().flat_map(|start| files_of_cluster(start, scan, reach)).collect()
 }
 
-/// Files that start a cluster if they stand where clusters do. A slip must not hide one: its build says what is wrong.
-fn damaged<'a>(starts: &[Start], scan: &'a Scan) -> impl Iterator<Item = (&'a PathBuf, &'static str)> + use<'a> {
+/// The faulty files that start a cluster if they lie where clusters do. A mistake must not hide a cluster: the
+/// cluster's build will say what is wrong.
+fn damaged<'a>(
+    starts: &[Start],
+    scan: &'a Scan,
+    layout: &Layout,
+) -> impl Iterator<Item = (&'a PathBuf, &'static str)> + use<'a> {
     let broken = scan.broken.iter().map(|broken| (&broken.file, "whose Flux file cannot be read"));
-    let misled = scan.units.iter().filter(|unit| unit.has_wrong_path);
-    let misled = misled.map(|unit| (&unit.file, "whose unit names a folder that is not there"));
+    // Outside `clusters`, a unit with a wrong path has been switched off and is no longer maintained.
+    let may_be_root = |unit: &&RawUnit| {
+        layout.is_in_clusters(folder_of(&unit.file))
+            || unit.node.text_at(&["metadata", "name"]) == bootstrap_source().name
+    };
+    let misled: Vec<_> = scan.units.iter().filter(|unit| unit.has_wrong_path).filter(may_be_root).collect();
+    let misled = misled.into_iter().map(|unit| (&unit.file, "whose unit names a folder that is not there"));
     let documents = if starts.is_empty() { &scan.documents[..] } else { &[] };
     let sets = documents.iter().filter(|(_, node)| Kind::of(node) == Some(Kind::ResourceSet));
     broken.chain(misled).chain(sets.map(|(file, _)| (file, "whose ResourceSet no unit produces")))
 }
 
-/// Clusters may share one root unit, and each patch its path. These are their kustomizations.
+/// The kustomizations of clusters that share one root unit, with each cluster patching the unit's path.
 fn sharing_a_unit<'a>(
     starts: &[Start],
     scan: &'a Scan,
@@ -98,7 +108,7 @@ fn unproduced(scan: &Scan, reach: &Reach, layout: &Layout) -> Vec<Start> {
         files_of(&units),
         HashSet::from_iter(units.iter().filter_map(|unit| Some(unit.place.as_ref()?.folder.as_path()))),
     );
-    // One that lies in a unit's folder and is not loaded has been switched off.
+    // A unit that lies in another unit's folder without being loaded has been switched off.
     units.retain(|unit| loaded.contains(&unit.file) || !unit.file.ancestors().any(|folder| folders.contains(folder)));
     let produced = files_of(&units);
     let mut unlisted: Vec<_> = units.into_iter().filter(|unit| !produced.contains(&unit.file)).collect();

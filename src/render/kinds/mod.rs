@@ -1,20 +1,24 @@
 //! What each kind of unit does: how an object defines one, and how it renders.
 
+mod application;
 mod helm_release;
 mod kustomization;
 mod resource_set;
+mod units_entry;
 mod values_sources;
 mod variable_sources;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use application::Shared;
+
 use super::store::Reader;
 use super::unit::{Ancestry, Kind, Spec};
 use super::{Project, Rendered, Unit, UnitKey};
-use crate::diag::Diagnostic;
-use crate::kube::{Cluster, OutputBudget};
-use crate::yaml::Node;
+use crate::base::diag::Diagnostic;
+use crate::data::kube::{Cluster, OutputBudget};
+use crate::data::yaml::Node;
 
 /// All that a unit may use while it renders.
 pub struct Context<'a> {
@@ -26,7 +30,7 @@ pub struct Context<'a> {
 /// Why a unit has no output.
 pub enum Stop {
     Failed(Vec<Diagnostic>),
-    /// Nothing is known to be wrong with it, but the run lacks something that it needs.
+    /// Nothing is known to be wrong with the unit, but the run lacks something that the unit needs.
     Lacks(Diagnostic),
 }
 
@@ -36,10 +40,11 @@ impl<E: Into<Vec<Diagnostic>>> From<E> for Stop {
     }
 }
 
-/// One try at a unit.
-pub struct Try {
+/// The result of one attempt to render a unit.
+pub struct RenderResult {
     pub result: Result<Rendered, Stop>,
-    /// The folder that it was built from, whose files are the raw forms of its objects.
+    /// The folder that the unit was built from. Its files hold the unit's objects as they are before patches and
+    /// variables.
     pub folder: Option<PathBuf>,
 }
 
@@ -50,29 +55,46 @@ pub fn define(project: &Project, kind: Kind, object: &Node, cluster: &Cluster, a
         UnitKey { cluster: cluster.clone(), kind, namespace: project.namespace_of(object), name: name.value_text() };
     let spec = match kind {
         Kind::Kustomization => kustomization::read(project, object, &ancestry),
-        Kind::HelmRelease => helm_release::read(object, &ancestry),
+        Kind::HelmRelease => helm_release::read(object, &ancestry, project.features(&cluster.name)),
         Kind::ResourceSet => resource_set::read(object),
+        Kind::Application => application::read(project, object, cluster, &ancestry),
+        Kind::ApplicationSet => application::set::read(object, &ancestry),
     };
     Unit { ancestry, ..Unit::new(key, name.span, Some(object.clone()), spec) }
 }
 
-pub fn render(context: &Context, unit: &Arc<Unit>) -> Try {
+/// The files and folders of this repository that a unit names by the repository's URL, whether it is rendered or not.
+pub fn named_paths(project: &Project, unit: &Unit) -> Vec<PathBuf> {
+    unit.application_spec().map(|spec| application::wanted_paths(project, spec)).unwrap_or_default()
+}
+
+pub fn render(context: &Context, unit: &Arc<Unit>) -> RenderResult {
+    if let Err(stopped) = context.project.request.stop.check() {
+        return RenderResult { result: Err(stopped.into()), folder: None };
+    }
     let mut tried = render_kind(context, unit);
     let diagnostics = match &mut tried.result {
         Ok(rendered) => &mut rendered.findings[..],
         Err(Stop::Failed(errors)) => errors,
         Err(Stop::Lacks(warning)) => std::slice::from_mut(warning),
     };
-    diagnostics.iter_mut().for_each(|diagnostic| unit.ancestry.secrets.hide_in(diagnostic));
+    if !diagnostics.is_empty() {
+        let redactor = unit.ancestry.secrets.redactor();
+        diagnostics.iter_mut().for_each(|diagnostic| redactor.diagnostic(diagnostic));
+    }
     tried
 }
 
-fn render_kind(context: &Context, unit: &Arc<Unit>) -> Try {
+fn render_kind(context: &Context, unit: &Arc<Unit>) -> RenderResult {
     match &unit.spec {
-        Err(error) => Try { result: Err(error.clone().into()), folder: None },
+        Err(error) => RenderResult { result: Err(error.clone().into()), folder: None },
         Ok(Spec::Kustomization(spec)) => kustomization::render(context, unit, spec),
-        Ok(Spec::UnitsFile(entry)) => kustomization::render(context, unit, &entry.kustomization),
-        Ok(Spec::HelmRelease(spec)) => Try { result: helm_release::render(context, unit, spec), folder: None },
-        Ok(Spec::ResourceSet(spec)) => Try { result: resource_set::render(context, unit, spec), folder: None },
+        Ok(Spec::UnitsFile(entry)) => units_entry::render(context, unit, entry),
+        Ok(Spec::HelmRelease(spec)) => RenderResult { result: helm_release::render(context, unit, spec), folder: None },
+        Ok(Spec::Application(spec)) => RenderResult { result: application::render(context, unit, spec), folder: None },
+        Ok(Spec::ApplicationSet(spec)) => {
+            RenderResult { result: application::set::render(context, unit, spec), folder: None }
+        }
+        Ok(Spec::ResourceSet(spec)) => RenderResult { result: resource_set::render(context, unit, spec), folder: None },
     }
 }

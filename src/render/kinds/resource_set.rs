@@ -4,30 +4,37 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Context, Stop};
-use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
-use crate::flux::{self, CommonMetadata, Output, Secrecy, Substituted, unknown};
-use crate::kube::{Growth, Identity};
-use crate::kustomize::Event;
+use crate::base::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
+use crate::controllers::resource_set::{self, API_GROUP, Copies, DataSource, PROVIDER_KIND, Provider};
+use crate::data::kube::{Growth, Identity};
+use crate::data::yaml::Node;
+use crate::data::yaml::decode::{Pairs, Text};
+use crate::engines::flux::{self, CommonMetadata, Output, Secrecy, Substituted, unknown};
+use crate::engines::kustomize::Event;
+use crate::engines::secrecy;
 use crate::render::store::Content;
 use crate::render::unit::Spec;
-use crate::render::{Rendered, Unit};
-use crate::resource_set::{self, API_GROUP, Copies, DataSource, PROVIDER_KIND, Provider};
-use crate::yaml::Node;
-use crate::yaml::decode::{Pairs, Text};
+use crate::render::{Purpose, Rendered, Unit};
 
 pub fn read(object: &Node) -> Result<Spec> {
     let Some(name) = object.at(&["metadata", "name"]).filter(|name| !name.value_text().is_empty()) else {
         bail!(object.span, "the ResourceSet has no `metadata.name`")
     };
     let Some(mut spec) = object.get("spec").cloned() else { bail!(name.span, "the ResourceSet has no `spec`") };
-    // Its templates are yet to be parsed.
+    // The spec's templates are still to be parsed, so each mask is replaced by its plain stand-in word.
     unknown::rewrite(&mut spec, unknown::with_stand_ins);
     Ok(Spec::ResourceSet(Box::new(resource_set::Spec::read(&spec)?)))
 }
 
 pub fn render(context: &Context, unit: &Arc<Unit>, spec: &resource_set::Spec) -> Result<Rendered, Stop> {
     let project = context.project;
-    let mut manifests = resource_set::build(spec, &providers(context, unit, spec)?, project.files(), context.budget)?;
+    let mut secrets = unit.ancestry.secrets.texts.clone();
+    let providers = providers(context, unit, spec, &mut secrets)?;
+    let (mut manifests, marks) = resource_set::build(spec, &providers, &secrets, project.files(), context.budget)?;
+    // When inspecting, what a function made of a stand-in is not masked. A diff must compare it, since the function's
+    // other arguments may have changed it.
+    let is_inspected = project.request.purpose == Purpose::Inspected;
+    let disguised = if is_inspected { None } else { secrecy::mask_unknown(&mut manifests, &marks)? };
     let growth = Growth::default();
     for common in [&owner_labels(unit), &spec.common_metadata] {
         context.budget.add(CommonMetadata::charge(common, manifests.len(), &growth)?)?;
@@ -37,7 +44,8 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &resource_set::Spec) ->
     let mut look_up = |source: &DataSource| data_source(context, unit, source, &mut events);
     let unknown_copy = Copies::fill_in(&mut manifests, &mut look_up, &growth, context.budget)?;
     let has_stand_in = manifests.iter().find(|manifest| unknown::is_in(&manifest.text));
-    let own_unknown = has_stand_in.filter(|_| !unit.ancestry.has_unknown_values).map(|manifest| manifest.span());
+    let own_unknown =
+        has_stand_in.map(|manifest| manifest.span()).or(disguised).filter(|_| !unit.ancestry.has_unknown_values);
     if let Some(span) = unknown_copy.or(own_unknown)
         && project.request.variables.unknown == unknown::Policy::Refuse
     {
@@ -45,15 +53,24 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &resource_set::Spec) ->
         return Err(lacks(unit, span, "this needs a value that only the cluster has", help));
     }
     manifests.iter_mut().try_for_each(unknown::mask)?;
-    Ok(Rendered::new(unit, ".".into(), Output { manifests, substituted: Substituted::default(), events }))
+    let mut rendered =
+        Rendered::new(unit, ".".into(), Output { manifests, substituted: Substituted::default(), events });
+    rendered.secrets.set_marks(marks, &rendered.manifests);
+    Ok(rendered)
 }
 
 fn lacks(unit: &Unit, span: Span, reason: &str, help: &str) -> Stop {
     Stop::Lacks(Diagnostic::warning(span, format!("`{}` is not rendered: {reason}", unit.label)).with_help(help))
 }
 
-/// The unit itself, then those of `inputsFrom` by name.
-fn providers(context: &Context, unit: &Unit, spec: &resource_set::Spec) -> Result<Vec<Provider>, Stop> {
+/// The providers of inputs: the unit itself, then the providers of `inputsFrom` sorted by name. The secret texts that
+/// the providers hold are added to `secrets`.
+fn providers(
+    context: &Context,
+    unit: &Unit,
+    spec: &resource_set::Spec,
+    secrets: &mut Vec<Str>,
+) -> Result<Vec<Provider>, Stop> {
     const HELP: &str = "to see what it makes, give a provider of `type: Static` in its place";
     let namespace = &unit.key.namespace;
     let any = Identity::new(&unit.key.cluster, API_GROUP, PROVIDER_KIND, namespace, "");
@@ -77,6 +94,7 @@ fn providers(context: &Context, unit: &Unit, spec: &resource_set::Spec) -> Resul
             let Some(provider) = Provider::of_object(&object, namespace) else {
                 return Err(lacks(unit, entry.span, "only the cluster has the inputs of this provider", HELP));
             };
+            secrets.extend_from_slice(stored.secrets());
             by_name.insert(&stored.identity.name, provider);
         }
     }
@@ -90,7 +108,8 @@ fn owner_labels(unit: &Unit) -> Spanned<CommonMetadata> {
     Spanned::new(CommonMetadata { labels: Pairs(labels.into()), ..CommonMetadata::default() }, unit.span)
 }
 
-/// `events` gets the values of a ConfigMap that are secret, so that they are so in the copy too.
+/// Looks up the object to copy from. The secret values of a ConfigMap are added to `events`, so that they stay secret
+/// in the copy.
 fn data_source(context: &Context, unit: &Unit, source: &DataSource, events: &mut Vec<Event>) -> Result<Option<Node>> {
     let identity = Identity::new(&unit.target, "", source.kind, source.namespace, source.name);
     let Some(stored) = context.store.get(identity) else { return Ok(None) };

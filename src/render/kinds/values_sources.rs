@@ -3,14 +3,14 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Context;
-use crate::diag::{Diagnostic, Result, Span, Spanned, Str, bail, closest, did_you_mean, listed};
-use crate::flux::unknown::Unknown;
-use crate::flux::{Secrecy, sops};
-use crate::helm_release::{Hidden, Layer, Layers, Spec, ValuesReference};
-use crate::kube::{External, Identity, promises};
+use crate::base::diag::{Diagnostic, Result, Rule, Span, Spanned, Str, Suggestion, bail, closest, listed};
+use crate::controllers::helm_release::{Hidden, Layer, Layers, Spec, ValuesReference};
+use crate::data::kube::{External, Identity, promises};
+use crate::data::yaml::Node;
+use crate::engines::flux::sops;
+use crate::engines::flux::unknown::Unknown;
 use crate::render::store::Content;
 use crate::render::{MissingSource, Unit};
-use crate::yaml::Node;
 
 type Reference = Spanned<ValuesReference>;
 
@@ -20,7 +20,7 @@ pub struct ValuesSources<'a> {
     unit: &'a Unit,
     /// The entries of `valuesFrom` whose values only the cluster has.
     pub unknown: Vec<(&'a Reference, Unknown)>,
-    /// Those of them that are whole files, and so are left out.
+    /// The entries of `unknown` that supply whole values files, and so are left out.
     pub left_out: Vec<&'a Reference>,
     pub findings: Vec<Diagnostic>,
 }
@@ -38,10 +38,10 @@ impl<'a> ValuesSources<'a> {
             }
         }
         let inline = Layer::inline(spec.values.0.as_ref(), unit.ancestry.secrets.texts.clone());
-        Ok((Layers { referenced, inline }, sources))
+        Ok((Layers { preserved: Vec::new(), referenced, inline, flags: Vec::new() }, sources))
     }
 
-    /// `None` if the release does without it.
+    /// The data that `reference` names, or `None` if the release is rendered without it.
     fn data_of(&mut self, reference: &'a Reference) -> Result<Option<(Spanned<Str>, Hidden)>> {
         let (store, key) = (&self.context.store, &self.unit.key);
         let identity = Identity::new(&key.cluster, "", &reference.kind, &key.namespace, &reference.name);
@@ -49,9 +49,7 @@ impl<'a> ValuesSources<'a> {
             store.get(identity.clone()).or_else(|| store.get(identity.in_namespace(promises::EVERY_NAMESPACE)));
         let keyring = self.context.project.sources.keyring.as_deref();
         match stored.map(|stored| stored.readable(keyring)).transpose()? {
-            Some((node, Content::Known { hidden_keys, secrets })) => {
-                return self.known(reference, &node, &hidden_keys, &secrets);
-            }
+            Some((node, Content::Known { secrets, .. })) => return self.known(reference, &node, &secrets),
             Some((_, Content::Promised { keys: Some(keys) }))
                 if keys.iter().all(|key| key.value != reference.key()) =>
             {
@@ -68,7 +66,6 @@ impl<'a> ValuesSources<'a> {
         &mut self,
         reference: &'a Reference,
         object: &Node,
-        hidden_keys: &[(Str, Secrecy)],
         secrets: &[Str],
     ) -> Result<Option<(Spanned<Str>, Hidden)>> {
         let is_secret = reference.kind.value == "Secret";
@@ -89,13 +86,12 @@ impl<'a> ValuesSources<'a> {
         if sops::is_ciphertext(&text) {
             self.unknown.push((reference, Unknown::Encrypted));
         }
-        // A key that is secret for no text of the unit's was decrypted.
-        let is_decrypted = secrets.is_empty() && hidden_keys.contains(&(reference.key().into(), Secrecy::Secret));
-        let hidden = if is_secret || is_decrypted { Hidden::All } else { Hidden::Parts(secrets.to_vec()) };
+        let hidden = if is_secret { Hidden::All } else { Hidden::Parts(secrets.to_vec()) };
         Ok(Some((Spanned::new(text, value.span), hidden)))
     }
 
-    /// For a source that nothing here makes. `false` if the release does without it.
+    /// Whether a source that no unit produces is taken to exist in the cluster. `false` means that the release is
+    /// rendered without it.
     fn is_made_elsewhere(&mut self, reference: &Reference, identity: &Identity) -> Result<bool> {
         let (project, Identity { kind, name, .. }) = (self.context.project, identity);
         let annotated = self.unit.external.iter().filter_map(|text| External::parse(text, Span::NONE).ok());
@@ -120,11 +116,11 @@ impl<'a> ValuesSources<'a> {
                 "a generator named it `{hashed}`; give kustomize a `nameReference` for `spec/valuesFrom/name`, or set `disableNameSuffixHash`"
             )));
         } else if let Some(near) = closest(name, names()) {
-            return Err(error.with_help(format!("did you mean `{near}`?")));
+            return Err(error.with_suggestion(Some(Suggestion::new(name, near))));
         } else if policy == MissingSource::Refused {
             return Err(error);
         }
-        self.findings.push(error.into_warning().under_rule("dangling-reference"));
+        self.findings.push(error.into_warning().under_rule(Rule::DanglingReference));
         Ok(true)
     }
 }
@@ -134,7 +130,7 @@ fn missing_key<T>(reference: &Reference, keys: Vec<&str>) -> Result<Option<T>> {
         return Ok(None);
     }
     let message = format!("`{}/{}` has no key `{}`", reference.kind, reference.name, reference.key());
-    let help = did_you_mean(reference.key(), keys.iter().copied())
-        .or_else(|| (!keys.is_empty()).then(|| format!("it has {}; choose one with `valuesKey`", listed(&keys))));
-    Err(Diagnostic::error(reference.span, message).with_optional_help(help))
+    let help = (!keys.is_empty()).then(|| format!("it has {}; choose one with `valuesKey`", listed(&keys)));
+    let suggestion = Suggestion::closest(reference.key(), keys.iter().copied());
+    Err(Diagnostic::error(reference.span, message).with_optional_help(help).with_suggestion(suggestion))
 }

@@ -3,15 +3,16 @@
 use std::cell::RefCell;
 
 use super::Context;
-use crate::diag::{Diagnostic, Result, Span, Spanned, closest};
-use crate::flux::{Layer, Setting, Spec, VariableSource, Variables};
-use crate::kube::{External, Identity, Object, promises};
+use crate::base::diag::{Diagnostic, Result, Rule, Span, Spanned, Suggestion, closest};
+use crate::data::kube::{External, Identity, promises};
+use crate::data::yaml::Node;
+use crate::engines::flux::{Layer, Setting, Spec, VariableSource, Variables};
+use crate::engines::kustomize::resources::Object;
 use crate::render::store::{Content, Stored};
 use crate::render::{MissingSource, Unit};
-use crate::yaml::Node;
 
-/// A name that takes more edits than this to become another is meant to be its own.
-const LONGEST_SLIP: usize = 2;
+/// A name that is more edits than this away from another name is not taken for a typo of it.
+const MOST_TYPO_EDITS: usize = 2;
 
 /// The entries of one unit's `substituteFrom`, each with what the store has for it.
 pub struct VariableSources<'a> {
@@ -22,7 +23,7 @@ pub struct VariableSources<'a> {
 }
 
 impl<'a> VariableSources<'a> {
-    /// Flux looks where the Kustomization is, whatever cluster its objects go to.
+    /// Flux looks in the cluster and namespace of the Kustomization, even if the unit's objects go to another cluster.
     pub fn look_up(context: &'a Context, unit: &'a Unit, spec: &'a Spec) -> Self {
         let entry = |wanted: &'a Spanned<VariableSource>| {
             let identity = Identity::new(&unit.key.cluster, "", &wanted.kind, &unit.key.namespace, &wanted.name);
@@ -38,10 +39,10 @@ impl<'a> VariableSources<'a> {
         }
     }
 
-    /// `objects` are those of the unit, before substitution.
+    /// `objects` are the unit's objects before substitution.
     pub fn read(&self, objects: &[Object]) -> Result<Variables> {
         let mut variables = Variables::default();
-        // A unit may be tried twice.
+        // A unit may be built twice, so the findings of the first build are dropped.
         self.findings.take();
         for (wanted, identity, stored) in &self.entries {
             let made_here =
@@ -64,7 +65,8 @@ impl<'a> VariableSources<'a> {
         Ok(variables)
     }
 
-    /// A unit may make its own source, which the bootstrap of a cluster applies first.
+    /// Finds a source of variables among the unit's own objects. The bootstrap of a cluster applies such a source
+    /// first.
     fn made_by_unit(&self, wanted: &Identity, objects: &[Object]) -> Option<Stored> {
         let all_for = |object: &Object| {
             let namespace = self.context.project.namespace_of(object.node());
@@ -73,7 +75,8 @@ impl<'a> VariableSources<'a> {
         objects.iter().flat_map(all_for).find(|stored| stored.identity == *wanted)
     }
 
-    /// For a source that nothing here makes. `false` if the unit does without it.
+    /// Whether a source that no unit produces is taken to exist in the cluster. `false` means that the unit is rendered
+    /// without it.
     fn is_made_elsewhere(&self, wanted: &Spanned<VariableSource>, identity: &Identity) -> Result<bool> {
         let project = self.context.project;
         let annotated: Vec<_> =
@@ -100,13 +103,13 @@ impl<'a> VariableSources<'a> {
         }
         let others = self.context.store.list(identity);
         let near = closest(name, others.iter().map(|stored| stored.identity.name.as_str()));
-        if let Some(near) = near.filter(|near| strsim::osa_distance(name, near) <= LONGEST_SLIP) {
-            return Err(error.with_help(format!("did you mean `{near}`?")));
+        if let Some(near) = near.filter(|near| strsim::osa_distance(name, near) <= MOST_TYPO_EDITS) {
+            return Err(error.with_suggestion(Some(Suggestion::new(name, near))));
         }
         let help = format!(
             "its variables are taken as unknown; if it is made by hand, declare it with --external {kind}/{namespace}/{name}"
         );
-        self.findings.borrow_mut().push(error.into_warning().with_help(help).under_rule("dangling-reference"));
+        self.findings.borrow_mut().push(error.into_warning().with_help(help).under_rule(Rule::DanglingReference));
         Ok(true)
     }
 

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::diag::{Diagnostic, Span};
-use crate::flux;
-use crate::kustomize::Builder;
-use crate::sops::Keyring;
-use crate::source::{Kind, Tree};
+use crate::base::diag::{Diagnostic, Rule, Span};
+use crate::engines::flux;
+use crate::engines::kustomize::Builder;
+use crate::engines::sops::Keyring;
+use crate::files::vfs::{Kind, Tree};
 
 /// The files of one source, with the caches of all that is built from them.
 pub struct Artifact {
-    /// Not a place on disk if the artifact is composed: see [`Self::real_folder`].
+    /// This is not a path on disk if the artifact is composed: see [`Self::real_folder`].
     pub root: PathBuf,
     pub builder: Builder,
     decrypting: OnceLock<Builder>,
@@ -31,7 +31,7 @@ impl Artifact {
         &self.builder.tree
     }
 
-    /// Tells one artifact from another, since each is kept for the whole run.
+    /// The artifact's address. It tells artifacts apart, since each artifact is kept for the whole run.
     pub(super) fn id(self: &Arc<Self>) -> usize {
         Arc::as_ptr(self).addr()
     }
@@ -42,7 +42,7 @@ impl Artifact {
         if shown.is_absolute() {
             return Some(shown);
         }
-        // A copy of the folder `app` to `app/` makes `app/app`.
+        // A generator's copy of the folder `app` to `app/` makes `app/app`, so a lone subfolder is tried too.
         match &self.tree().list(folder).ok()?[..] {
             [(only, Kind::Folder)] => self.real_folder(only),
             _ => None,
@@ -65,7 +65,7 @@ impl Artifact {
             let span = if span.is_none() { files.add(&link, Arc::default()) } else { span };
             Diagnostic::warning(span, format!("`{name}` is a symlink, which Flux leaves out of the source"))
                 .with_help("a cluster does not get what it leads to: name the target itself, or make it a copy")
-                .under_rule("symlink")
+                .under_rule(Rule::Symlink)
         };
         used.into_iter().map(warning).collect()
     }

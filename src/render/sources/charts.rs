@@ -4,20 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Artifact;
-use super::packaging::{ChartFiles, Package};
+use super::packaging::{ChartFiles, Dependencies, Package, Packaging};
 use super::resolver::{Fault, Resolver, Wanted};
 use super::spec::{self, EXTERNAL, GIT, OCI, SourceSpec};
-use crate::diag::{Result, Span, Str, bail, did_you_mean};
-use crate::flux::{SourceRef, unknown};
-use crate::go::semver::Version;
-use crate::helm_release::{self, Author, ChartSpec, LoadedChart, ReconcileStrategy, Update};
-use crate::kube::Identity;
-use crate::remote::{self, ChartRequest, FetchedChart, Route, Security};
-use crate::source::{Tree, Unfetched, paths};
+use crate::base::diag::{Diagnostic, Result, Span, Str, bail, did_you_mean};
+use crate::base::go::semver::Version;
+use crate::controllers::helm_release::{
+    self, Author, ChartSpec, LoadedChart, ReconcileStrategy, Update, VersionSuffix,
+};
+use crate::engines::flux::{SourceRef, unknown};
+use crate::files::remote::{self, ChartClient, ChartRequest, FetchedChart, Route, Security};
+use crate::files::vfs::{Kind, Tree, Unfetched, paths};
 
 const HELM_REPOSITORY: &str = "HelmRepository";
 const HELM_CHART: &str = "HelmChart";
-/// In place of the commit that `reconcileStrategy: Revision` puts into the version. What is rendered is often not
+/// Replaces the commit that `reconcileStrategy: Revision` puts into the version. What is rendered is often not
 /// committed yet, and output that held its own commit could never be up to date.
 const ANY_COMMIT: &str = "000000000000";
 const DIGEST_DIGITS: usize = 12;
@@ -29,20 +30,21 @@ pub struct ChartKey {
     values_files: Vec<Str>,
     ignores_missing_values_files: bool,
     suffix: Suffix,
-    update: Update,
+    packaging: Packaging,
 }
 
 /// The build metadata that Flux gives the chart's version.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Suffix {
     None,
-    Given(String),
-    /// That of an artifact which only the cluster makes. The chart's own digest changes when that one would.
+    Given(VersionSuffix, String),
+    /// The suffix for an artifact whose digest only the cluster knows. The digest of the chart's content is used
+    /// instead, since it changes whenever the artifact's digest would.
     OfContent,
 }
 
 impl Resolver<'_> {
-    /// The source that the chart is from comes with a fault, for its message.
+    /// The chart of a release. A fault comes with the chart's source, which the message names.
     pub(super) fn chart(&self, spec: &helm_release::Spec) -> Result<Arc<LoadedChart>, (SourceRef, Fault)> {
         let namespace = &self.unit.key.namespace;
         let (source, chart) = match (&spec.chart, &spec.chart_ref) {
@@ -62,7 +64,8 @@ impl Resolver<'_> {
         let is_mapped = self.sources.mapped_folder(self.unit, source).is_some();
         match source.kind.as_str() {
             HELM_CHART if !is_mapped => {
-                let spec: ChartSpec = self.defined(source)?;
+                let stored = self.context.store.get(self.identity_of(source)).ok_or_else(|| self.undefined(source))?;
+                let spec: ChartSpec = spec::read(&stored.node)?;
                 // A HelmChart cannot reach into another namespace.
                 let inner = SourceRef { namespace: source.namespace.clone(), ..spec.source.value.clone() };
                 self.built_chart(&spec, &inner).map_err(|fault| match fault {
@@ -72,11 +75,18 @@ impl Resolver<'_> {
                     error => error,
                 })
             }
-            OCI if !is_mapped => self.chart_in_layer(&self.defined(source)?, span),
+            OCI if !is_mapped => self.chart_in_layer(&self.defined_source(source)?, span),
             OCI | HELM_CHART | EXTERNAL => {
                 let artifact = self.artifact(source, Wanted::Included)?;
-                let files = self.files_in(&artifact, only_chart_in(artifact.tree(), &artifact.root));
-                self.load(files, &ChartSpec::default(), Suffix::OfContent, Update::OnRevision, span)
+                // A folder that the user names stands for the finished chart. A generated artifact goes to Helm
+                // unchanged.
+                let (folder, dependencies) = if is_mapped {
+                    (only_chart_in(artifact.tree(), &artifact.root), Dependencies::Completed)
+                } else {
+                    (top_folder_of(&artifact, source, span)?, Dependencies::AsTheyAre)
+                };
+                let packaging = Packaging { update: Update::OnRevision, dependencies };
+                self.load(self.files_in(&artifact, folder), &ChartSpec::default(), Suffix::OfContent, packaging, span)
             }
             _ => bail!(span, "the `kind` of a `chartRef` must be {OCI}, {HELM_CHART} or {EXTERNAL}"),
         }
@@ -90,20 +100,27 @@ impl Resolver<'_> {
                 let version =
                     if spec.reference.semver.is_empty() { &spec.reference.tag } else { &spec.reference.semver };
                 let version = if version == "latest" { Str::new() } else { version.replace("_", "+") };
-                let request = ChartRequest { repository, name, version: &version, security: spec.security() };
+                let request = ChartRequest {
+                    repository,
+                    name,
+                    version: &version,
+                    security: spec.security(),
+                    client: ChartClient::Flux,
+                };
                 let files = self.fetched_files(&request, spec.url.span)?;
-                return self.load(files, &plain, Suffix::OfContent, Update::Packaged, span);
+                return self.load(files, &plain, Suffix::OfContent, Packaging::PUBLISHED, span);
             }
             Some(Route::Url(url)) => url,
             None => spec.url.to_string(),
         };
-        let (layer, reference) = self.discreetly(spec, || self.fetch_layer(&url, spec))?;
+        let (layer, reference) = self.with_secrets_masked(spec, || self.fetch_layer(&url, spec))?;
         let label = format!("<{} {reference}>", self.shown_url(spec));
-        let suffix = Suffix::Given(layer.revision[..DIGEST_DIGITS].to_owned());
+        let suffix = Suffix::Given(VersionSuffix::Digest, layer.revision[..DIGEST_DIGITS].to_owned());
         let chart =
-            self.load(ChartFiles::Archive(label.into(), layer.bytes), &plain, suffix, Update::Packaged, span)?;
+            self.load(ChartFiles::Archive(label.into(), layer.bytes), &plain, suffix, Packaging::PUBLISHED, span)?;
         let differs = |tag: &Version| Version::parse(&chart.info.version).is_some_and(|own| own.compare(tag).is_ne());
-        if remote::whole_version(&reference).as_ref().is_some_and(differs) {
+        // helm-controller reads a tag as a version whenever it can, even `1` or `20240101`.
+        if Version::parse(&reference.replace('_', "+")).as_ref().is_some_and(differs) {
             bail!(
                 spec.reference.span,
                 "the tag `{reference}` holds version {} of the chart, so Flux refuses it",
@@ -136,27 +153,30 @@ impl Resolver<'_> {
             ),
         };
         let metadata = Vec::from_iter(commit.into_iter().chain(generation)).join(".");
-        let suffix = if metadata.is_empty() { Suffix::None } else { Suffix::Given(metadata) };
-        self.load(files, spec, suffix, update, spec.chart.span)
+        let kind = if commit.is_some() { VersionSuffix::Commit } else { VersionSuffix::Generation };
+        let suffix = if metadata.is_empty() { Suffix::None } else { Suffix::Given(kind, metadata) };
+        self.load(files, spec, suffix, Packaging { update, dependencies: Dependencies::Completed }, spec.chart.span)
     }
 
     fn files_in_repository(&self, chart: &ChartSpec, source: &SourceRef) -> Result<ChartFiles, Fault> {
         if let Some(folder) = self.sources.mapped_folder(self.unit, source) {
-            let tree = Arc::new(Tree::unconfined(self.sources.disk.clone()));
+            let tree = Arc::new(Tree::confined(self.sources.disk.clone(), folder.clone()));
             let path = paths::join_clamped(folder, &chart.chart);
             return Ok(ChartFiles::Folder { author: Author::ThirdParty, tree, root: path.clone(), path, artifact: 0 });
         }
-        let spec: SourceSpec = self.defined(source)?;
+        let spec = self.defined_source(source)?;
+        spec.check_repository_type()?;
         let request = ChartRequest {
             repository: &spec.url,
             name: &chart.chart,
             version: &chart.version,
             security: spec.security(),
+            client: ChartClient::Flux,
         };
         let mut files =
-            self.discreetly(&spec, || self.fetched_files(&request, chart.version.span.or(chart.chart.span)))?;
+            self.with_secrets_masked(&spec, || self.fetched_files(&request, chart.version.span.or(chart.chart.span)))?;
         if let ChartFiles::Archive(label, _) = &mut files {
-            *label = self.without_substituted(&label.to_string_lossy(), &spec).into();
+            *label = spec.redactor().text(&label.to_string_lossy()).into();
         }
         Ok(files)
     }
@@ -182,19 +202,27 @@ impl Resolver<'_> {
         ChartFiles::Folder { author, tree, root: artifact.root.clone(), path, artifact: artifact.id() }
     }
 
-    /// The spec of the object that `source` names.
-    fn defined<T: crate::yaml::decode::Decode>(&self, source: &SourceRef) -> Result<T, Fault> {
-        let identity =
-            Identity::new(&self.unit.key.cluster, spec::GROUP, &source.kind, &source.namespace, &source.name);
-        if let Some(stored) = self.context.store.get(identity.clone()) {
-            return Ok(spec::read(&stored.node)?);
-        }
-        let others = self.context.store.list(&identity);
+    fn defined_source(&self, source: &SourceRef) -> Result<SourceSpec, Fault> {
+        self.spec_of(source)?.ok_or_else(|| self.undefined(source))
+    }
+
+    fn undefined(&self, source: &SourceRef) -> Fault {
+        let others = self.context.store.list(&self.identity_of(source));
         let help = did_you_mean(&source.name, others.iter().map(|stored| stored.identity.name.as_str()))
             .unwrap_or_else(|| {
                 format!("give it with another -f, or say where the chart is on disk: --source {source}=DIR")
             });
-        Err(Fault::Lacks(Unfetched { reason: "is defined by no unit or input".into(), help: Some(help) }))
+        Fault::Lacks(Unfetched { reason: "is defined by no unit or input".into(), help: Some(help) })
+    }
+
+    /// A chart with its own values and its own version.
+    pub(super) fn load_as_it_is(
+        &self,
+        files: ChartFiles,
+        packaging: Packaging,
+        span: Span,
+    ) -> Result<Arc<LoadedChart>, Fault> {
+        self.load(files, &ChartSpec::default(), Suffix::None, packaging, span)
     }
 
     fn load(
@@ -202,12 +230,18 @@ impl Resolver<'_> {
         files: ChartFiles,
         spec: &ChartSpec,
         suffix: Suffix,
-        update: Update,
+        packaging: Packaging,
         span: Span,
     ) -> Result<Arc<LoadedChart>, Fault> {
+        let tracks_digests = self.unit.helm_spec().is_none_or(|release| release.features.tracks_chart_digests());
+        let suffix = match suffix {
+            Suffix::Given(VersionSuffix::Digest, _) | Suffix::OfContent if !tracks_digests => Suffix::None,
+            suffix => suffix,
+        };
         let key = ChartKey {
             files: match &files {
-                // A label may have masks in it. The end of a gzip file is its checksum and length.
+                // A label may have masks in it, and so may not be unique. The last bytes of a gzip file are its
+                // checksum and length.
                 ChartFiles::Archive(label, bytes) => {
                     (bytes.last_chunk().map_or(0, |end| usize::from_le_bytes(*end)), label.clone())
                 }
@@ -216,16 +250,17 @@ impl Resolver<'_> {
             values_files: spec.values_files().into_iter().map(|file| file.value.clone()).collect(),
             ignores_missing_values_files: spec.ignores_missing_values_files,
             suffix: suffix.clone(),
-            update,
+            packaging,
         };
         self.sources.charts.get_or_try(key, || {
-            let mut chart = Package::build(self, &files, spec, update, span)?;
+            let mut chart = Package::build(self, &files, spec, packaging, span)?;
             match suffix {
                 Suffix::None => {}
-                Suffix::Given(metadata) => chart.set_version_suffix(metadata),
-                Suffix::OfContent => {
-                    chart.set_version_suffix(data_encoding::HEXLOWER.encode(&chart.info.digest[..DIGEST_DIGITS / 2]))
-                }
+                Suffix::Given(kind, metadata) => chart.set_version_suffix(kind, metadata),
+                Suffix::OfContent => chart.set_version_suffix(
+                    VersionSuffix::Digest,
+                    data_encoding::HEXLOWER.encode(&chart.info.digest[..DIGEST_DIGITS / 2]),
+                ),
             }
             Ok(Arc::new(chart))
         })
@@ -236,9 +271,41 @@ impl SourceSpec {
     pub(super) fn security(&self) -> Security {
         if self.is_insecure { Security::Insecure } else { Security::Tls }
     }
+
+    /// source-controller goes by a HelmRepository's `type`, and stalls if the URL is of the other sort.
+    fn check_repository_type(&self) -> Result<()> {
+        match (self.kind.as_str() == "oci", self.url.starts_with("oci://")) {
+            _ if unknown::is_in(&self.url) || unknown::is_in(&self.kind) => Ok(()),
+            (false, true) => Err(Diagnostic::error(
+                self.url.span,
+                "Flux refuses an oci:// URL in a HelmRepository of the default type",
+            )
+            .with_help("add `type: oci`")),
+            (true, false) => {
+                Err(Diagnostic::error(self.kind.span, "Flux refuses `type: oci` with a URL that is not oci://")
+                    .with_help("remove `type` if the URL is that of an index"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
-/// Helm drops the top folder of an archive, so an artifact usually has its chart in one.
+/// Helm drops the first part of every path in an archive, and refuses a file that has only one part.
+fn top_folder_of(artifact: &Artifact, source: &SourceRef, span: Span) -> Result<PathBuf> {
+    let entries = artifact.tree().list(&artifact.root).unwrap_or_default();
+    let message = match (entries.iter().find(|(_, kind)| *kind != Kind::Folder), &entries[..]) {
+        (Some((file, _)), _) => {
+            let name = file.file_name().unwrap_or_default().display();
+            format!("{source} has `{name}` at its top, so Helm cannot load it")
+        }
+        (None, [(only, _)]) => return Ok(only.clone()),
+        (None, _) => format!("{source} must have its chart in one folder, but it has {}", entries.len()),
+    };
+    Err(Diagnostic::error(span, message).with_help("copy the chart into a folder, as with `to: \"@artifact/chart/\"`"))
+}
+
+/// Finds the chart in a folder that stands for an artifact. The folder is the chart, or has the chart as its only
+/// entry.
 fn only_chart_in(tree: &Tree, root: &Path) -> PathBuf {
     match &tree.list(root).unwrap_or_default()[..] {
         [(only, _)] if !only.ends_with("Chart.yaml") => only.clone(),

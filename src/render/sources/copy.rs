@@ -7,9 +7,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::Artifact;
 use super::spec::{CopyOperation, Strategy};
 use super::staging::Staging;
-use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
-use crate::go::path::{self, Glob};
-use crate::source::{Composed, Kind, PathError, Source, paths};
+use crate::base::diag::{Diagnostic, Result, Span, Spanned, bail};
+use crate::base::go::path::{self, Glob};
+use crate::files::vfs::{Composed, Kind, PathError, Source, paths};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', ']'];
 
@@ -19,7 +19,7 @@ pub fn split_alias(text: &str, span: Span) -> Result<(&str, &str)> {
     parts.ok_or_else(|| Diagnostic::error(span, format!("`{text}` is not of the form `@ALIAS/PATH`")))
 }
 
-/// The names of `pattern` before the first one with a wildcard or a capture.
+/// The components of `pattern` before the first component with a wildcard or a capture.
 pub fn fixed_prefix(pattern: &str) -> String {
     pattern.split('/').take_while(|name| !name.contains(WILDCARDS) && !name.contains('{')).collect::<Vec<_>>().join("/")
 }
@@ -90,7 +90,7 @@ fn copy_matches(staging: &mut Staging, operation: &CopyOperation, pattern: &str,
     Ok(())
 }
 
-/// Only a file that `from` names is merged, and not one inside a folder that it names.
+/// Copies or merges one path. Only a file that `from` names is merged, and not a file inside a folder that it names.
 fn place(staging: &mut Staging, strategy: Strategy, path: &Path, to: &Path) -> Result<()> {
     if strategy == Strategy::Merge && staging.into.kind(to).ok() == Some(Kind::File) {
         staging.merge(path, to)
@@ -104,7 +104,7 @@ fn is_archive(path: &Path) -> bool {
     name.ends_with(".tgz") || name.ends_with(".tar.gz")
 }
 
-/// Go's `fs.Glob`, to which `**` is only `*`.
+/// Matches as Go's `fs.Glob` does, where `**` means the same as `*`.
 pub fn matches_by_level(artifact: &Artifact, pattern: &str, span: Span) -> Result<Vec<PathBuf>> {
     let (tree, mut matches) = (artifact.tree(), vec![artifact.root.clone()]);
     let unfetched = |error: PathError, path: &Path| match error.unfetched() {
@@ -161,12 +161,13 @@ fn deep_glob(pattern: &str, span: Span) -> Result<GlobMatcher> {
     }
 }
 
-/// `exclude`. Each pattern is tried on a path from the source's root, and from the fixed part of `from`.
+/// The patterns of `exclude`. Each is tried on the path relative to the source's root, and on the path relative to the
+/// fixed part of `from`.
 struct Exclusions<'a> {
     root: &'a Path,
     base: PathBuf,
     for_paths: Vec<GlobMatcher>,
-    /// Those with no slash, which are also tried on the last name.
+    /// The patterns with no slash, which are also tried on the last component of a path.
     for_names: Vec<GlobMatcher>,
 }
 
@@ -179,7 +180,7 @@ impl<'a> Exclusions<'a> {
                 for_names.push(glob.clone());
             }
             for_paths.push(glob);
-            // To doublestar, `a/**` is also `a` itself.
+            // In the doublestar library, `a/**` also matches `a` itself.
             if let Some(folder) = pattern.strip_suffix("/**") {
                 for_paths.push(deep_glob(folder, operation.span)?);
             }

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use super::recipe::Checkout;
 use super::resolver::{Fault, Resolver};
 use super::spec::{GIT, OCI, Reference, SourceSpec};
-use crate::diag::{Diagnostic, Result, Span, bail};
-use crate::flux::{SourceRef, unknown};
-use crate::go::regex;
-use crate::go::semver::Range;
-use crate::remote::{self, CHART_LAYERS, Layer, Local, OciRepository, RemoteError, Remotes, RepoUrl, Route};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::base::go::regex;
+use crate::base::go::semver::Range;
+use crate::engines::flux::{SourceRef, unknown};
+use crate::files::remote::{
+    self, CHART_LAYERS, GitCheckout, Layer, Local, OciRepository, RemoteError, Remotes, RepoUrl, Route,
+};
+use crate::files::vfs::{Composed, Labelled, Unfetched};
 use crate::render::ForeignSources;
-use crate::source::{Composed, Labelled, Unfetched};
-
-/// As many as a `ref` has fields.
-const REFERENCE_LINES: usize = 7;
 
 impl Resolver<'_> {
     fn remotes(&self) -> &Remotes {
@@ -30,7 +29,7 @@ impl Resolver<'_> {
         self.mirror(spec).is_some()
     }
 
-    /// A folder that stands for the URL needs no `--fetch`, and nor does a chart.
+    /// Whether the source may be fetched. `--fetch` is not needed for a chart, or if a mirror maps the URL to a folder.
     pub(super) fn can_fetch(&self, source: &SourceRef, spec: &SourceSpec) -> bool {
         matches!(source.kind.as_str(), GIT | OCI)
             && (self.context.project.request.input.foreign_sources == ForeignSources::Fetched
@@ -53,16 +52,18 @@ impl Resolver<'_> {
         let url = match self.mirror(spec) {
             Some(Route::Local(local)) => return Ok(self.open_mirror(&local, spec.url.span)?),
             Some(Route::Url(url)) => url,
-            None => spec.url.to_string(),
+            None => {
+                self.context.project.environment.check_repository_url(&spec.url, spec.url.span)?;
+                spec.url.to_string()
+            }
         };
-        self.discreetly(
-            spec,
-            || if source.kind == GIT { self.fetch_git(&url, spec) } else { self.fetch_oci(&url, spec) },
-        )
+        self.with_secrets_masked(spec, || {
+            if source.kind == GIT { self.fetch_git(&url, spec) } else { self.fetch_oci(&url, spec) }
+        })
     }
 
-    /// Runs `fetch` if `spec` is known in full, and keeps what was substituted into it out of all messages.
-    pub(super) fn discreetly<T>(
+    /// Runs `fetch` if `spec` has no unknown value, and keeps the secret parts of `spec` out of all messages.
+    pub(super) fn with_secrets_masked<T>(
         &self,
         spec: &SourceSpec,
         fetch: impl FnOnce() -> Result<T, Fault>,
@@ -71,39 +72,17 @@ impl Resolver<'_> {
         if [&spec.url.value, branch, tag, semver, name, commit, digest].into_iter().any(|text| unknown::is_in(text)) {
             return Err(Fault::unknown());
         }
-        let substituted = self.substituted_words(spec);
-        self.remotes().conceal(&substituted);
+        let redactor = spec.redactor();
+        self.remotes().conceal(&redactor);
         let mut fetched = fetch();
         if let Err(Fault::Error(error)) = &mut fetched {
-            error.message = remote::mask_words(&error.message, &substituted);
-            error.help = error.help.as_ref().map(|help| remote::mask_words(help, &substituted));
+            redactor.diagnostic(error);
         }
         fetched
     }
 
-    /// The parts of the URL and the reference that variables have put there. Any of them may be from a Secret.
-    fn substituted_words(&self, spec: &SourceSpec) -> Vec<String> {
-        let words = |text: &str| {
-            text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).map(str::to_owned).collect::<Vec<_>>()
-        };
-        let new_words = |text: &str, span, lines| {
-            let excerpt = self.context.project.files().excerpt(span)?;
-            let written: Vec<_> = excerpt.text[excerpt.offset..].lines().take(lines).collect();
-            written.iter().find(|line| line.contains('$'))?;
-            let plain: Vec<_> = written.into_iter().flat_map(words).collect();
-            Some(words(text).into_iter().filter(move |word| !word.is_empty() && !plain.contains(word)))
-        };
-        let (Reference { branch, tag, name, .. }, span) = (&spec.reference.value, spec.reference.span);
-        let in_reference = [branch, tag, name].map(|text| new_words(text, span, REFERENCE_LINES));
-        in_reference.into_iter().chain([new_words(&spec.url, spec.url.span, 1)]).flatten().flatten().collect()
-    }
-
-    pub(super) fn without_substituted(&self, text: &str, spec: &SourceSpec) -> String {
-        remote::mask_words(text, &self.substituted_words(spec))
-    }
-
     pub(super) fn shown_url(&self, spec: &SourceSpec) -> String {
-        self.without_substituted(&remote::redact(&spec.url), spec)
+        spec.redactor().text(&remote::redact(&spec.url))
     }
 
     fn label_start(&self, spec: &SourceSpec) -> String {
@@ -111,8 +90,8 @@ impl Resolver<'_> {
     }
 
     /// What the root of a fetched source is called. `id`, a commit or the digest of a layer, keeps two contents apart.
-    fn label(&self, spec: &SourceSpec, reference: &str, id: &str) -> String {
-        format!("{}{} ({id:.12})>", self.label_start(spec), self.without_substituted(reference, spec))
+    pub(super) fn label(&self, spec: &SourceSpec, reference: &str, id: &str) -> String {
+        format!("{}{} ({id:.12})>", self.label_start(spec), spec.redactor().text(reference))
     }
 
     fn open_mirror(&self, local: &Local, span: Span) -> Result<Checkout> {
@@ -126,7 +105,9 @@ impl Resolver<'_> {
     fn fetch_git(&self, url: &str, spec: &SourceSpec) -> Result<Checkout, Fault> {
         let fault = |error| Fault::of_remote(error, spec.url.span);
         let repository = RepoUrl::of_source(url, &spec.timeout).map_err(fault)?;
-        let repository = if spec.wants_submodules { repository.with_submodules() } else { repository };
+        // go-git fetches submodules in the checkout that follows a clone, which Flux skips for a sparse one.
+        let gets_submodules = spec.wants_submodules && spec.sparse_checkout.is_empty();
+        let repository = if gets_submodules { repository.with_submodules() } else { repository };
         let Reference { commit, name, tag, semver, branch, .. } = &spec.reference.value;
         let reference = if !commit.is_empty() {
             commit.to_string()
@@ -140,13 +121,12 @@ impl Resolver<'_> {
         } else {
             format!("refs/heads/{}", if branch.is_empty() { "master" } else { branch })
         };
-        let root = self.remotes().checkout(&repository.at(&reference)).map_err(fault)?;
-        let commit = root.file_name().unwrap_or_default().to_string_lossy();
+        let GitCheckout { files, root, commit } = self.remotes().checkout(&repository.at(&reference)).map_err(fault)?;
         let label = self.label(spec, reference.splitn(3, '/').last().unwrap_or_default(), &commit);
-        Ok(Checkout { files: Arc::new(Labelled { root: root.clone(), label }), root })
+        Ok(Checkout { files: Arc::new(Labelled { files, root: root.clone(), label }), root })
     }
 
-    /// With the tag or digest that it was found under.
+    /// Fetches the layer, and returns it with the tag or digest that it was found under.
     pub(super) fn fetch_layer(&self, url: &str, spec: &SourceSpec) -> Result<(Layer, String), Fault> {
         let fault = |error| Fault::of_remote(error, spec.url.span);
         let repository = OciRepository::parse(url, spec.security()).map_err(fault)?;
@@ -185,11 +165,8 @@ impl Resolver<'_> {
 impl Fault {
     /// `span` is where the thing that could not be fetched is named.
     pub(super) fn of_remote(error: RemoteError, span: Span) -> Self {
-        if error.is_uncached() {
-            return Self::Lacks(Unfetched {
-                reason: "is not in the cache, and --offline is set".into(),
-                help: error.help,
-            });
+        if let Some(reason) = error.lack() {
+            return Self::Lacks(Unfetched { reason: reason.into(), help: error.help });
         }
         Self::Error(error.at(span))
     }
@@ -202,7 +179,7 @@ impl Fault {
 }
 
 /// The tag that `ref.semver` and `ref.semverFilter` choose.
-fn highest_tag(tags: Vec<String>, spec: &SourceSpec, as_version: impl Fn(&str) -> String) -> Result<String> {
+pub(super) fn highest_tag(tags: Vec<String>, spec: &SourceSpec, as_version: impl Fn(&str) -> String) -> Result<String> {
     let (Reference { semver, semver_filter, .. }, span) = (&spec.reference.value, spec.reference.span);
     let Some(range) = Range::parse(semver) else { bail!(span, "`{semver}` is not a range of versions") };
     let filter = regex::compile(semver_filter)

@@ -7,26 +7,26 @@ use foldhash::HashMap;
 use super::Artifact;
 use super::copy::{matches_by_level, split_alias};
 use super::spec::{self, GeneratorSpec, OutputArtifact};
-use crate::cache::Cache;
-use crate::diag::{Result, Str};
-use crate::flux::SourceRef;
-use crate::kube::{Cluster, Identity};
+use crate::base::cache::Cache;
+use crate::base::diag::{Result, Str};
+use crate::data::kube::{Cluster, Identity};
+use crate::data::yaml::Node;
+use crate::engines::flux::SourceRef;
+use crate::files::vfs::paths;
 use crate::render::store::{Reader, Stored};
-use crate::source::paths;
-use crate::yaml::Node;
 
 /// The artifacts of one generator, by name.
 pub type Outputs = HashMap<Str, Arc<OutputArtifact>>;
 
 /// An ArtifactGenerator, read once.
 pub struct Generator {
-    /// Held so that its address, by which it is known, is not used again.
+    /// The node is held so that its address, which identifies the generator, cannot be reused.
     node: Node,
     name: Str,
     pub spec: Result<GeneratorSpec>,
     /// Empty if `pathPattern` decides the names.
     pub outputs: Outputs,
-    /// What `pathPattern` gives, by the artifact that it is held against.
+    /// The outputs that `pathPattern` gives, by the id of the artifact that the pattern was matched against.
     expansions: Cache<usize, Arc<Outputs>>,
 }
 
@@ -45,7 +45,7 @@ pub struct Generators {
     indexes: Mutex<HashMap<Identity, Arc<Index>>>,
 }
 
-/// The same for all clones of one tree.
+/// An address that is the same for all clones of one tree.
 fn address(node: &Node) -> usize {
     node.entries().as_ptr().addr()
 }
@@ -56,7 +56,7 @@ impl Generators {
         let any = Identity::new(cluster, "source.extensions.fluxcd.io", "ArtifactGenerator", &artifact.namespace, "");
         let indexes = || self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         let mut index = indexes().get(&any).cloned().unwrap_or_default();
-        // Asking for one generator spares each unit a list of all.
+        // Asking the store for the last known generator saves each unit from listing all generators.
         if let Some(last_known) = index.by_artifact.get(&artifact.name)
             && let Some(generator) = store.get(any.named(&last_known.name)).map(|stored| self.read(stored))
             && generator.outputs.contains_key(&artifact.name)
@@ -94,7 +94,8 @@ impl Generator {
         let outputs = match &spec {
             Ok(spec) if !spec.path_pattern.is_empty() => Outputs::default(),
             Ok(spec) => spec.artifacts.iter().map(|output| (output.name.clone(), Arc::new(output.clone()))).collect(),
-            // The names alone, so that the error reaches the units that it stops.
+            // If the spec cannot be read, the artifacts' names are still indexed, so that the error reaches the units
+            // that use them.
             Err(_) => {
                 let written = stored.node.at(&["spec", "artifacts"]).map_or(&[][..], Node::items);
                 written.iter().map(|output| (output.text_at(&["name"]).into(), Arc::default())).collect()

@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use crate::diag::{Result, Span};
-use crate::source::SourceText;
-use crate::yaml::{self, Dialect, Node, Trip, json};
+use crate::base::diag::{Result, Span};
+use crate::data::yaml::{self, Dialect, Node, Trip, json};
+use crate::files::vfs::SourceText;
 
 /// The merged text, and for the offset of each key and value in it, where that is written. The second file wins.
 pub fn merged([weaker, stronger]: &[SourceText; 2]) -> Result<(String, Vec<(u32, Span)>)> {
@@ -37,7 +37,8 @@ fn merge(weaker: &mut Json, stronger: Json) {
     }
 }
 
-/// `written` has what stands at the place of `printed` in the files, strongest first.
+/// Records where each part of `printed` came from. `written` has the nodes at the same path in the files, strongest
+/// first.
 fn trace(printed: &Node, written: &[&Node], origins: &mut Vec<(u32, Span)>) {
     let Some(winner) = written.first() else { return };
     origins.push((printed.span.offset, winner.span));

@@ -16,32 +16,37 @@ mod recipe;
 mod resolver;
 mod spec;
 mod staging;
+mod urls;
+mod view;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::inputs::resolve_folder;
 use super::kinds::{Context, Stop};
-use super::{History, Purpose, Request, SourceMapping, Unit};
-use crate::cache::Cache;
-use crate::diag::{Diagnostic, Result};
-use crate::environment::Environment;
-use crate::flux::SourceRef;
-use crate::helm_release::{self, LoadedChart};
-use crate::kustomize::{self, Builder};
-use crate::remote::Mirrors;
-use crate::sops::Keyring;
-use crate::source::{NOT_RENDERED, Source, Tree, Unfetched};
+use super::{History, Purpose, Request, SourceMapping, Unit, UnitKey};
+use crate::base::cache::Cache;
+use crate::base::diag::{Code, Diagnostic, Result, Rule};
+use crate::controllers::Applier;
+use crate::controllers::helm_release::{self, LoadedChart};
+use crate::engines::flux::SourceRef;
+use crate::engines::kustomize::{self, Builder};
+use crate::engines::sops::Keyring;
+use crate::files::environment::Environment;
+use crate::files::remote::Mirrors;
+use crate::files::vfs::{Source, Tree, Unfetched};
 pub use artifact::Artifact;
 use generators::Generators;
 use recipe::{Checkout, Recipe};
 use resolver::{Fault, Resolver, Wanted};
+pub use urls::{THIS_REPOSITORY, Urls};
+pub use view::{FluxView, Pin};
 
 /// The sources of a run.
 pub struct Sources {
-    /// The root as it is, which is what a units file sees.
+    /// The root without Flux's filters, which is what a units file sees.
     pub plain: Arc<Artifact>,
     /// `Some` if the run decrypts.
     pub keyring: Option<Arc<Keyring>>,
@@ -53,9 +58,10 @@ pub struct Sources {
     unpacked: Cache<String, Checkout>,
     generators: Generators,
     charts: Cache<charts::ChartKey, Arc<LoadedChart>>,
-    /// The URLs of the work tree's remotes, each as its `repository_key`.
-    remote_keys: OnceLock<Vec<String>>,
-    /// What `--verbose` has said.
+    /// The chart that each unit got last, also if its templates then failed.
+    charts_of_units: Mutex<HashMap<UnitKey, Arc<LoadedChart>>>,
+    by_url: urls::ByUrl,
+    /// The sources and artifacts that `--verbose` has already reported.
     noted: Mutex<HashSet<(SourceRef, usize)>>,
 }
 
@@ -81,13 +87,16 @@ impl Sources {
             let folder = resolve_folder(&anywhere, request, &mapping.folder, &environment.files)?;
             mapped.push(SourceMapping { folder, ..mapping.clone() });
         }
-        // One that names a namespace is the more exact.
+        // A mapping that names a namespace is more specific, so it sorts last and wins.
         mapped.sort_by_key(|mapping| !mapping.source.namespace.is_empty());
         let builder = Builder::new(environment.clone(), Tree::confined(disk.clone(), root.clone()), options);
         let plain = Artifact::new(root, builder);
         let prefixes = request.input.mirrors.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
+        if request.input.clusters.is_some() {
+            environment.allow_only_servers();
+        }
         environment.set_mirrors(Mirrors { prefixes, files: disk.clone() });
-        let (artifacts, unpacked, generators, charts, remote_keys, noted) = Default::default();
+        let (artifacts, unpacked, generators, charts, by_url, noted) = Default::default();
         Ok(Self {
             plain,
             keyring: request.keyring(),
@@ -97,23 +106,35 @@ impl Sources {
             unpacked,
             generators,
             charts,
-            remote_keys,
+            charts_of_units: Mutex::default(),
+            by_url,
             noted,
         })
     }
 
     pub fn resolve(&self, context: &Context, unit: &Unit, source: &SourceRef) -> Result<Arc<Artifact>, Stop> {
-        if unit.entry().is_some() && self.mapped_folder(unit, source).is_none() {
+        if unit.description().applier == Applier::Kubectl && self.mapped_folder(unit, source).is_none() {
             return Ok(self.plain.clone());
         }
         let resolver = Resolver { sources: self, context, unit, open: Default::default() };
-        let path = unit.flux_spec().map_or("", |spec| spec.path.as_str());
-        resolver.artifact(source, Wanted::Built(path)).map_err(|fault| Self::stop_at(fault, unit, source))
+        let path = unit.links().folder.map_or("", |folder| folder.as_str());
+        resolver.artifact(source, Wanted::Built(path)).map_err(|fault| match Self::stop_at(fault, unit, source) {
+            Stop::Lacks(warning) if resolver.is_undefined(source) => {
+                Stop::Lacks(warning.with_code(Code::UndefinedSource))
+            }
+            stop => stop,
+        })
     }
 
     pub fn chart(&self, context: &Context, unit: &Unit, spec: &helm_release::Spec) -> Result<Arc<LoadedChart>, Stop> {
         let resolver = Resolver { sources: self, context, unit, open: Default::default() };
-        resolver.chart(spec).map_err(|(source, fault)| Self::stop_at(fault, unit, &source))
+        let chart = resolver.chart(spec).map_err(|(source, fault)| Self::stop_at(fault, unit, &source))?;
+        self.charts_of_units.lock().unwrap_or_else(PoisonError::into_inner).insert(unit.key.clone(), chart.clone());
+        Ok(chart)
+    }
+
+    pub fn chart_of(&self, unit: &UnitKey) -> Option<Arc<LoadedChart>> {
+        self.charts_of_units.lock().unwrap_or_else(PoisonError::into_inner).get(unit).cloned()
     }
 
     fn stop_at(fault: Fault, unit: &Unit, source: &SourceRef) -> Stop {
@@ -132,10 +153,11 @@ impl Sources {
         }
     }
 
-    /// A build that stopped at files which the run does not have, such as an uncached remote base, has not failed.
+    /// Why the unit stopped. A build that only lacks files, such as an uncached remote base, is not rendered but has
+    /// not failed.
     pub fn stop_for(unit: &Unit, errors: Vec<Diagnostic>) -> Stop {
         match &errors[..] {
-            [lack] if lack.rule == Some(NOT_RENDERED) => {
+            [lack] if lack.rule() == Some(Rule::NotRendered) => {
                 let message = format!("`{}` is not rendered: {}", unit.label, lack.message);
                 Stop::Lacks(Diagnostic::warning(lack.span.or(unit.span), message).with_optional_help(lack.help.clone()))
             }
@@ -159,12 +181,11 @@ impl Sources {
     }
 
     fn artifact(&self, root: PathBuf, tree: Tree) -> Arc<Artifact> {
-        let Builder { environment, options, .. } = &self.plain.builder;
-        Artifact::new(root, Builder::new(environment.clone(), tree, options.clone()))
+        Artifact::new(root, self.plain.builder.on_tree(tree))
     }
 
-    /// Whether `--verbose` has yet to say that `source` has this artifact. Many units have one source.
-    fn is_news(&self, source: &SourceRef, artifact: &Arc<Artifact>) -> bool {
+    /// Whether `--verbose` has yet to report that `source` has this artifact. Many units share one source.
+    fn is_unreported(&self, source: &SourceRef, artifact: &Arc<Artifact>) -> bool {
         self.noted.lock().unwrap_or_else(PoisonError::into_inner).insert((source.clone(), artifact.id()))
     }
 }

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::resolver::{Resolver, Wanted};
-use super::spec::{GIT, SourceSpec};
-use crate::diag::Result;
-use crate::flux::SourceRef;
+use super::spec::{EXTERNAL, GIT, SourceSpec};
+use crate::base::diag::Result;
+use crate::engines::flux::SourceRef;
+use crate::files::vfs::{paths, repository_key, work_tree_around};
 use crate::render::unit::Repository;
-use crate::source::{paths, remote_urls, repository_key, work_tree_around};
 
 /// What `flux bootstrap` and the Flux operator call the source of a cluster.
 const USUAL_NAME: &str = "flux-system";
 
 impl Resolver<'_> {
-    /// The folder that `source` holds, if it is this repository. `spec` is that of its object, if there is one.
+    /// The folder that `source` holds, if the source is this repository. `spec` is the spec of the source's object, if
+    /// there is one.
     pub(super) fn own_folder(
         &self,
         source: &SourceRef,
@@ -25,11 +26,11 @@ impl Resolver<'_> {
             return Ok(self.guess_folder(source, spec, wanted));
         };
         if known == source {
-            // A given unit hands its source down as this repository, even if it was fetched.
+            // A given unit tells its children that its source is this repository, even if that source was fetched.
             let is_fetched = spec.is_some_and(|spec| self.unit_is_from(spec));
             return Ok((!is_fetched).then(|| paths::join(root, folder)));
         }
-        let Some(spec) = spec else { return Ok(None) };
+        let Some(spec) = spec else { return Ok(self.place_undefined(source, wanted)) };
         let known_spec = if known.kind == source.kind { self.spec_of(known)? } else { None };
         let is_same_revision = match (spec.reference.followed_branch(), &known_spec) {
             (_, Some(known)) if known.reference.value == spec.reference.value => true,
@@ -46,7 +47,34 @@ impl Resolver<'_> {
         })
     }
 
-    /// An ExternalArtifact that a generator makes says nothing of which source is this repository.
+    /// Whether `source` is one that the user must define, and no unit does. A generator makes an ExternalArtifact.
+    pub(super) fn is_undefined(&self, source: &SourceRef) -> bool {
+        source.kind != EXTERNAL && !source.name.is_empty() && matches!(self.spec_of(source), Ok(None))
+    }
+
+    /// Guesses the folder of a source that no unit defines. Such a source is made by hand or by a pipeline, and is
+    /// usually this repository. It is taken to hold the outermost folder above the unit's file in which the unit's path
+    /// exists.
+    fn place_undefined(&self, source: &SourceRef, wanted: Wanted) -> Option<PathBuf> {
+        let (project, plain) = (self.context.project, &self.sources.plain);
+        if source.kind == EXTERNAL || project.request.input.clusters.is_none() || project.is_external(self.unit, source)
+        {
+            return None;
+        }
+        let file = project.files().path(self.unit.span)?;
+        let holds_path = |folder: &&Path| {
+            let path = paths::join_clamped(folder, wanted.path());
+            path != *folder && plain.builder.resolve(&path).is_ok()
+        };
+        file.ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(&plain.root))
+            .filter(holds_path)
+            .last()
+            .map(Path::to_owned)
+    }
+
+    /// The source that is known to be this repository. An ExternalArtifact that a generator is making does not count.
     fn known_repository(&self) -> Option<&Repository> {
         self.unit.ancestry.repository.as_ref().filter(|known| !self.is_making(&known.source))
     }
@@ -75,7 +103,6 @@ impl Resolver<'_> {
     /// The work tree around the root, if one of its remotes has this URL.
     fn work_tree_at(&self, url: &str) -> Option<&Path> {
         let work_tree = work_tree_around(&self.sources.plain.root, self.sources.disk.as_ref())?;
-        let keys = || remote_urls(work_tree).iter().map(|url| repository_key(url)).collect();
-        self.sources.remote_keys.get_or_init(keys).contains(&repository_key(url)).then_some(work_tree)
+        self.sources.work_tree().remotes.contains(&repository_key(url)).then_some(work_tree)
     }
 }

@@ -1,4 +1,4 @@
-//! What an artifact is made of, and the making of it.
+//! Describes what an artifact is made of, and builds the artifact.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::spec::{CopyOperation, Include, OutputArtifact, SourceSpec};
 use super::staging::Staging;
 use super::{Artifact, Sources, copy};
-use crate::diag::{Diagnostic, Result, Spanned, Str, bail};
-use crate::source::{Composed, Ignore, Kind, Source, Sparse, Tree, Unfetched, paths};
+use crate::base::diag::{Diagnostic, Result, Spanned, Str, bail};
+use crate::files::vfs::{Composed, Ignore, Kind, Source, Sparse, Tree, Unfetched, paths};
 
-/// Equal for two artifacts with the same files, which then share their caches, also between clusters.
+/// What an artifact is made of. Two artifacts with equal recipes have the same files, and so share their caches, even
+/// between clusters.
 #[derive(PartialEq, Eq, Hash)]
 pub enum Recipe {
     Checkout {
@@ -23,7 +24,7 @@ pub enum Recipe {
     Generated(Str, Vec<(usize, CopyOperation)>),
 }
 
-/// The files of a source before its spec has a say.
+/// The files of a source before its `ignore`, `include` and `sparseCheckout` are applied.
 #[derive(Clone)]
 pub struct Checkout {
     pub files: Arc<dyn Source>,
@@ -34,7 +35,7 @@ pub struct Checkout {
 pub type Included = Result<Arc<Artifact>, Unfetched>;
 
 impl Sources {
-    /// `included` goes with `spec.includes`.
+    /// Applies `spec` to a checkout. `included` has one item for each of `spec.includes`.
     pub(super) fn filter(&self, checkout: Checkout, spec: &SourceSpec, included: &[Included]) -> Result<Arc<Artifact>> {
         let Checkout { mut files, root } = checkout;
         let includes = || included.iter().zip(&spec.includes);
@@ -63,7 +64,7 @@ impl Sources {
         })
     }
 
-    /// `inputs` goes with `output.copies`.
+    /// Builds a generated artifact. `inputs` has one item for each of `output.copies`.
     pub(super) fn generate(&self, output: &OutputArtifact, inputs: &[Arc<Artifact>]) -> Result<Arc<Artifact>> {
         let copies = || inputs.iter().zip(&output.copies);
         let steps = copies().map(|(input, copy)| (input.id(), copy.value.clone())).collect();

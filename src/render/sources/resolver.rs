@@ -8,25 +8,26 @@ use super::generators::Generator;
 use super::recipe::{Checkout, Included};
 use super::spec::{self, EXTERNAL, GIT, GeneratorSpec, Include, OCI, SourceSpec};
 use super::{Artifact, Sources};
-use crate::diag::{Diagnostic, Result, Span, Spanned, bail};
-use crate::flux::SourceRef;
-use crate::kube::Identity;
-use crate::limits;
+use crate::base::diag::{Diagnostic, Result, Rule, Span, Spanned, bail};
+use crate::base::limits;
+use crate::data::kube::Identity;
+use crate::engines::flux::SourceRef;
+use crate::files::vfs::{Tree, Unfetched};
 use crate::render::Unit;
 use crate::render::inputs::resolve_folder;
 use crate::render::kinds::Context;
-use crate::source::{NOT_RENDERED, Tree, Unfetched};
 
 /// Why a source has no artifact.
 pub enum Fault {
     Error(Diagnostic),
-    /// The reason goes on from the name of the source, as in "is not this repository".
+    /// The run lacks the source's files. The reason is worded to follow the source's name, as in "is not this
+    /// repository".
     Lacks(Unfetched),
 }
 
 impl From<Diagnostic> for Fault {
     fn from(error: Diagnostic) -> Self {
-        if error.rule == Some(NOT_RENDERED) {
+        if error.rule() == Some(Rule::NotRendered) {
             return Self::Lacks(Unfetched {
                 reason: format!("has a part missing: {}", error.message),
                 help: error.help.clone(),
@@ -39,9 +40,9 @@ impl From<Diagnostic> for Fault {
 /// What a source is wanted for.
 #[derive(Clone, Copy)]
 pub enum Wanted<'a> {
-    /// The unit builds this path of it.
+    /// The unit builds this path of the source.
     Built(&'a str),
-    /// A generator copies from this path of it.
+    /// A generator copies from this path of the source.
     Copied(&'a str),
     Included,
 }
@@ -60,14 +61,14 @@ pub struct Resolver<'a> {
     pub sources: &'a Sources,
     pub context: &'a Context<'a>,
     pub unit: &'a Unit,
-    /// The sources whose artifacts wait for the one at hand, outermost first.
+    /// The sources that are being resolved and that wait for the current source, outermost first.
     pub open: RefCell<Vec<SourceRef>>,
 }
 
 impl Resolver<'_> {
     pub fn artifact(&self, source: &SourceRef, wanted: Wanted) -> Result<Arc<Artifact>, Fault> {
         let artifact = self.find(source, wanted)?;
-        if self.sources.is_news(source, &artifact) {
+        if self.sources.is_unreported(source, &artifact) {
             let place = || self.context.project.files().display(&artifact.tree().shown(&artifact.root));
             self.context.project.request.log.note(|| format!("source {source} in {}: {}", source.namespace, place()));
         }
@@ -77,7 +78,7 @@ impl Resolver<'_> {
     fn find(&self, source: &SourceRef, wanted: Wanted) -> Result<Arc<Artifact>, Fault> {
         let on_disk = |root| Checkout { files: self.sources.disk.clone(), root };
         if let Some(folder) = self.sources.mapped_folder(self.unit, source) {
-            // The folder stands for the whole source, with what that includes.
+            // The folder stands for the whole source, with everything that the source includes.
             return Ok(self.sources.filter(
                 on_disk(folder.clone()),
                 &self.spec_of(source)?.unwrap_or_default(),
@@ -90,11 +91,13 @@ impl Resolver<'_> {
             return Ok(artifact);
         }
         let spec = self.spec_of(source)?;
+        let view = &self.context.project.request.flux_view;
+        let of_repository = |root| Checkout { files: view.files_for(self.unit, source, &self.sources.disk), root };
         let checkout = match (self.own_folder(source, spec.as_ref(), wanted)?, &spec) {
-            (Some(folder), _) if folder == self.sources.plain.root => on_disk(folder),
+            (Some(folder), _) if folder == self.sources.plain.root => of_repository(folder),
             (Some(folder), _) => {
                 let (project, anywhere) = (self.context.project, Tree::unconfined(self.sources.disk.clone()));
-                on_disk(resolve_folder(&anywhere, &project.request, &folder, project.files())?)
+                of_repository(resolve_folder(&anywhere, &project.request, &folder, project.files())?)
             }
             (None, Some(spec)) if self.can_fetch(source, spec) => self.fetch(source, spec)?,
             (None, _) => return Err(not_at_hand(source, spec.as_ref())),
@@ -105,12 +108,15 @@ impl Resolver<'_> {
     }
 
     pub fn spec_of(&self, source: &SourceRef) -> Result<Option<SourceSpec>> {
-        let identity =
-            Identity::new(&self.unit.key.cluster, spec::GROUP, &source.kind, &source.namespace, &source.name);
-        self.context.store.get(identity).map(|stored| spec::read(&stored.node)).transpose()
+        let Some(stored) = self.context.store.get(self.identity_of(source)) else { return Ok(None) };
+        Ok(Some(SourceSpec { secrets: stored.secrets().to_vec(), ..spec::read(&stored.node)? }))
     }
 
-    /// Whether the artifact of `source` is being generated from the one at hand.
+    pub fn identity_of(&self, source: &SourceRef) -> Identity {
+        Identity::new(&self.unit.key.cluster, spec::GROUP, &source.kind, &source.namespace, &source.name)
+    }
+
+    /// Whether `source` is an artifact that is being generated from the source that is now being resolved.
     pub fn is_making(&self, source: &SourceRef) -> bool {
         source.kind == EXTERNAL && self.open.borrow().contains(source)
     }
@@ -141,7 +147,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// `None` if no generator makes it.
+    /// The generated artifact of `source`, or `None` if no generator makes it.
     fn generated(&self, source: &SourceRef) -> Result<Option<Arc<Artifact>>, Fault> {
         let mut first_fault = None;
         for generator in self.sources.generators.candidates(&self.context.store, &self.unit.key.cluster, source) {
@@ -152,7 +158,7 @@ impl Resolver<'_> {
                     return Ok(Some(self.sources.generate(&output, &inputs.collect::<Result<Vec<_>, _>>()?)?));
                 }
                 Ok(None) => {}
-                // It may be another generator's.
+                // Another generator may still make the artifact, so the fault is only remembered.
                 Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }

@@ -1,22 +1,25 @@
 //! The specs of Flux's sources, as far as they decide which files an artifact has.
 
-use crate::diag::{Result, Spanned, Str, bail};
-use crate::flux::SourceRef;
-use crate::yaml::Node;
-use crate::yaml::decode::{Decode, Rules, Text, record};
+use crate::base::diag::{Result, Spanned, Str, bail};
+use crate::data::yaml::Node;
+use crate::data::yaml::decode::{Decode, Rules, Text, record};
+use crate::engines::flux::SourceRef;
+use crate::engines::secrecy::Redactor;
 
 pub const GROUP: &str = "source.toolkit.fluxcd.io";
 pub const GIT: &str = "GitRepository";
 pub const OCI: &str = "OCIRepository";
 pub const EXTERNAL: &str = "ExternalArtifact";
 
-/// The other fields steer the controller, and `check` holds them against the schema.
+/// Unknown fields are ignored here: they steer the controller, and `check` validates them against the schema.
 const RULES: Rules = Rules { ignores_unknown: true, coerces: true, ..Rules::EXACT };
 
 record! {
-    /// The spec of a GitRepository, an OCIRepository or a Bucket.
+    /// The spec of a GitRepository, an OCIRepository, a HelmRepository or a Bucket.
     pub struct SourceSpec {
         "url" url: Text,
+        /// The `type` of a HelmRepository.
+        "type" kind: Text,
         "ref" reference: Spanned<Reference>,
         "ignore" ignore: Str,
         "include" includes: Vec<Spanned<Include>>,
@@ -25,6 +28,10 @@ record! {
         "layerSelector" layer: LayerSelector,
         "insecure" is_insecure: bool,
         "timeout" timeout: Str,
+        extra {
+            /// The secret texts that were substituted or copied into the object.
+            secrets: Vec<Str>,
+        }
     }
 
     /// `spec.ref`, of either kind of repository.
@@ -107,6 +114,13 @@ pub fn read<T: Decode>(object: &Node) -> Result<T> {
 }
 
 impl SourceSpec {
+    /// Masks the secret parts of the URL and the reference.
+    pub fn redactor(&self) -> Redactor {
+        let mut redactor = Redactor::default();
+        self.secrets.iter().for_each(|secret| redactor.add_part_of_url(secret));
+        redactor
+    }
+
     pub fn ignore_patterns(&self) -> &str {
         // A layer that is copied is never opened, so it keeps all its files.
         if self.layer.operation == "copy" { "!*" } else { &self.ignore }
@@ -114,7 +128,8 @@ impl SourceSpec {
 }
 
 impl Reference {
-    /// The branch that a GitRepository follows: empty if it names none, `None` if it pins something else.
+    /// The branch that a GitRepository follows. It is empty if `ref` names nothing, and `None` if `ref` pins anything
+    /// other than a branch.
     pub fn followed_branch(&self) -> Option<&str> {
         match self {
             Self { commit, .. } if !commit.is_empty() => None,

@@ -1,11 +1,11 @@
-//! Copies files and folders of an artifact into one that is being composed.
+//! Copies files and folders from one artifact into another artifact that is being composed.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Artifact, merge};
-use crate::diag::{Diagnostic, Files, Result, Span};
-use crate::source::{Composed, Content, Kind, PathError, Resolved, Source, SourceText, describe};
+use crate::base::diag::{Diagnostic, Files, Result, Span};
+use crate::files::vfs::{Composed, Content, Kind, PathError, Resolved, Source, SourceText, describe};
 
 /// The work of one entry of `copy` or `include`.
 pub struct Staging<'a> {
@@ -13,7 +13,7 @@ pub struct Staging<'a> {
     pub into: &'a mut Composed,
     /// Where the entry is written.
     pub span: Span,
-    /// Is asked about each path of `from` inside a folder that is copied.
+    /// Called for each path of `from` inside a folder that is copied.
     pub is_excluded: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -61,7 +61,7 @@ impl Staging<'_> {
             let resolved = match kind {
                 _ if (self.is_excluded)(&inner) => None,
                 Kind::File | Kind::Folder => Some(Resolved { path: inner.clone(), is_folder: kind == Kind::Folder }),
-                // One that leads nowhere is left out, as Flux leaves out all.
+                // A dangling symlink is left out, just as Flux leaves out every symlink.
                 Kind::Symlink | Kind::Special => tree.resolve(&inner).ok(),
             };
             if let Some((resolved, name)) = resolved.zip(inner.file_name()) {

@@ -80,10 +80,13 @@ fn an_uninstall_spares_what_is_kept_and_the_crds() {
 }
 
 #[test]
-fn only_create_replace_upgrades_a_crd() {
+fn a_crd_is_upgraded_by_server_side_apply_or_create_replace() {
     let definition = |name| object("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, "spec: {group: one}");
     for (spec, causes) in [
-        ("", [Some("upgrade.crds: Create;"), None]),
+        ("", [None; 2]),
+        ("install: {serverSideApply: false}", [Some("upgrade.crds: Create;"), None]),
+        ("upgrade: {serverSideApply: disabled}", [Some("upgrade.crds: Create;"), None]),
+        ("install: {serverSideApply: false}, upgrade: {serverSideApply: enabled}", [None; 2]),
         ("upgrade: {crds: Skip}", [Some("upgrade.crds: Skip"); 2]),
         ("upgrade: {crds: CreateReplace}", [None; 2]),
     ] {
@@ -98,6 +101,103 @@ fn only_create_replace_upgrades_a_crd() {
             }
         }
     }
+}
+
+/// The CRD of `Book`, with these versions and these fields in its spec.
+fn books(versions: &[&str], fields: &str) -> String {
+    let schema = format!("{{openAPIV3Schema: {{properties: {{spec: {{properties: {{{fields}}}}}}}}}}}");
+    let versions =
+        Vec::from_iter(versions.iter().map(|name| format!("{{name: {name}, served: true, schema: {schema}}}")));
+    let spec = format!("spec: {{group: a.example, names: {{kind: Book}}, versions: [{}]}}", versions.join(", "));
+    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "books.a.example", &spec)
+}
+
+#[test]
+fn a_resource_that_needs_a_crd_which_is_held_back_is_refused() {
+    let book = |version: &str, spec: &str| {
+        object(&format!("a.example/{version}"), "Book", "main", &format!("spec: {{{spec}}}"))
+    };
+    for (policy, after, expected) in [
+        ("Skip", book("v1", "cover: soft, pages: 9"), r#"refused main ["spec.pages"]"#),
+        ("Skip", book("v1", "cover: hard"), r#"refused main ["spec.cover"]"#),
+        ("Skip", book("v2", "cover: soft"), r#"refused main ["apiVersion"]"#),
+        ("Skip", book("v1", ""), "update main"),
+        ("Create", book("v1", "cover: hard, pages: 9"), "update main"),
+    ] {
+        let files = [
+            ("crds/a.yaml", &*books(&["v1"], "cover: {enum: [soft]}")),
+            ("templates/a.yaml", &*book("v1", "cover: soft")),
+        ];
+        let scratch = with_chart(&format!("upgrade: {{crds: {policy}}}"), &files);
+        bump(&scratch);
+        scratch.write("chart/crds/a.yaml", books(&["v1", "v2"], "cover: {enum: [soft, hard]}, pages: {type: integer}"));
+        scratch.write("chart/templates/a.yaml", after);
+        assert_eq!(verdicts(&scratch).last().unwrap(), expected);
+    }
+}
+
+#[test]
+fn only_an_uninstall_ignores_the_case_of_keep() {
+    let kept = claim("disk, annotations: {helm.sh/resource-policy: Keep}", "fast");
+    let scratch = with_chart("", &[("templates/a.yaml", &kept)]);
+    bump(&scratch);
+    scratch.write("chart/templates/a.yaml", "");
+    assert_eq!(verdicts(&scratch), ["delete disk"]);
+    for objects in [String::new(), release("web", "releaseName: other")] {
+        scratch.write("app/objects.yaml", objects);
+        assert_eq!(verdicts(&scratch), [r#"delete disk ["helm.sh/resource-policy: keep"]"#]);
+    }
+}
+
+#[test]
+fn helm_deletes_what_moves_to_another_unit_unless_it_is_kept() {
+    let kept = config_map("kept, namespace: flux, annotations: {helm.sh/resource-policy: keep}", "");
+    let moving = claim("disk, namespace: flux", "fast") + &config_map("map, namespace: flux", "") + &kept;
+    let scratch = with_chart("", &[("templates/a.yaml", &moving)]);
+    bump(&scratch);
+    scratch.write("chart/templates/a.yaml", "");
+    scratch.write("app/moved.yaml", moving);
+    let changes = scratch.on_flux("diff --helm -o json").json();
+    let mut found = rows(&changes, &["effect", "name", "data_loss"]);
+    found.sort();
+    assert_eq!(found, ["recreate disk true", "recreate map null", "update kept null"]);
+    assert_mentions(&rows(&changes, &["notes"])[0], &["even after app has taken it over"]);
+}
+
+#[test]
+fn preserve_values_keeps_the_last_values_and_the_last_defaults() {
+    let data =
+        "a: '{{ .Values.a }}', size: '{{ .Values.size }}', added: '{{ .Values.added }}', own: '{{ .Values.own }}'";
+    let files = [("values.yaml", "{a: default, size: small}"), ("templates/a.yaml", &config_map("map", data))];
+    let scratch = with_chart("upgrade: {preserveValues: true}", &files);
+    bump(&scratch);
+    scratch.write("chart/values.yaml", "{a: default, size: large, added: new}");
+    scratch.edit("app/objects.yaml", "a: one", "own: mine");
+    let fields = || {
+        let changes = scratch.on_flux("diff --helm -o json").json();
+        rows(&changes.as_array().unwrap().last().unwrap()["fields"], &["path", "new"])
+    };
+    assert_eq!(fields(), ["data.own mine"]);
+    assert_mentions(&scratch.on_flux("diff --helm").stderr, &["upgrade.preserveValues"]);
+    scratch.edit("app/objects.yaml", "preserveValues: true", "");
+    assert_eq!(fields(), ["data.a default", "data.added new", "data.own mine", "data.size large"]);
+}
+
+#[test]
+fn an_upgrade_has_its_own_setting_for_the_schema() {
+    let schema = r#"{"properties": {"a": {"enum": ["one"]}}}"#;
+    let files = [("values.schema.json", schema), ("templates/a.yaml", &config_map("map", "a: '{{ .Values.a }}'"))];
+    let scratch = with_chart("install: {disableSchemaValidation: true}", &files);
+    scratch.edit("app/objects.yaml", "one", "two");
+    let refused = scratch.on_flux("diff --helm");
+    assert_mentions(&refused.stderr, &["values.schema.json"]);
+    assert_eq!(refused.status, 2);
+    scratch.commit_all();
+    assert_eq!(scratch.on_flux("diff --helm").success(), "");
+
+    let scratch = with_chart("upgrade: {disableSchemaValidation: true}", &files);
+    scratch.edit("app/objects.yaml", "one", "two");
+    assert_eq!(verdicts(&scratch), ["update map"]);
 }
 
 #[test]
@@ -122,12 +222,49 @@ fn a_job_with_a_new_name_for_each_upgrade_is_not_refused() {
 }
 
 #[test]
-fn objects_that_only_an_upgrade_has_are_mentioned() {
+fn a_hook_that_only_an_upgrade_has_is_run() {
     let template = format!("{{{{ if .Release.IsUpgrade }}}}\n{}{{{{ end }}}}", hook("up", "pre-upgrade"));
     let scratch = with_chart("", &[("templates/up.yaml", &template)]);
     assert_eq!(scratch.on_flux("diff --helm").success(), "");
     scratch.edit("app/objects.yaml", "one", "two");
-    assert_mentions(&scratch.on_flux("diff --helm").findings(), &["only an upgrade has them", "templates/up.yaml"]);
+    assert_eq!(rows(&scratch.on_flux("diff --helm web -o json").json(), &["effect", "name"]), ["run up"]);
+}
+
+#[test]
+fn an_upgrade_deletes_what_only_an_installation_has_and_can_fail() {
+    let scratch = with_chart("", &[("templates/a.yaml", &claim("disk", "fast"))]);
+    scratch.edit("app/objects.yaml", "one", "two");
+    scratch.write(
+        "chart/templates/a.yaml",
+        format!("{{{{ if .Release.IsInstall }}}}\n{}{{{{ end }}}}", claim("disk", "fast")),
+    );
+    assert_eq!(rows(&scratch.on_flux("diff --helm web -o json").json(), &["effect", "name"]), ["delete disk"]);
+    scratch.write("chart/templates/a.yaml", "{{ if .Release.IsUpgrade }}{{ fail `no way up` }}{{ end }}");
+    assert_mentions(&scratch.on_flux("diff --helm web").refusal(), &["no way up", "in the upgrade of this release"]);
+}
+
+#[test]
+fn lookup_finds_the_objects_of_other_units_and_those_of_the_release() {
+    let template = r#"
+{{- $own := lookup "v1" "Secret" .Release.Namespace "login" }}
+{{- if and .Release.IsUpgrade (not $own) }}{{ fail "the password is lost" }}{{ end }}
+{{- $password := $own | dig "data" "password" "" | b64dec | default (randAlphaNum 12) }}
+{{- $token := lookup "v1" "Secret" "shop" "token" | dig "data" "token" "" | b64dec }}
+{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: {{ quote $password }} }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: out}
+data: {url: "db://{{ $password }}@{{ .Values.a }}", token: "{{ upper $token }}"}
+"#;
+    let scratch = with_chart("", &[("templates/a.yaml", template)]);
+    scratch.write("app/token.yaml", crate::fixtures::secret("token, namespace: shop", "token: plum-orchard"));
+    scratch.commit_all();
+    scratch.edit("app/objects.yaml", "one", "two");
+    scratch.edit("app/token.yaml", "plum", "pear");
+    let diff = scratch.on_flux("diff --helm web").findings();
+    assert_mentions(&diff, &["db://**GENERATED**@two", "data.token"]);
+    assert!(!diff.contains("Secret/shop/login") && !diff.contains("ORCHARD"), "{diff}");
 }
 
 #[test]

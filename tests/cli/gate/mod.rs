@@ -1,8 +1,11 @@
 //! `check` against Flux's and the API server's own rules.
 
+mod admission;
+mod base;
 mod flux;
 mod formats;
 mod schemas;
+mod wiring;
 
 use crate::fixtures::{object, rows, unit};
 use crate::support::Scratch;

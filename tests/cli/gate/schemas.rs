@@ -133,7 +133,7 @@ fn json_schemas_are_found_in_a_folder() {
     ] {
         let scratch = with_boxes();
         scratch.write(file, json_schema());
-        assert_finds(&scratch, &format!("--crds {flag}"), "error schema", "`spec.inner.size` must fit exactly one");
+        assert_finds(&scratch, &format!("--crds {flag}"), "error schema", "`spec.inner.size` fits 0 of the forms");
         assert_mentions(&scratch.on_flux(&format!("check --crds {flag}")).stderr, &["; 1 object had no schema"]);
     }
 }
@@ -159,4 +159,33 @@ fn what_cannot_serve_as_a_schema_is_refused() {
     assert_mentions(&scratch.on_flux("check --crds absent/v-{{.Group}}/{{.ResourceKind}}.json").refusal(), &["absent"]);
     scratch.write("box_v1.json", r#"{"properties": {"spec": {"$ref": "other.json"}}}"#);
     assert_mentions(&scratch.on_flux("check --crds box_v1.json").failure(), &["box_v1.json:1:34", "standalone"]);
+}
+
+#[test]
+fn a_json_schema_has_every_keyword_and_those_of_its_crd() {
+    let list = json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]});
+    let properties = json!({
+        "size": {"minimum": 0, "exclusiveMinimum": true},
+        "mode": {"const": "fast"},
+        "tags": {"contains": {"const": "web"}},
+        "note": {"type": "string", "nullable": true},
+        "kept": {"default": 1},
+        "ports": list,
+    });
+    let spec = json!({"properties": properties, "required": ["kept"], "dependentRequired": {"user": ["group"]}});
+    let check = |fields: &str| {
+        let scratch = cluster(&a_box(fields));
+        scratch.write("box_v1.json", json!({"properties": {"spec": spec}, "additionalProperties": false}).to_string());
+        scratch
+    };
+    assert_quiet(&check("mode: fast, tags: [a, web], note: null, user: a, group: b"), "--crds box_v1.json");
+    assert_quiet(&check("mode: '**UNKNOWN**'"), "--crds box_v1.json");
+    for (fields, expected) in [
+        ("mode: slow", "`spec.mode` must be"),
+        ("tags: [a]", "`spec.tags` has 0 items"),
+        ("user: a", "`spec` must have `group`"),
+        ("ports: [{name: a}, {name: a}]", "two items with the same `name`"),
+    ] {
+        assert_finds(&check(fields), "--crds box_v1.json", "error schema", expected);
+    }
 }

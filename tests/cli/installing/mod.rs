@@ -86,6 +86,27 @@ fn the_diff_step_fails_only_if_the_diff_does() {
 
 #[test]
 #[ignore = "needs bash"]
+fn the_check_step_fails_on_a_new_error_alone_and_works_from_a_shallow_clone() {
+    let origin = one_unit(&config_map("old", "a: one"), "");
+    origin.commit_all();
+    origin.git(&["branch", "-M", "main"]);
+    origin.git(&["checkout", "-q", "-b", "topic"]);
+    // More commits than the first fetch brings.
+    (0..20).for_each(|_| origin.commit_all());
+    let job = Job::new(Scratch::new(&[]));
+    job.checkout.git(&["clone", "-q", "--depth=1", &format!("file://{}", origin.path("").display()), "."]);
+    let target = ("GITHUB_BASE_REF", "main");
+    let check = |more| job.step("Check", &[target, ("ARGS", "-f flux.yaml --ignore data"), ("CHECK_ARGS", more)]);
+    assert_eq!(check("").status, 2);
+    job.step("Fetch the base", &[target]).success();
+    assert_eq!(check("").success(), "");
+    job.checkout.write("app/new.yaml", config_map("new", ""));
+    assert!(check("").findings().starts_with("::error file=app/new.yaml"));
+    check("--allow missing-namespace").success();
+}
+
+#[test]
+#[ignore = "needs bash"]
 fn arguments_stay_text() {
     let job = pull_request();
     let name = "$(touch ran) `touch ran`; *.yaml";
@@ -100,7 +121,7 @@ fn no_expression_is_written_into_a_script() {
     let action = objects(&read("action.yml")).remove(0);
     let scripts: Vec<_> =
         action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str()).collect();
-    assert!(scripts.len() == 3 && scripts.iter().all(|script| !script.contains("${{")));
+    assert!(scripts.len() == 5 && scripts.iter().all(|script| !script.contains("${{")));
 }
 
 /// A release as the workflow packs it, whose `SHA256SUMS` is made from `signed` if that is given.

@@ -32,7 +32,10 @@ fn units_go_in_order_and_a_failure_stops_only_what_depends_on_it() {
     assert_mentions(&outcome.stderr, &["BackoffLimitExceeded", "exited with 3", "1 unit succeeded, 1 failed, 1 not"]);
     assert_mentions(&outcome.findings(), &["second: not started, since it waits for first"]);
 
-    let (running, before) = (cluster.start("apply"), cluster.job_uids("other"));
+    for line in ["apply", "apply --dry-run"] {
+        assert_mentions(&cluster.unitize(line).findings(), &["first: hold Job/", "second: not started"]);
+    }
+    let (running, before) = (cluster.start("apply first second other"), cluster.job_uids("other"));
     let retried = cluster.pod_of("first");
     assert_eq!(cluster.names("jobs,serviceaccounts -l unitize/unit=second"), [""; 0]);
     cluster.end(&retried, 0);
@@ -92,12 +95,18 @@ fn a_pod_that_cannot_start_is_reported_and_gives_way_to_the_fix() {
 #[test]
 #[cfg(unix)]
 #[ignore = "needs an API server"]
-fn a_log_is_shown_as_text_and_without_the_secrets_that_the_pod_reads() {
+fn a_log_is_shown_while_it_grows_as_text_and_without_the_secrets_that_the_pod_reads() {
     let cluster = Cluster::new("  a: {unit_templates: [job, here], env_from: [secretRef: {name: db}]}\n");
     cluster.kubectl("create secret generic db --from-literal PASSWORD=hunter2");
     let running = cluster.start_with_log("apply", "using hunter2\n::error::x\n\x1b[2Jdone\r\n");
-    cluster.end(&cluster.pod_of("a"), 0);
-    assert_mentions(&running.outcome().success(), &["\na | using ***\na | ::error::x\na | \\u{1b}[2Jdone\n"]);
+    let pod = cluster.pod_of("a");
+    cluster.set_status(&pod, "Running", json!({"running": {}}));
+    eventually("the first lines", || running.stdout().contains("done").then_some(()));
+    cluster.scratch.write("log", cluster.scratch.read("log") + "last");
+    cluster.end(&pod, 0);
+    let stdout = running.outcome().success();
+    assert_mentions(&stdout, &["\na | using ***\na | ::error::x\na | \\u{1b}[2Jdone\n", "\na | last\n"]);
+    assert_eq!(stdout.matches("a | using").count(), 1, "{stdout}");
 }
 
 #[test]
@@ -105,11 +114,16 @@ fn a_log_is_shown_as_text_and_without_the_secrets_that_the_pod_reads() {
 fn a_user_needs_rights_only_in_the_namespace_and_none_to_read_logs() {
     let cluster = Cluster::new(ONE);
     cluster.add_user("deployer");
-    for command in ["apply", "delete a"] {
+    for (command, error) in [("apply", "cannot take the Lease"), ("delete a", "cannot read the unit's objects")] {
         let stderr = cluster.unitize(&format!("{command} --kubeconfig deployer")).refusal();
-        assert_mentions(&stderr, &["error: cannot read the unit's objects", "is forbidden", "deployer"]);
+        assert_mentions(&stderr, &[error, "is forbidden", "deployer"]);
     }
-    cluster.kubectl("create role deployer --verb * --resource jobs,configmaps,serviceaccounts,roles,rolebindings");
+    // The release's own namespace is out of the user's reach.
+    let here = format!("here: {{namespace: {}", cluster.namespace);
+    cluster.scratch.edit("units.yaml", &format!("shop, namespace: {}", cluster.namespace), "shop, namespace: default");
+    cluster.scratch.edit("units.yaml", "here: {namespace: '{{ .Release.Namespace }}'", &here);
+    let kinds = "jobs,configmaps,serviceaccounts,roles,rolebindings,leases";
+    cluster.kubectl(&format!("create role deployer --verb * --resource {kinds}"));
     cluster.kubectl(&format!(
         "create rolebinding deployer --role deployer --serviceaccount {}:deployer",
         cluster.namespace
@@ -164,7 +178,9 @@ fn a_job_of_version_one_that_was_piped_does_not_run_again() {
     scratch.write("base/job.yaml", crate::fixtures::job("'once${DISCRIMINATOR:-}'", ""));
     scratch.write(
         "units.yaml",
-        format!("release: {{namespace: {namespace}}}\nunits: {{a: {{kustomization_spec: {{path: base}}}}}}"),
+        format!(
+            "release: {{name: unitize, namespace: {namespace}}}\nunits: {{a: {{kustomization_spec: {{path: base}}}}}}"
+        ),
     );
     cluster.kubectl("create serviceaccount default");
     cluster.kubectl_with_input("apply -f -", &scratch.line("render").success());

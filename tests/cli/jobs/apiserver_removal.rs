@@ -1,11 +1,13 @@
 //! What `apply` and `delete` remove and what they leave, on a real API server with its Job controller.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 use std::time::Instant;
 
 use serde_json::Value;
 
-use super::cluster::{Cluster, eventually};
+use super::cluster::{Cluster, Process, eventually, kubeconfig};
 use crate::fixtures::{config_map, object};
 use crate::support::assert_mentions;
 
@@ -38,7 +40,7 @@ fn earlier_objects_go_but_not_those_of_other_releases_or_people() {
     scratch.edit("kube-job/kustomization.yaml", "- job.yaml\n", "- job.yaml\n- claim.yaml\n");
     cluster.with_success("apply").success();
     assert_mentions(&cluster.unitize(&format!("apply {blue}")).refusal(), &["belongs to the release", "data"]);
-    let labels = format!("{{unitize/unit: a, unitize/release: {}.unitize}}", cluster.namespace);
+    let labels = format!("{{unitize/unit: a, unitize/release: {}.shop}}", cluster.namespace);
     cluster.kubectl_with_input(
         "apply -f -",
         &(config_map(&format!("copy, labels: {labels}"), "") + &config_map("plain", "")),
@@ -46,6 +48,7 @@ fn earlier_objects_go_but_not_those_of_other_releases_or_people() {
     let of_people = vec!["ConfigMap/copy".to_owned(), "ConfigMap/plain".to_owned()];
 
     scratch.edit("kube-job/kustomization.yaml", "- claim.yaml\n", "");
+    scratch.write("a.sh", "uptime\n");
     let before = cluster.names(KINDS);
     assert_mentions(&cluster.unitize("apply --dry-run").success(), &["a: remove RoleBinding/", "a: keep Persistent"]);
     cluster.unitize("delete a --dry-run").success();
@@ -54,7 +57,8 @@ fn earlier_objects_go_but_not_those_of_other_releases_or_people() {
     assert_eq!(cluster.names(KINDS), sorted(&[rendered(&cluster, ""), of_blue.clone(), of_people.clone()]));
 
     scratch.edit("units.yaml", "  a: ", "  b: ");
-    assert_mentions(&cluster.unitize("apply --dry-run").stderr, &["gone or disabled: a;"]);
+    assert_mentions(&cluster.unitize("apply --dry-run").refusal(), &["renamed_from: a"]);
+    assert_mentions(&cluster.unitize("apply --dry-run --rerun").stderr, &["gone or disabled: a;"]);
     assert_mentions(&cluster.unitize("delete c").refusal(), &["there is no unit `c`"]);
     assert_mentions(&cluster.unitize("delete a").success(), &["copy, since unitize did not apply it"]);
     assert_eq!(cluster.names(KINDS), sorted(&[of_blue, of_people]));
@@ -70,17 +74,17 @@ fn nothing_goes_before_the_unit_succeeds_nor_while_its_job_runs() {
     cluster.set_status(&slow, "Running", serde_json::json!({"running": {}}));
 
     cluster.scratch.write("a.sh", "false\n");
+    assert_mentions(&cluster.unitize("apply --timeout 1s").findings(), &["which comes first"]);
+    assert_eq!(cluster.names(KINDS), first);
+
     let running = cluster.start("apply");
+    cluster.end(&slow, 0);
     cluster.end(&cluster.pod_of("a"), 1);
     assert!(!running.outcome().findings().contains("remove"));
-
-    cluster.scratch.write("a.sh", "true\n");
-    assert_mentions(&cluster.with_success("apply").success(), &["since it still runs"]);
     assert_eq!(cluster.names(KINDS), sorted(&[first, rendered(&cluster, "")]));
 
-    cluster.end(&slow, 0);
-    cluster.kubectl("wait jobs --all --for condition=Complete");
-    cluster.unitize("apply").success();
+    cluster.scratch.write("a.sh", "true\n");
+    cluster.with_success("apply").success();
     assert_eq!(cluster.names(KINDS), rendered(&cluster, ""));
 }
 
@@ -110,13 +114,35 @@ fn delete_ends_a_job_and_leaves_the_shared_namespace() {
     let cluster =
         Cluster::new("  a: {unit_templates: [job], vars: {JOB_TARGET_NAMESPACE: '{{ .Release.Namespace }}'}}\n");
     cluster.unitize("apply --timeout 1s").findings();
-    let everywhere = format!("{KINDS} --all-namespaces -l unitize/release={}.unitize", cluster.namespace);
+    let everywhere = format!("{KINDS} --all-namespaces -l unitize/release={}.shop", cluster.namespace);
     assert_eq!(cluster.names(&everywhere).len(), 5);
     // A unit need not render to be deleted.
     cluster.scratch.write("kube-job/job.yaml", "{");
     cluster.unitize("delete a").success();
     assert_eq!(cluster.names(&everywhere), [""; 0]);
     assert_eq!(cluster.kubectl("get namespace kube-job -o jsonpath={.status.phase}"), "Active");
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn delete_works_behind_a_gateways_path_and_with_a_kuberc() {
+    let cluster = Cluster::starter("  a: {JOB, schedule: '@daily'}\n");
+    cluster.unitize("apply").success();
+    let mut proxy = cluster.command("kubectl", "proxy --address 127.0.0.1 --port 0 --api-prefix /clusters/east/");
+    let mut proxy = Process(proxy.stdout(Stdio::piped()).spawn().unwrap());
+    let greeting = BufReader::new(proxy.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let address = format!("://{}/clusters/east", greeting.rsplit(' ').next().unwrap());
+    let config = kubeconfig(&format!("https{address}"), "none", &cluster.namespace);
+    cluster.scratch.write("gateway", config.replace("https:", "http:"));
+    let defaults = "defaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]";
+    cluster
+        .scratch
+        .write("kuberc", format!("{{apiVersion: kubectl.config.k8s.io/v1beta1, kind: Preference, {defaults}}}"));
+
+    let mut command = cluster.command(env!("CARGO_BIN_EXE_unitize"), "delete a --kubeconfig gateway");
+    command.env("KUBERC", cluster.scratch.path("kuberc"));
+    cluster.start_with(command).outcome().success();
+    assert_eq!(cluster.names(KINDS), [""; 0]);
 }
 
 /// Each round replaces one Job and renames the other. Kills come later and later, until a run gets through.

@@ -24,7 +24,7 @@ pub fn kubeconfig(server: &str, token: &str, namespace: &str) -> String {
 }
 
 /// The server and the administrator's token.
-fn throw_away_server() -> [String; 2] {
+pub fn throw_away_server() -> [String; 2] {
     let path = std::env::var("KUBECONFIG").expect("KUBECONFIG must name a throw-away API server");
     let config = objects(&fs::read_to_string(path).unwrap()).remove(0);
     [&config["clusters"][0]["cluster"]["server"], &config["users"][0]["user"]["token"]]
@@ -32,7 +32,7 @@ fn throw_away_server() -> [String; 2] {
 }
 
 /// A process that ends with its owner.
-pub struct Process(Child);
+pub struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -100,18 +100,31 @@ impl Running {
         self.output.read("stderr")
     }
 
+    pub fn stdout(&self) -> String {
+        self.output.read("stdout")
+    }
+
     pub fn outcome(mut self) -> Outcome {
         let status = eventually("the command to end", || self.process.0.try_wait().unwrap()).code().unwrap();
-        Outcome { status, stdout: self.output.read("stdout"), stderr: self.stderr() }
+        Outcome { status, stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 
 impl Cluster {
     /// `units` are the entries of `units`. The template `here` puts one into the test's namespace.
     pub fn new(units: &str) -> Self {
-        let namespace = format!("jobs-{:08x}", fastrand::u32(..));
         let here = "  here: {namespace: '{{ .Release.Namespace }}', retries: 0}";
-        let scratch = super::project(&format!("{here}\nrelease: {{namespace: {namespace}}}\nunits:\n{units}"));
+        Self::around(super::project(&format!("{here}\nrelease: {{name: shop, namespace: default}}\nunits:\n{units}")))
+    }
+
+    /// With the settings that `init` writes, and these entries of `units`.
+    pub fn starter(units: &str) -> Self {
+        Self::around(super::starter(units))
+    }
+
+    fn around(scratch: Scratch) -> Self {
+        let namespace = format!("jobs-{:08x}", fastrand::u32(..));
+        scratch.edit("units.yaml", "namespace: default", &format!("namespace: {namespace}"));
         let [server, token] = throw_away_server();
         scratch.write("kubeconfig", kubeconfig(&server, &token, &namespace));
         let cluster = Self { scratch, namespace, _controllers: Controllers::shared() };
@@ -127,7 +140,7 @@ impl Cluster {
     }
 
     /// The environment names the kubeconfig too, so that nothing can fall back on another.
-    fn command(&self, program: &str, line: &str) -> Command {
+    pub fn command(&self, program: &str, line: &str) -> Command {
         let mut command = self.scratch.command(program);
         command.env("KUBECONFIG", self.scratch.path("kubeconfig")).args(line.split(' '));
         if !line.contains("--kubeconfig") {
@@ -164,7 +177,7 @@ impl Cluster {
         self.start_with(command)
     }
 
-    fn start_with(&self, mut command: Command) -> Running {
+    pub fn start_with(&self, mut command: Command) -> Running {
         let output = Scratch::new(&[]);
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(output.path(name)).unwrap());
         Running {
@@ -180,7 +193,10 @@ impl Cluster {
 
     /// Runs a command during which every pod succeeds.
     pub fn with_success(&self, line: &str) -> Outcome {
-        let mut running = self.start(line);
+        self.let_succeed(self.start(line))
+    }
+
+    pub fn let_succeed(&self, mut running: Running) -> Outcome {
         eventually("the command to end", || {
             self.pending_pods().iter().for_each(|pod| self.end(pod, 0));
             running.has_ended().then_some(())
@@ -193,13 +209,27 @@ impl Cluster {
         list["items"].as_array().unwrap().clone()
     }
 
-    /// `KIND/NAME` of each, in order, with `NS` for the namespace.
+    /// `KIND/NAME` of each, in order, with `NS` for the namespace. Histories are left out.
     pub fn names(&self, kinds: &str) -> Vec<String> {
         let text = |value: &Value| value.as_str().unwrap().replace(&self.namespace, "NS");
         let name = |object: &Value| format!("{}/{}", text(&object["kind"]), text(&object["metadata"]["name"]));
         let mut names: Vec<_> = self.get(kinds).iter().map(name).collect();
+        names.retain(|name| !name.starts_with("ConfigMap/unitize-history-"));
         names.sort();
         names
+    }
+
+    /// As `unitize status` gives it.
+    pub fn status_of(&self, unit: &str) -> Value {
+        self.unitize(&format!("status {unit} -o json")).json()[0].clone()
+    }
+
+    /// Lets every pod succeed, and waits until its Job shows that.
+    pub fn finish_jobs(&self) {
+        eventually("the Jobs to end", || {
+            self.pending_pods().iter().for_each(|pod| self.end(pod, 0));
+            self.get("jobs").iter().all(|job| job["status"]["completionTime"].is_string()).then_some(())
+        });
     }
 
     pub fn job_uids(&self, unit: &str) -> Vec<Value> {

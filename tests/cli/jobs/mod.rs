@@ -1,10 +1,15 @@
-//! Version 2 of the units file, `apply` and `delete`.
+//! Version 2 of the units file, `apply`, `status` and `delete`.
 
 mod apiserver_apply;
+mod apiserver_history;
+mod apiserver_lease;
+mod apiserver_ownership;
+mod apiserver_pipe;
 mod apiserver_removal;
 mod cluster;
 mod refusals;
 mod schema;
+mod starter;
 mod values;
 mod version_two;
 
@@ -20,6 +25,19 @@ fn project(rest: &str) -> Scratch {
     let scratch = Scratch::new(&[("a.sh", "date\n")]);
     scratch.line("init").success();
     scratch.write("units.yaml", format!("{HEAD}{rest}"));
+    scratch
+}
+
+/// What `init` writes for the release `shop`, with these entries of `units`. `JOB` in them makes a Job of `a.sh`.
+fn starter(units: &str) -> Scratch {
+    let scratch = Scratch::new(&[("a.sh", "date\n")]);
+    scratch.line("init --name shop").success();
+    let written = scratch.read("units.yaml");
+    let (head, _) = written.split_once("\nunits:\n").unwrap();
+    scratch.write(
+        "units.yaml",
+        format!("{head}\nunits:\n{}", units.replace("JOB,", "unit_templates: [kube-job], script: a.sh,")),
+    );
     scratch
 }
 

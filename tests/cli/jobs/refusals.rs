@@ -1,9 +1,15 @@
 //! What `apply` and `delete` refuse before they reach a cluster.
 
 use super::cluster::kubeconfig;
-use super::with_unit;
 use crate::fixtures::{config_map, object, one_unit, secret};
 use crate::support::{Outcome, Scratch, assert_mentions, run};
+
+/// In a release that has a name.
+fn with_unit(fields: &str) -> Scratch {
+    let scratch = super::with_unit(fields);
+    scratch.write("units.yaml", scratch.read("units.yaml") + "release: {name: shop}\n");
+    scratch
+}
 
 /// With nothing on the PATH, so that a command that gets as far as kubectl says so.
 fn without_kubectl(scratch: &Scratch, line: &str) -> Outcome {
@@ -25,6 +31,21 @@ fn everything_is_rendered_and_checked_first() {
     assert_mentions(&without_kubectl(&with_unit("files: [gone.sql]"), "apply").refusal(), &["gone.sql"]);
     assert_mentions(&without_kubectl(&with_unit(""), "apply b").refusal(), &["there is no unit `b`"]);
     assert_mentions(&without_kubectl(&with_unit(""), "delete").refusal(), &["<UNIT>"]);
+}
+
+#[test]
+fn a_release_needs_a_name() {
+    for line in ["apply", "delete a", "status"] {
+        assert_mentions(&without_kubectl(&super::with_unit(""), line).refusal(), &["no name", "name: unitize"]);
+    }
+}
+
+#[test]
+fn a_parameter_that_no_selected_unit_reads_stops_the_run() {
+    let scratch = super::starter("  a: {JOB, env: {DRY_RUN: 'false'}}\n  b: {JOB, env: {OTHER: x}}\n");
+    assert_mentions(&without_kubectl(&scratch, "apply --set DRYRUN=true").refusal(), &["did you mean `DRY_RUN`?"]);
+    assert_mentions(&without_kubectl(&scratch, "apply b --set DRY_RUN=true").refusal(), &["reaches nothing"]);
+    assert_mentions(&without_kubectl(&scratch, "apply a --set DRY_RUN=true").refusal(), &["no `kubectl`"]);
 }
 
 #[test]
@@ -87,4 +108,10 @@ fn a_server_that_is_down_and_a_wrong_context_are_named() {
         assert!(stderr.lines().count() < 5, "{stderr}");
     }
     assert_mentions(&scratch.line("apply --kubeconfig kubeconfig --context prod").refusal(), &["no context", "prod"]);
+
+    scratch.edit("units.yaml", "name: shop", "name: shop, context: prod");
+    for command in ["apply", "delete a", "status"] {
+        let stderr = scratch.line(&format!("{command} --kubeconfig kubeconfig")).refusal();
+        assert_mentions(&stderr, &["bound to the context `prod`", "units.yaml:6:32"]);
+    }
 }

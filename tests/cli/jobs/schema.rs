@@ -8,6 +8,8 @@ use crate::support::{Scratch, objects, project};
 /// Fields of a unit that every version takes.
 const RIGHT: &[&str] = &[
     "enabled: '{{ true }}', hash_suffix: 'true', info: [any], repo: any",
+    "run: once, renamed_from: old",
+    "run: '{{ \"manual\" }}'",
     "depends_on: [b]",
     "depends_on: {b: true, c: '{{ false }}'}",
     "vars: {A: 1, B: null}, env: {A: true, B: null}, image: 'app:1'",
@@ -31,6 +33,8 @@ const RIGHT_SINCE_TWO: &[&str] = &[
 const WRONG: &[&str] = &[
     "scirpt: a.sh",
     "enabled: maybe",
+    "run: twice",
+    "renamed_from: [a]",
     "depends_on: b",
     "depends_on: {b: maybe}",
     "vars: {A-B: 1}",
@@ -64,6 +68,8 @@ const WRONG_AT_THE_TOP: &[&str] = &[
     "unitize: {syntax: braces}",
     "release: {revision: one}",
     "release: {namspace: a}",
+    "release: {context: [a]}",
+    "unitize: {order_in_pipe: maybe}",
     "vars: [A]",
 ];
 

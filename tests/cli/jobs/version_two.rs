@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{project, with_unit};
 use crate::fixtures::{config_map as plain_config_map, on_kube_job, secret};
-use crate::shipped::{config_map, name, of_kind, only};
-use crate::support::{Scratch, assert_golden, assert_mentions, objects};
+use crate::shipped::{config_map, exported_objects, name, of_kind, only};
+use crate::support::{Scratch, assert_golden, assert_mentions};
 
 const EVERY_SHORTCUT: &str = "namespace: shop, service_account: app, image: 'tools:2', env: {A: b}, timeout: 1h30m, \
     env_from: [secretRef: {name: db}], retries: '{{ add 1 1 }}', resources: {limits: {memory: 1Gi}}, files: [b.sql], \
@@ -174,7 +174,7 @@ fn flux_renders_an_export_to_the_same_objects() {
         let exported = scratch.line("export").success();
         let mut through_flux =
             scratch.unitize_with_input(&["render", "-f", "-", "--syntax", "flux"], &exported).objects();
-        through_flux.extend(objects(&exported).into_iter().filter(|object| object["kind"] == "ConfigMap"));
+        through_flux.extend(exported_objects(&exported).into_iter().filter(|object| object["kind"] == "ConfigMap"));
         let mut direct = scratch.line("render").objects();
         [&mut through_flux, &mut direct].into_iter().for_each(|objects| objects.sort_by_key(Value::to_string));
         assert_eq!(through_flux, direct);

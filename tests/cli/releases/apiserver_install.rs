@@ -123,7 +123,7 @@ fn the_objects_are_those_that_helm_install_leaves() {
             "source.toolkit.fluxcd.io/v1",
             "HelmRepository",
             &format!("{name}, namespace: shop"),
-            &format!("spec: {{url: '{url}'}}"),
+            &format!("spec: {{url: '{url}', type: {}}}", if url.starts_with("oci") { "oci" } else { "default" }),
         );
         let chart = format!(
             "chart: {{spec: {{chart: {name}, version: 1.x, sourceRef: {{kind: HelmRepository, name: {name}}}}}}}"

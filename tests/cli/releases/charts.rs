@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{about, data, printing, release, repository, with_chart};
+use super::{about, data, installed, names, printing, release, repository, with_chart};
 use crate::fixtures::object;
 use crate::sources::archive;
 use crate::sources::servers::{LOGIN, Request, Server, response};
@@ -36,7 +36,8 @@ fn manifest(version: &str) -> Vec<u8> {
 /// An index at `/charts`, and a registry with the repository `charts/web`.
 fn answer(request: &Request) -> Vec<u8> {
     let entry = |version: &str| {
-        format!("  - version: {version}\n    digest: d{version}\n    urls: [files/web-{version}.tgz]\n")
+        let digits = &digest(&packaged(version))[7..];
+        format!("  - name: web\n    version: {version}\n    digest: {digits}\n    urls: [files/web-{version}.tgz]\n")
     };
     let (path, name) = request.target.rsplit_once('/').unwrap();
     let found = match (path, name) {
@@ -45,7 +46,7 @@ fn answer(request: &Request) -> Vec<u8> {
         }
         ("/charts/files", _) => VERSIONS.into_iter().find(|it| name == format!("web-{it}.tgz")).map(packaged),
         ("/v2/charts/web/tags", _) => Some(json!({"tags": VERSIONS.map(|it| it.replace('+', "_"))}).to_string().into()),
-        ("/v2/charts/web/manifests", "9.9.9") => Some(manifest("1.0.0")),
+        ("/v2/charts/web/manifests", "9.9.9" | "9" | "9.9" | "9.9.9_b" | "stable") => Some(manifest("1.0.0")),
         ("/v2/charts/web/manifests", _) => VERSIONS.into_iter().find(|it| it.replace('+', "_") == name).map(manifest),
         ("/v2/charts/web/blobs", _) => VERSIONS.into_iter().map(packaged).find(|layer| digest(layer) == name),
         _ => None,
@@ -61,7 +62,8 @@ fn source(kind: &str, spec: &str) -> String {
 /// `chart` is further fields of `spec.chart.spec`.
 fn from_repository(url: &str, chart: &str) -> Scratch {
     let spec = format!("chart: {{spec: {{sourceRef: {{kind: HelmRepository, name: far}}, {chart}}}}}");
-    repository(&(release("web", &spec) + &source("HelmRepository", &format!("url: '{url}'"))))
+    let kind = if url.starts_with("oci:") { "oci" } else { "default" };
+    repository(&(release("web", &spec) + &source("HelmRepository", &format!("url: '{url}', type: {kind}"))))
 }
 
 fn referring(kind: &str, objects: &str) -> Scratch {
@@ -154,7 +156,10 @@ fn a_mirror_folder_has_archives_or_the_chart_itself() {
         assert_eq!(data(&scratch, &flags)["version"], "7.0.0");
         scratch.write("mirror/web-1.2.0.tgz", packaged("1.2.0"));
         assert_eq!(data(&scratch, &flags)["version"], "1.2.0");
-        scratch.write("mirror/index.yaml", "entries: {web: [{version: 1.0.0, urls: [old/a.tgz]}]}");
+        scratch.write(
+            "mirror/index.yaml",
+            "apiVersion: v1\nentries: {web: [{name: web, version: 1.0.0, urls: [old/a.tgz]}]}",
+        );
         scratch.write("mirror/old/a.tgz", packaged("1.0.0"));
         assert_eq!(data(&scratch, &flags)["version"], if url.starts_with("oci") { "1.2.0" } else { "1.0.0" });
     }
@@ -170,7 +175,11 @@ fn an_oci_repository_puts_its_digest_into_the_version() {
         )
     };
     assert_eq!(data(&at("1.2.0"), "")["version"], format!("1.2.0+{}", &digest(&manifest("1.2.0"))[7..19]));
-    assert_mentions(&at("9.9.9").on_flux("render --helm").refusal(), &["the tag `9.9.9` holds version 1.0.0"]);
+    for tag in ["9.9.9", "9", "9.9", "9.9.9_b"] {
+        let refusal = at(&format!("'{tag}'")).on_flux("render --helm").refusal();
+        assert_mentions(&refusal, &[&format!("the tag `{tag}` holds version 1.0.0")]);
+    }
+    assert_mentions(data(&at("stable"), "")["version"].as_str().unwrap(), &["1.0.0+"]);
 }
 
 #[test]
@@ -192,6 +201,8 @@ fn values_files_replace_the_defaults() {
     let local = with_chart("", &template());
     local.edit("app/objects.yaml", "./chart,", "./chart, reconcileStrategy: Revision, valuesFiles: [env/prod.yaml],");
     local.write("env/prod.yaml", "size: huge");
+    assert_mentions(&local.on_flux("render --helm").refusal(), &["fails since it has none", "app/objects.yaml:6:"]);
+    local.write("chart/values.yaml", "");
     assert_eq!(data(&local, ""), json!({"version": "1.0.0+000000000000.1", "size": "huge", "own": ""}));
 }
 
@@ -228,4 +239,122 @@ fn a_generated_artifact_can_be_a_chart() {
     assert!(before.starts_with("1.0.0+") && before.len() == 18, "{before}");
     scratch.write("chart/values.yaml", "size: 1");
     assert_ne!(data(&scratch, "")["version"], before);
+
+    // Nothing completes such a chart, and Helm's library does not miss the dependency.
+    scratch.write(
+        "chart/Chart.yaml",
+        about("web", "1.0.0") + "dependencies: [{name: db, version: 1.0.0, repository: 'file://../db'}]",
+    );
+    write_database(&scratch, "db", "1.0.0");
+    assert_eq!(names(&installed(&scratch, "")), ["out"]);
+    scratch.edit("app/objects.yaml", "@repo/chart", "@repo/chart/**");
+    assert_mentions(&scratch.on_flux("render --helm").refusal(), &["has `Chart.yaml` at its top"]);
+}
+
+/// The chart `db`, whose ConfigMap is named after its alias and its version.
+fn write_database(scratch: &Scratch, folder: &str, version: &str) {
+    scratch.write(&format!("{folder}/Chart.yaml"), about("db", version));
+    let template = object("v1", "ConfigMap", "'{{ .Chart.Name }}-{{ .Chart.Version }}'", "");
+    scratch.write(&format!("{folder}/templates/a.yaml"), template);
+}
+
+#[test]
+fn dependencies_are_added_by_alias_and_local_ones_need_a_version() {
+    let scratch = with_chart("", "");
+    write_database(&scratch, "one", "1.0.0");
+    write_database(&scratch, "two", "2.0.0");
+    let depend_on = |entries: &[(&str, &str)]| {
+        let entries =
+            entries.iter().map(|(folder, rest)| format!("- {{name: db, repository: 'file://../{folder}', {rest}}}\n"));
+        scratch.write("chart/Chart.yaml", about("web", "1.0.0") + "dependencies:\n" + &String::from_iter(entries));
+    };
+    depend_on(&[("one", "version: 1.x, alias: a"), ("two", "version: 2.x, alias: b")]);
+    assert_eq!(names(&installed(&scratch, "")), ["a-1.0.0", "b-2.0.0"]);
+    depend_on(&[("one", "version: 1.x, alias: a"), ("one", "version: 1.x")]);
+    assert_eq!(names(&installed(&scratch, "")), ["a-1.0.0", "db-1.0.0"]);
+    depend_on(&[("one", "")]);
+    assert_mentions(&scratch.on_flux("render --helm").refusal(), &["has no `version`", "chart/Chart.yaml:5:"]);
+}
+
+#[test]
+fn the_type_of_a_repository_must_fit_its_url() {
+    for (url, right, wrong) in
+        [("oci://charts.example", "oci", "default"), ("https://charts.example", "default", "oci")]
+    {
+        let scratch = from_repository(url, "chart: web");
+        scratch.edit("app/objects.yaml", &format!("type: {right}"), &format!("type: {wrong}"));
+        assert_mentions(&scratch.on_flux("render --helm --offline").refusal(), &["Flux refuses", "type"]);
+    }
+}
+
+/// A Deployment of helm-controller with these lines for its arguments.
+fn helm_controller(arguments: &str) -> String {
+    let spec = format!(
+        "spec:\n  template:\n    spec:\n      containers:\n      - name: manager\n        args:\n        {arguments}"
+    );
+    object("apps/v1", "Deployment", "helm-controller, namespace: flux", &spec)
+}
+
+#[test]
+fn a_feature_gate_keeps_the_digest_out_of_the_version() {
+    let scratch = referring("OCIRepository", &source("OCIRepository", "url: 'oci://charts.example/web'"));
+    scratch.write("mirror/web/Chart.yaml", about("web", "1.0.0"));
+    let template = object(
+        "v1",
+        "ConfigMap",
+        "out, labels: {version: '{{ .Chart.Version }}'}",
+        "data: {is: '{{ .Chart.Version }}'}",
+    );
+    scratch.write("mirror/web/templates/out.yaml", template);
+    let flags = "--offline --mirror oci://charts.example=mirror";
+    assert_mentions(
+        &scratch.on_flux(&format!("check --helm {flags}")).findings(),
+        &["adds the digest of the `chartRef`"],
+    );
+    scratch.write("gate.yaml", helm_controller("- --feature-gates=OOMWatch=true,DisableChartDigestTracking=true"));
+    assert_eq!(data(&scratch, &format!("{flags} -f gate.yaml"))["is"], "1.0.0");
+
+    // In a repository whose clusters are found, any file that the cluster loads can set it.
+    scratch.write(
+        "app/root.yaml",
+        object(
+            "kustomize.toolkit.fluxcd.io/v1",
+            "Kustomization",
+            "flux-system, namespace: flux-system",
+            "spec: {path: ./app, sourceRef: {kind: GitRepository, name: flux-system}}",
+        ),
+    );
+    std::fs::remove_file(scratch.path("flux.yaml")).unwrap();
+    for (arguments, is_off) in [
+        ("- --feature-gates=DisableChartDigestTracking=True", true),
+        ("- --feature-gates=DisableChartDigestTracking=false", false),
+        ("- --log-level=info # --feature-gates=DisableChartDigestTracking=true", false),
+    ] {
+        scratch.write("app/controller.yaml", helm_controller(arguments));
+        let printed = scratch.line(&format!("render --helm --root . {flags}")).success();
+        assert_eq!(printed.contains("is: 1.0.0\n"), is_off, "{arguments}");
+    }
+}
+
+#[test]
+fn the_defaults_of_helm_3_keep_hooks_from_post_renderers() {
+    let hook = object("v1", "ConfigMap", "out, annotations: {helm.sh/hook: pre-install}", "");
+    let scratch = with_chart("commonMetadata: {labels: {team: shop}}", &hook);
+    let instance = |version| {
+        object(
+            "fluxcd.controlplane.io/v1",
+            "FluxInstance",
+            "flux",
+            &format!("spec: {{distribution: {{version: {version}}}}}"),
+        )
+    };
+    for (setup, is_post_rendered) in [
+        (instance("2.x"), true),
+        (instance("2.7.x"), false),
+        (helm_controller("- --feature-gates=UseHelm3Defaults=true"), false),
+    ] {
+        scratch.write("setup.yaml", &setup);
+        let printed = scratch.on_flux("render --helm web -f setup.yaml").success();
+        assert_eq!(printed.contains("team: shop"), is_post_rendered, "{setup}");
+    }
 }

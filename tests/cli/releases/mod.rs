@@ -5,6 +5,7 @@ mod charts;
 mod controller;
 mod findings;
 mod secrets;
+mod stored;
 
 use serde_json::Value;
 

@@ -22,7 +22,6 @@ fn what_a_function_makes_of_a_secret_is_never_shown() {
         ("pin", ".Values.pin | int"),
     ];
     let fields = made.map(|(key, action)| format!("{key}: '{{{{ {action} }}}}'")).join(", ");
-    // The second value steers the template, so the secrets cannot all be varied at once.
     for steering in ["", "{{ if ne .Values.mode \"on-line\" }}{{ fail \"mode\" }}{{ end }}"] {
         let template = format!("{steering}{}", printing(&format!("{fields}, open: plain-text")));
         let scratch = with_login(&template, "{pw: hunter-two, pin: 4711, mode: on-line}");
@@ -49,11 +48,10 @@ fn a_secret_that_steers_the_templates_is_hidden_in_all_its_parts() {
          random: '{{ .Values.pw }} {{ title .Values.pw }} {{ randAlpha 8 }}', open: plain-text",
     );
     let url = "postgres://bob:zebra9zebra@db/shop";
-    for (steering, shows_the_rest) in [
-        ("{{ if not (hasPrefix \"postgres://\" .Values.url) }}{{ fail \"url\" }}{{ end }}FIELDS", true),
-        ("{{ if regexMatch \"^postgres:.*/shop$\" .Values.url }}FIELDS{{ end }}", true),
-        // No change to the URL gets past this.
-        ("{{ if not (has (adler32sum .Values.url) .Values.sums) }}{{ fail \"url\" }}{{ end }}FIELDS", false),
+    for steering in [
+        "{{ if not (hasPrefix \"postgres://\" .Values.url) }}{{ fail \"url\" }}{{ end }}FIELDS",
+        "{{ if regexMatch \"^postgres:.*/shop$\" .Values.url }}FIELDS{{ end }}",
+        "{{ if not (has (adler32sum .Values.url) .Values.sums) }}{{ fail \"url\" }}{{ end }}FIELDS",
     ] {
         let scratch = with_login(&steering.replace("FIELDS", &fields), &format!("{{url: \"{url}\", pw: hunter-two}}"));
         let sums = [url.to_owned(), url.replace("zebra9", "koala7")].map(|url| {
@@ -65,7 +63,7 @@ fn a_secret_that_steers_the_templates_is_hidden_in_all_its_parts() {
         scratch.edit("app/login.yaml", "zebra9", "koala7");
         scratch.edit("app/login.yaml", "hunter-two", "hunter-six");
         let explained = scratch.on_flux("explain --helm web ConfigMap/out").success();
-        assert_eq!(explained.contains("open: plain-text"), shows_the_rest, "{explained}");
+        assert_mentions(&explained, &["open: plain-text", ".Values.pw"]);
         let diffs = ["text", "patch"].map(|format| scratch.on_flux(&format!("diff --helm -o {format}")).findings());
         assert_mentions(&diffs[0], &["data.login", "data.middle", "data.mixed"]);
         let mixed = data(&scratch, "")["mixed"].as_str().unwrap().to_lowercase();
@@ -158,7 +156,7 @@ fn chance_is_real_in_output_and_no_change_in_a_diff() {
 fn chance_does_not_make_an_output_folder_stale() {
     let scratch = with_chart("values: {host: one}", &random(""));
     let (write, file) = ("render --helm --output-dir out", "out/helmrelease_web/secret_shop_pw.yaml");
-    scratch.on_flux(write).success();
+    scratch.on_flux(&format!("{write} --write-plaintext")).success();
     let password = scratch.read(file);
     scratch.on_flux(&format!("{write} --check")).success();
     scratch.on_flux(write).success();
@@ -173,7 +171,7 @@ fn keys_and_certificates_do_not_make_an_output_folder_stale() {
                 nested: {{ print \"key: \" (b64enc $ca.Key) | b64enc }}, ec: {{ genPrivateKey \"ecdsa\" | b64enc }}";
     let template = object("v1", "Secret", "tls", &format!("{{{{ $ca := genCA \"ca\" 1 }}}}data: {{ {made} }}"));
     let scratch = with_chart("", &template);
-    scratch.on_flux("render --helm --output-dir out").success();
+    scratch.on_flux("render --helm --output-dir out --write-plaintext").success();
     scratch.on_flux("render --helm --output-dir out --check").success();
 }
 

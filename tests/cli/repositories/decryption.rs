@@ -44,6 +44,30 @@ fn a_generator_is_decrypted_before_its_name_is_hashed() {
 }
 
 #[test]
+fn a_config_map_gets_plain_text_only_in_a_build_that_decrypts_its_file_for_a_secret() {
+    let units = ["app", "open"].map(|name| unit(name, name, DECRYPTS)).concat();
+    let scratch = app(
+        DECRYPTS,
+        &[("kustomization.yaml", "resources: [../base]\nsecretGenerator: [{name: s, envs: [../base/app.env]}]")],
+    );
+    scratch.write("cluster/units.yaml", unit("flux-system", "cluster", "") + &units);
+    scratch.write("open/kustomization.yaml", "namePrefix: open-\nresources: [../base]");
+    scratch.write("base/kustomization.yaml", "configMapGenerator: [{name: site, envs: [app.env]}]");
+    scratch.write("base/app.env", sample("encrypted-app.env"));
+    let objects = decrypting(&scratch, "render app open").objects();
+    let data = |prefix| {
+        let is_it = |object: &&serde_json::Value| object["metadata"]["name"].as_str().unwrap().starts_with(prefix);
+        objects.iter().find(is_it).unwrap()["data"].to_string()
+    };
+    assert!(data("site").contains(PLAIN[0]) && !data("site").contains("sops_mac"), "{}", data("site"));
+    assert!(data("open-site").contains("sops_mac"));
+    for line in ["diff", "diff -o json", "check"] {
+        let Outcome { stdout, stderr, .. } = decrypting(&scratch, line);
+        assert!(!(stdout + &stderr).contains(PLAIN[0]), "{line}");
+    }
+}
+
+#[test]
 fn a_file_in_a_secrets_data_is_decrypted_after_the_build() {
     use base64::prelude::{BASE64_STANDARD, Engine};
     let data = |name| BASE64_STANDARD.encode(sample(name));

@@ -61,6 +61,7 @@ fn the_source_may_have_any_name_and_be_a_subfolder() {
         ("k8s/apps/site.yaml", &site("home")),
         // Its path is in every repository, this one included.
         ("k8s/apps/vendor.yaml", &unit_from("vendor", "vendor", "./", "")),
+        (".unitize.yaml", "version: 1\nexternal: [GitRepository/vendor]"),
     ]);
     assert_eq!(listed(&scratch), ["home root null", "home apps root"]);
     assert_mentions(&scratch.line("check --offline").stdout, &["`vendor` is not rendered"]);
@@ -184,7 +185,7 @@ fn a_spoke_of_a_hub_is_no_cluster_of_its_own() {
 
 #[test]
 fn what_cannot_be_told_is_said_with_the_flag_that_settles_it() {
-    assert_mentions(&repository(&[]).line("render").refusal(), &["no Flux cluster", "unitize init"]);
+    assert_mentions(&repository(&[]).line("render").refusal(), &["no cluster of Flux", "unitize init"]);
     let scratch = repository(&[("flux/apps.yaml", &unit_from("fleet", "apps", "elsewhere", ""))]);
     assert_mentions(&scratch.line("render").refusal(), &["flux/apps.yaml", "with -f", "--root"]);
 }
@@ -276,6 +277,6 @@ fn a_start_may_share_its_file_with_crds_or_be_a_resource_set() {
 fn the_tree_shows_units_that_are_not_rendered() {
     let scratch = fleet("");
     scratch.write("apps/prod/vendor.yaml", unit_from("vendor", "vendor", "./", ""));
-    let tree = scratch.line("list --offline").success();
+    let tree = scratch.line("list --offline --external GitRepository/vendor").success();
     assert!(tree.lines().any(|line| line.contains("    vendor ") && line.ends_with("(not rendered)")), "{tree}");
 }

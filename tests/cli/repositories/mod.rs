@@ -1,7 +1,10 @@
 //! A Flux repository with no flags: its clusters, its settings file, and what only the cluster knows.
 
+mod coverage;
 mod decryption;
 mod discovery;
+mod overlooked;
+mod pre_rendering;
 mod resource_sets;
 mod settings;
 mod unknown;

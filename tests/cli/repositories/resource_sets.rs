@@ -164,3 +164,25 @@ fn a_slip_is_an_error_at_its_place() {
         assert_mentions(&cluster(&spec, "").line("render").refusal(), expected);
     }
 }
+
+#[test]
+fn numbers_json_and_missing_values_are_the_operators_and_not_helms() {
+    let with = |action: &str| {
+        let inputs = r#"inputs: [{long: 9007199254740993, two: 2.0, half: 0.5, list: '["a", 7]', broken: '{'}]"#;
+        let template =
+            format!("  {{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{is: '{action}'}}}}");
+        cluster(&format!("{inputs}\nresourcesTemplate: |\n{template}"), "")
+    };
+    for (action, expected) in [
+        ("<< inputs.long >> << inputs.half >> << typeOf inputs.two >>", "9007199254740993 0.5 int64"),
+        ("<< gt inputs.two 1 >> << eq inputs.two 2 >> << range inputs.two >>x<< end >>", "true true xx"),
+        (
+            "<< range fromJson inputs.list >><< typeOf . >> << end >><< fromJson inputs.broken | empty >>",
+            "string float64 true",
+        ),
+        ("<< index inputs `owner` >>", "<no value>"),
+    ] {
+        assert_eq!(rendered(&with(action))[0]["data"]["is"], expected);
+    }
+    assert_mentions(&with("<< until inputs.two >>").line("render teams").refusal(), &["not a sized integer"]);
+}

@@ -48,12 +48,15 @@ fn a_stand_in_and_a_source_serve_both_sides_of_a_diff() {
     scratch.write("local/login.yml.txt", secret("login, namespace: flux-system", "A: given"));
     let scratch = with_settings(scratch, "stand_ins: [local/login.yml.txt]");
     assert_eq!(scratch.line("render --cluster prod apps").objects()[0]["data"]["k"], "xgiven");
-    scratch.line("diff").success();
+    assert_eq!(scratch.line("diff -o json").findings(), "[]\n");
 }
 
 #[test]
 fn a_source_may_be_mapped_for_one_cluster() {
-    let scratch = with_settings(fleet(""), "clusters: {prod: {sources: {GitRepository/vendor: checkout}}}");
+    let scratch = with_settings(
+        fleet(""),
+        "external: [GitRepository/vendor]\nclusters: {prod: {sources: {GitRepository/vendor: checkout}}}",
+    );
     scratch.write("checkout/far/site.yaml", site("far"));
     ["prod", "staging"].iter().for_each(|cluster| {
         scratch.write(&format!("apps/{cluster}/far.yaml"), super::unit_from("vendor", "far", "far", ""))

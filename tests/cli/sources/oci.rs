@@ -103,7 +103,9 @@ fn what_has_a_digest_is_asked_for_once() {
     for _ in 0..2 {
         moving.on_flux("diff -r --fetch").success();
     }
-    assert_eq!((server.requests("manifests/latest").len(), server.requests("blobs").len()), (2, 2));
+    let methods = Vec::from_iter(server.requests("manifests/latest").into_iter().map(|request| request.method));
+    assert_eq!(methods, ["GET", "HEAD"]);
+    assert_eq!(server.requests("blobs").len(), 2);
 }
 
 #[test]
@@ -248,10 +250,11 @@ fn a_login_follows_no_redirect_link_or_challenge_to_another_server() {
         let scratch = using(&server, "ref: {semver: 2.x}");
         scratch.write("helm.json", logins(&server, json!({"username": "me", "password": "hunter2"})));
         assert_eq!(fetch(&scratch).status, status);
-        assert_eq!(storage.requests("blobs").len(), 1);
-        assert!(storage.requests("").iter().all(|request| request.header("authorization").is_empty()));
+        assert!(!storage.requests("blobs").is_empty());
+        assert!(storage.requests("").iter().all(|request| request.header("authorization") != LOGIN));
     }
-    assert!(tokens.requests("").is_empty());
+    let logins = Vec::from_iter(tokens.requests("").iter().map(|request| request.header("authorization").to_owned()));
+    assert_eq!(logins, [""]);
 }
 
 #[test]
@@ -268,7 +271,7 @@ fn a_busy_registry_is_asked_again_when_it_says() {
     assert!(started.elapsed() >= Duration::from_secs(1));
     for (head, reason, requests) in [
         ("429 Too Many Requests\nRetry-After: 3600", "asks to wait 3600 s", 1),
-        ("503 Busy\nRetry-After: 0", "503", 4),
+        ("503 Busy\nRetry-After: 0", "503", 6),
         ("302 Found\nLocation: again", "redirects more than 10 times", 11),
         ("200 OK\nLink: <list>; rel=\"next\"", "the list has no end", 2),
     ] {

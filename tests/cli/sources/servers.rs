@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -27,7 +27,7 @@ impl Request {
         self.headers.get(name).map_or("", String::as_str)
     }
 
-    fn read(stream: &TcpStream) -> Option<Self> {
+    pub fn read(stream: impl Read) -> Option<Self> {
         let mut reader = BufReader::new(stream);
         // The start of a TLS handshake gets no answer.
         reader.fill_buf().ok()?.first().filter(|byte| byte.is_ascii_uppercase())?;

@@ -17,8 +17,8 @@ fn repository() -> (Server, String) {
     let server = Server::start(|request| match request.target.strip_prefix("/web-") {
         Some(name) => response("200 OK", packed(name.trim_end_matches(".tgz"))),
         None => {
-            let listed =
-                ["1.0.0", "1.1.0", "2.0.0-rc.1"].map(|one| format!("  - {{version: {one}, urls: [web-{one}.tgz]}}\n"));
+            let listed = ["1.0.0", "1.1.0", "2.0.0-rc.1"]
+                .map(|one| format!("  - {{name: web, version: {one}, urls: [web-{one}.tgz]}}\n"));
             response("200 OK", format!("apiVersion: v1\nentries:\n  web:\n{}", listed.concat()))
         }
     });

@@ -135,7 +135,7 @@ metadata:
   labels:
     unitize/release: shop-dev.shop
     unitize/unit: analyze
-  name: analyze-shop-dev-a0056f80-sa
+  name: analyze-shop-dev-bb8db251-sa
   namespace: shop-dev
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -144,9 +144,27 @@ metadata:
   labels:
     unitize/release: shop-dev.shop
     unitize/unit: analyze
-  name: analyze-shop-dev-a0056f80
+  name: analyze-shop-dev-bb8db251
   namespace: shop-dev
 rules: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    unitize/release: shop-dev.shop
+    unitize/unit: analyze
+  name: analyze-shop-dev-bb8db251-wait
+  namespace: shop-dev
+rules:
+- apiGroups:
+  - batch
+  resourceNames:
+  - migrate-shop-dev-2bad603a
+  resources:
+  - jobs
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -154,15 +172,32 @@ metadata:
   labels:
     unitize/release: shop-dev.shop
     unitize/unit: analyze
-  name: analyze-shop-dev-a0056f80
+  name: analyze-shop-dev-bb8db251
   namespace: shop-dev
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: analyze-shop-dev-a0056f80
+  name: analyze-shop-dev-bb8db251
 subjects:
 - kind: ServiceAccount
-  name: analyze-shop-dev-a0056f80-sa
+  name: analyze-shop-dev-bb8db251-sa
+  namespace: shop-dev
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    unitize/release: shop-dev.shop
+    unitize/unit: analyze
+  name: analyze-shop-dev-bb8db251-wait
+  namespace: shop-dev
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: analyze-shop-dev-bb8db251-wait
+subjects:
+- kind: ServiceAccount
+  name: analyze-shop-dev-bb8db251-sa
   namespace: shop-dev
 ---
 apiVersion: v1
@@ -177,7 +212,58 @@ metadata:
   labels:
     unitize/release: shop-dev.shop
     unitize/unit: analyze
-  name: analyze-shop-dev-a0056f80-cm
+  name: analyze-shop-dev-bb8db251-cm
+  namespace: shop-dev
+---
+apiVersion: v1
+data:
+  jobs: |
+    migrate-shop-dev-2bad603a shop-dev 2bad603a20e6d55a71e7ce6d6442a1a8394a2259972d9d46fdcded739ca7afc6
+  wait.sh: |
+    #!/bin/sh
+    # Ends with 0 once every Job in the file `jobs` has succeeded, and with 1 as soon as one has failed.
+    # A line has a Job's name, namespace and checksum, with `-` for one that is not known.
+    # The file is read again in each round, since an edit to a dependency puts another Job into it.
+    set -u
+
+    jobs=$(dirname "$0")/jobs
+    query='{.spec.template.metadata.annotations.kube-job/checksum}|{.status.conditions[?(@.status=="True")].type}'
+    reported=
+    while :; do
+      report=
+      while read -r name namespace checksum; do
+        [ "$namespace" != - ] || namespace=
+        if ! answer=$(kubectl get jobs.batch "$name" --namespace="$namespace" --output=jsonpath="$query" 2>&1); then
+          report="$report $name ($(echo "$answer" | tail -n 1))"
+          continue
+        fi
+        case $checksum:$answer in
+        -:* | *:*"$checksum|"*) ;;
+        *)
+          report="$report $name (the cluster has another version of it)"
+          continue
+          ;;
+        esac
+        case " $(echo "$answer" | sed -n 's/.*|//p') " in
+        *" Complete "*) ;;
+        *" Failed "*)
+          echo "the Job $name, which this Job depends on, has failed" >&2
+          exit 1
+          ;;
+        *) report="$report $name" ;;
+        esac
+      done <"$jobs" || exit 1
+      [ -n "$report" ] || exit 0
+      [ "$report" = "$reported" ] || echo "waiting for$report"
+      reported=$report
+      sleep 3
+    done
+kind: ConfigMap
+metadata:
+  labels:
+    unitize/release: shop-dev.shop
+    unitize/unit: analyze
+  name: analyze-shop-dev-bb8db251-wait
   namespace: shop-dev
 ---
 apiVersion: batch/v1
@@ -186,7 +272,7 @@ metadata:
   labels:
     unitize/release: shop-dev.shop
     unitize/unit: analyze
-  name: analyze-shop-dev-a0056f80
+  name: analyze-shop-dev-bb8db251
   namespace: shop-dev
 spec:
   activeDeadlineSeconds: 900
@@ -235,6 +321,32 @@ spec:
         - mountPath: /tmp
           name: tmp
         workingDir: /tmp
+      initContainers:
+      - command:
+        - /bin/sh
+        - /opt/unitize-wait/wait.sh
+        image: docker.io/alpine/k8s:1.34.1
+        name: unitize-wait
+        resources:
+          limits:
+            cpu: 500m
+            memory: 256Mi
+          requests:
+            cpu: 50m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          seccompProfile:
+            type: RuntimeDefault
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /opt/unitize-wait
+          name: unitize-wait
+          readOnly: true
       restartPolicy: Never
       securityContext:
         runAsGroup: 1000
@@ -242,14 +354,17 @@ spec:
         runAsUser: 1000
         seccompProfile:
           type: RuntimeDefault
-      serviceAccountName: analyze-shop-dev-a0056f80-sa
+      serviceAccountName: analyze-shop-dev-bb8db251-sa
       volumes:
       - configMap:
           defaultMode: 365
-          name: analyze-shop-dev-a0056f80-cm
+          name: analyze-shop-dev-bb8db251-cm
         name: script
       - emptyDir: {}
         name: tmp
+      - configMap:
+          name: analyze-shop-dev-bb8db251-wait
+        name: unitize-wait
 ---
 apiVersion: v1
 kind: ServiceAccount

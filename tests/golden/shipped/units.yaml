@@ -473,7 +473,7 @@ spec:
   template:
     metadata:
       annotations:
-        kube-job/checksum: 74d4149a63cbb1fd2f0a08f1b6d37b28f37484d9a15d315b0aa1f28c17ad4f66
+        kube-job/checksum: b47143ebbc7fe09ff8accc9443b331752a9dcf69b5f935490e6e32fa67cbd0c6
       labels:
         app.kubernetes.io/name: kube-job
     spec:

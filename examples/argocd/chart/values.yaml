@@ -1,0 +1,2 @@
+currency: EUR
+storage: 1Gi

@@ -1,0 +1,40 @@
+//! Hard limits, far above real use. `docs/limits.md` explains each.
+
+const MIB: usize = 1 << 20;
+
+pub const FILE_BYTES: usize = 32 * MIB;
+/// YAML nodes in one file or one object, counting each use of an alias.
+pub const NODES: usize = 3_000_000;
+/// Text in one file or one object, after aliases, copies or substitution.
+pub const EXPANDED_BYTES: usize = 32 * MIB;
+pub const DOCUMENTS: usize = 200_000;
+/// Printed YAML of one run.
+pub const OUTPUT_BYTES: usize = 192 * MIB;
+pub const OUTPUT_LINES: usize = 5_000_000;
+/// The results of all templates of a run.
+pub const TEMPLATE_BYTES: usize = 128 * MIB;
+pub const NESTING: usize = 256;
+pub const EXPRESSION_NESTING: usize = 64;
+pub const BASE_DEPTH: usize = 64;
+/// Kustomizations evaluated for one build or unit. A cached base counts once.
+pub const KUSTOMIZATIONS: usize = 20_000;
+/// The nodes that one build may add to its files, by transformers and generators or by using a file or base again.
+pub const GROWTH_NODES: usize = 4_000_000;
+pub const GROWTH_BYTES: usize = 128 * MIB;
+pub const OBJECTS: usize = 100_000;
+/// The levels of units that produce other units.
+pub const RECURSION_DEPTH: usize = 32;
+pub const UNITS: usize = 50_000;
+/// How often units may be rendered again because another unit's output changed their definition or variables.
+pub const ROUNDS: usize = 200;
+pub const SYMLINKS: usize = 40;
+/// The stack size of a main thread on Unix. It is enough for `NESTING` levels inside `BASE_DEPTH` bases in a debug
+/// build.
+pub const STACK_BYTES: usize = 8 * MIB;
+pub const THREADS: usize = 256;
+/// A thread reserves about 100 MiB for its stack and heaps. The rest is for the input that it works on.
+pub const ADDRESS_BYTES_PER_THREAD: usize = 512 * MIB;
+
+pub fn in_mib(bytes: usize) -> usize {
+    bytes / MIB
+}

@@ -1,0 +1,10 @@
+//! What every other group needs: diagnostics, limits, threads and the quirks of Go. Nothing here knows YAML.
+
+pub mod cache;
+pub mod diag;
+pub mod go;
+pub mod limits;
+pub mod redactor;
+pub mod stop;
+pub mod subst;
+pub mod threads;
