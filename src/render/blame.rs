@@ -9,18 +9,13 @@ use foldhash::HashMap;
 use super::kinds::Stop;
 use super::plan::Plan;
 use super::walk::{Attempt, Attempts};
-use super::{Depth, Outcome, Project, Reason, Rendering, Role, Unit, UnitOutcome, makers, order};
-use crate::base::diag::{Diagnostic, Severity, Span, Str, UnitLabel};
-use crate::base::redactor::is_short;
-use crate::controllers::Material;
-use crate::data::yaml::Node;
-use crate::engines::flux::Secrecy;
+use super::{Depth, Outcome, Project, Reason, Rendering, Role, Unit, UnitOutcome, makers, order, secret_settings};
+use crate::base::diag::{Diagnostic, Severity, Span, UnitLabel};
 
 pub fn gather(project: &Project, plan: &Plan, mut attempts: Attempts) -> Rendering {
     let selection = &project.request.selection;
     let mut attempts: Vec<_> = plan.units.iter().map(|unit| attempts.remove(&unit.key)).collect();
-    hide_variables_in_parents(project, plan, &mut attempts);
-    hide_values_in_definitions(project, plan, &mut attempts);
+    secret_settings::hide(project, plan, &mut attempts);
     let blockers = find_blockers(project, plan, &attempts);
     let unmatched = selection.unmatched(plan);
     let mut roles = selection.roles(plan);
@@ -143,55 +138,4 @@ fn unfollowed(plan: &Plan, attempts: &[Option<Attempt>], roles: &[Role]) -> Vec<
     let selected = attempts.iter().zip(roles).filter(|(_, role)| **role == Role::Selected);
     let children = selected.flat_map(|(attempt, _)| attempt.iter().flat_map(|attempt| &attempt.children));
     children.filter(|child| plan.place_of(&child.key).is_none()).map(|child| child.label.clone()).collect()
-}
-
-/// A variable or value that a unit puts only into Secrets is secret in the object that defines the unit too.
-fn hide_variables_in_parents(project: &Project, plan: &Plan, attempts: &mut [Option<Attempt>]) {
-    let mut children: Vec<_> = (0..plan.units.len()).filter(|at| plan.units[*at].ancestry.parent.is_some()).collect();
-    // The deepest units go first, since what a parent hides can make the parent's own variables secret.
-    children.sort_by_cached_key(|at| std::cmp::Reverse(plan.lineage(*at).count()));
-    for at in children {
-        let Some(Attempt { result: Ok(child), .. }) = &attempts[at] else { continue };
-        let is_secret = |name: &str| {
-            let variable = child.substituted.variables.get(name);
-            variable.is_some_and(|variable| child.secrecy_of(variable) == Secrecy::Secret)
-        };
-        let settings = plan.units[at].settings().iter().filter(|setting| setting.secrecy == Secrecy::Plain);
-        let variables = settings.filter(|setting| is_secret(&setting.name)).map(|setting| setting.span);
-        let keys: Vec<_> = variables.chain(child.secrets.inline_secrets.iter().copied()).collect();
-        if let Some(parent) = plan.lineage(at).nth(1)
-            && let Some(Attempt { result: Ok(parent), .. }) = &mut attempts[parent]
-            && !keys.is_empty()
-        {
-            parent.secrets.hide_entries(keys);
-            parent.mark_secret_lines(project.files());
-        }
-    }
-}
-
-/// A value that a unit's charts put only into Secrets may stand anywhere in its definition, also inside a longer text.
-/// If a template made that definition, the value stands in the template or in its inputs too.
-fn hide_values_in_definitions(project: &Project, plan: &Plan, attempts: &mut [Option<Attempt>]) {
-    fn add_keys(node: &Node, key: Span, secrets: &[Str], keys: &mut Vec<Span>) {
-        let holds = |secret: &Str| node.text() == secret || !is_short(secret) && node.text().contains(secret.as_str());
-        keys.extend(secrets.iter().any(holds).then_some(key));
-        node.items().iter().for_each(|item| add_keys(item, key, secrets, keys));
-        node.entries().iter().for_each(|entry| add_keys(&entry.value, entry.key_span, secrets, keys));
-    }
-    for at in 0..plan.units.len() {
-        let Some(Attempt { result: Ok(child), .. }) = &attempts[at] else { continue };
-        let (secrets, mut defined) = (child.secrets.inline_secret_texts.clone(), &plan.units[at]);
-        for above in plan.lineage(at).skip(1).take_while(|_| !secrets.is_empty()) {
-            let mut keys = Vec::new();
-            defined.definition().spec.into_iter().for_each(|spec| add_keys(spec, Span::NONE, &secrets, &mut keys));
-            keys.iter().for_each(|key| project.files().mark_secret_line(*key));
-            if let Some(Attempt { result: Ok(parent), .. }) = &mut attempts[above] {
-                parent.secrets.hide_entries(keys);
-            }
-            defined = &plan.units[above];
-            if defined.description().material != Material::InlineTemplates {
-                break;
-            }
-        }
-    }
 }

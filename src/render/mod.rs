@@ -23,6 +23,7 @@ mod project;
 mod reads;
 mod rendered;
 mod request;
+mod secret_settings;
 mod selection;
 mod settings_paths;
 mod sources;

@@ -188,3 +188,25 @@ fn a_change_beside_or_between_random_values_shows() {
         &[r#"two\",\"c\":\"**GENERATED**"#, "mq://**GENERATED**@two/**GENERATED**", "vtwo**GENERATED**"],
     );
 }
+
+#[test]
+fn a_likely_credential_is_hidden_while_its_chart_is_not_rendered() {
+    let values = "values:\n  auth: {adminPassword: hunter-two}\n  token: ${LOGIN}\n  greeting: hello";
+    let absent_chart = "chart: {spec: {chart: web, sourceRef: {kind: Bucket, name: charts}}}";
+    let scratch = super::repository(&super::release("web", &format!("{absent_chart}\n{values}")));
+    scratch.write("flux.yaml", scratch.read("flux.yaml") + "  postBuild: {substitute: {LOGIN: zebra-nine}}\n");
+    scratch.commit_all();
+    scratch.edit("app/objects.yaml", "hunter-two", "hunter-six");
+    scratch.edit("app/objects.yaml", "hello", "goodbye");
+    scratch.edit("flux.yaml", "zebra-nine", "zebra-ten");
+    for flags in ["", "--helm"] {
+        let diffs = ["text", "markdown", "json", "patch"]
+            .map(|format| scratch.on_flux(&format!("diff {flags} -o {format}")).findings());
+        assert_mentions(&diffs[0], &["auth.adminPassword", "values.token", "goodbye"]);
+        let explained =
+            ["", "HelmRelease/web"].map(|object| scratch.on_flux(&format!("explain app {object}")).success());
+        for text in diffs.iter().chain(&explained) {
+            assert!(!text.contains("hunter") && !text.contains("zebra"), "{flags}:\n{text}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ use super::env_placeholder::env_entries;
 use crate::commands::check::Rule;
 use crate::commands::check::subject::Subject;
 use crate::data::yaml::Entry;
+use crate::engines::secrecy::{has_password_inside, may_be_password};
 
 /// `SECRET` alone is not among them, since such a variable mostly holds the name of a Secret.
 const SECRET_ENDINGS: [&str; 9] = [
@@ -29,21 +30,4 @@ pub fn check(subject: &Subject) {
             subject.report(Rule::PasswordInEnv.warning(span, message).with_help(help));
         }
     }
-}
-
-/// Not a switch, a path or a placeholder.
-fn may_be_password(text: &str) -> bool {
-    !["", "true", "false", "yes", "no", "0", "1"].contains(&text.to_lowercase().as_str())
-        && !text.starts_with(['/', '$'])
-}
-
-/// As in `postgres://app:PASSWORD@db`, or `host=db password=PASSWORD`.
-fn has_password_inside(text: &str) -> bool {
-    let in_url = |after_scheme: &str| {
-        let authority = after_scheme.split(['/', ' ', '?']).next()?;
-        Some(may_be_password(authority.rsplit_once('@')?.0.split_once(':')?.1))
-    };
-    let in_setting = |after_key: &str| after_key.split([' ', ';', '&']).next().is_some_and(may_be_password);
-    text.split("://").skip(1).any(|rest| in_url(rest) == Some(true))
-        || text.to_lowercase().split("password=").skip(1).any(in_setting)
 }
