@@ -60,7 +60,7 @@ runs:
       ACTION_REPOSITORY: ${{ github.action_repository }}
   - name: Keep charts and sources
     if: inputs.cache == 'true'
-    uses: actions/cache@v5
+    uses: actions/cache@v6
     with:
       path: ${{ env.UNITIZE_CACHE_DIR }}
       key: unitize-${{ runner.os }}-${{ inputs.key }}-${{ github.sha }}

@@ -29,7 +29,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     - uses: Swatinem/rust-cache@v2
     - run: cargo test --locked --no-fail-fast -- ${{ matrix.skip }}
 
@@ -37,7 +37,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     - uses: Swatinem/rust-cache@v2
     - run: cargo fmt --check
     - run: cargo clippy --locked --all-targets -- -D warnings
@@ -46,7 +46,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     - name: Install the version that Cargo.toml names
       run: |
         version=$(cargo metadata --no-deps --format-version 1 | jq --raw-output '.packages[0].rust_version')
@@ -59,14 +59,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     - uses: EmbarkStudios/cargo-deny-action@v2
 
   fuzz-targets:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     # Starting from the project's lock file keeps a new release of a dependency from failing this job.
     - run: cp Cargo.lock .fuzz/
     # Only running them needs cargo-fuzz and a nightly compiler.

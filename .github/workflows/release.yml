@@ -26,7 +26,7 @@ jobs:
     steps:
     # The binary embeds the kube-job base, whose script would not run with CRLF line ends.
     - run: git config --global core.autocrlf false
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@v7
     - if: runner.os == 'Linux'
       run: |
         sudo apt-get update && sudo apt-get install --yes musl-tools
@@ -45,7 +45,7 @@ jobs:
           cp "target/$TARGET/release/unitize" "$name"
           tar -czf "dist/$name.tar.gz" "$name"
         fi
-    - uses: actions/upload-artifact@v6
+    - uses: actions/upload-artifact@v7
       with:
         name: ${{ matrix.target }}
         path: dist/*
@@ -56,7 +56,7 @@ jobs:
     permissions:
       contents: write
     steps:
-    - uses: actions/download-artifact@v7
+    - uses: actions/download-artifact@v8
       with: {merge-multiple: true}
     - run: sha256sum unitize-* > SHA256SUMS
     - run: gh release create "$GITHUB_REF_NAME" unitize-* SHA256SUMS --generate-notes
