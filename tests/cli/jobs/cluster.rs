@@ -42,13 +42,13 @@ impl Drop for Process {
 }
 
 /// kube-controller-manager, shared by the tests that run at the same time.
-struct Controllers {
+pub struct Controllers {
     _process: Process,
     _files: Scratch,
 }
 
 impl Controllers {
-    fn shared() -> Arc<Self> {
+    pub fn shared() -> Arc<Self> {
         static RUNNING: Mutex<Weak<Controllers>> = Mutex::new(Weak::new());
         let mut running = RUNNING.lock().unwrap();
         running.upgrade().unwrap_or_else(|| {

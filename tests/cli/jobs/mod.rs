@@ -6,7 +6,7 @@ mod apiserver_lease;
 mod apiserver_ownership;
 mod apiserver_pipe;
 mod apiserver_removal;
-mod cluster;
+pub mod cluster;
 mod refusals;
 mod schema;
 mod starter;
