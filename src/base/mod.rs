@@ -1,5 +1,6 @@
 //! What every other group needs: diagnostics, limits, threads and the quirks of Go. Nothing here knows YAML.
 
+pub mod budget;
 pub mod cache;
 pub mod diag;
 pub mod go;

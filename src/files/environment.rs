@@ -1,9 +1,10 @@
-//! What all parts of one run share: the files that spans point into, what was fetched, and warnings.
+//! What all parts of one run share: the files that spans point into, what was fetched, the budget, and warnings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use crate::base::budget::RunBudget;
 use crate::base::diag::{Diagnostic, Files, Location, Span};
 use crate::data::yaml;
 use crate::files::remote::{Mirrors, Remotes, Route};
@@ -15,6 +16,7 @@ pub struct Environment {
     /// The file system of the run: the disk, one side of a diff, or the buffers of an editor.
     pub disk: Arc<dyn Source>,
     pub remotes: Arc<Remotes>,
+    pub budget: RunBudget,
     /// Set once the settings of the repository are read.
     mirrors: OnceLock<Mirrors>,
     /// Set if the files of the run must not name a git repository on this machine.
@@ -27,8 +29,8 @@ pub struct Environment {
 
 impl Environment {
     pub fn new(files: Files, disk: Arc<dyn Source>, remotes: impl Into<Arc<Remotes>>) -> Self {
-        let (mirrors, is_server_only, asked_urls, warnings) = Default::default();
-        Self { files, disk, remotes: remotes.into(), mirrors, is_server_only, asked_urls, warnings }
+        let (budget, mirrors, is_server_only, asked_urls, warnings) = Default::default();
+        Self { files, disk, remotes: remotes.into(), budget, mirrors, is_server_only, asked_urls, warnings }
     }
 
     /// The file system for a search through many files, most of which no unit uses.

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::{Memory, ROOT, SEPARATOR, offline_environment, show};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span};
 use crate::base::go::{duration, path, regex, semver, time, url};
 use crate::data::yaml::{self, Dialect};
 use crate::engines::helm::{Capabilities, Chart, Document, Operation, Request, SchemaValidation, SetForm, Values};
 use crate::engines::template::functions::{self, Table};
-use crate::engines::template::{Engine, Entropy, Options, Release, Run, Value, Work};
+use crate::engines::template::{Budget, Engine, Entropy, Options, Release, Run, Value, Work};
 use crate::files::environment::Environment;
 use crate::files::remote::{self, ChartClient, ChartRequest, Mirrors, Security};
 use crate::files::vfs::{SourceText, Tree};
@@ -58,7 +59,11 @@ fn render(settings: &str, files: Memory, environment: &Environment) -> Result<Ve
     let mut values = Values::default();
     let forms = [SetForm::Typed, SetForm::String, SetForm::Json, SetForm::Literal];
     for (argument, form) in settings.lines().zip(forms) {
-        values.set(&SourceText::new(&environment.files, Path::new("<--set>"), argument.into()), form)?;
+        values.set(
+            &SourceText::new(&environment.files, Path::new("<--set>"), argument.into()),
+            form,
+            &Budget::new(Work::BRIEF),
+        )?;
     }
     let mut chart =
         Chart::load(&Tree::unconfined(Arc::new(files)), Path::new(ROOT), None, Span::NONE, &environment.files)?;
@@ -73,6 +78,7 @@ fn render(settings: &str, files: Memory, environment: &Environment) -> Result<Ve
         entropy: Entropy::FIXED,
         marks: None,
         lookup: None,
+        account: &Account::default(),
     };
     chart.render(&request, environment)?;
     Ok(chart.record(&request, environment).unwrap_or_default())

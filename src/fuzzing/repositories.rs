@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Memory, ROOT, SEPARATOR, offline_environment, offline_request, show};
+use crate::base::budget::Account;
 use crate::base::diag::Span;
 use crate::controllers::resource_set::{self, Provider, Spec};
 use crate::data::cel;
-use crate::data::kube::OutputBudget;
 use crate::data::yaml::{self, Dialect, Node};
 use crate::engines::sops::{Format, Keyring, Settings};
 use crate::files::vfs::Network;
@@ -23,7 +23,7 @@ pub fn cel_rule(input: &str) {
     let (rule, object) = input.split_once(SEPARATOR).unwrap_or((input, "{number: 2, list: [1, 2], text: a-b}"));
     let schema = format!("{{x-kubernetes-validations: [rule: {}]}}", serde_json::Value::from(rule));
     if let Some((version, object)) = node(&format!("schema: {{openAPIV3Schema: {schema}}}")).zip(node(object)) {
-        cel::Validator::default().check(&version, &object, |text| text == "?");
+        cel::Validator::default().check(&version, &object, |text| text == "?", &Account::default());
     }
 }
 
@@ -32,7 +32,7 @@ pub fn resource_set(input: &str) {
     let (Some(spec), environment) = (node(input), offline_environment()) else { return };
     let built = Spec::read(&spec).and_then(|spec| {
         let providers = [Provider::inline(&spec, "shop", "web")];
-        resource_set::build(&spec, &providers, &[], &environment.files, &OutputBudget::default())
+        resource_set::build(&spec, &providers, &[], &environment.files, &Account::default())
     });
     show(built.err().as_slice(), &environment);
 }

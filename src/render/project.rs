@@ -271,6 +271,7 @@ impl Project {
             }
         }
         let mut units = file.map(|file| self.entries_of(file)).unwrap_or_default();
+        self.environment.budget.check()?;
         let define =
             |(kind, object)| Arc::new(kinds::define(self, kind, object, &Cluster::default(), Ancestry::default()));
         units.par_extend(spread(objects).with_min_len(16).map(define));

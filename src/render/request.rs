@@ -9,6 +9,7 @@ use super::Predecessors;
 use super::Selection;
 use super::config::ConfigFiles;
 use super::unit::Kind;
+use crate::base::budget::RunBudget;
 use crate::base::diag::{Files, Log};
 use crate::base::stop::StopFlag;
 use crate::base::subst::Syntax;
@@ -46,6 +47,8 @@ pub struct Request {
     pub predecessors: Predecessors,
     /// `Some` to share what was fetched with other runs.
     pub remotes: Option<Arc<Remotes>>,
+    /// `Some` for renderings that share one budget, as the sides of a diff do. They must be rendered in turn.
+    pub budget: Option<RunBudget>,
     pub stop: StopFlag,
     pub sops: sops::Policy,
     pub history: History,
@@ -84,7 +87,9 @@ impl Request {
 
     /// For two renderings that must see the same state of each branch and tag.
     pub fn environment_with(&self, disk: Arc<dyn Source>, remotes: Arc<Remotes>) -> Arc<Environment> {
-        Arc::new(Environment::new(Files::new(self.current_folder.clone()), disk, remotes))
+        let mut environment = Environment::new(Files::new(self.current_folder.clone()), disk, remotes);
+        environment.budget = self.budget.clone().unwrap_or_default();
+        Arc::new(environment)
     }
 }
 

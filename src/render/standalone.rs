@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Request, overrides};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result};
-use crate::data::kube::{Manifest, OutputBudget};
+use crate::data::kube::Manifest;
 use crate::data::yaml;
 use crate::engines::flux::{self, Substitution, Variables};
 use crate::engines::kustomize::{self, Builder};
@@ -56,5 +57,5 @@ pub fn build(request: &BuildRequest, environment: &Arc<Environment>) -> Result<V
         files,
     };
     let substitutes = common.variables.gives_any() || common.variables.syntax.is_some();
-    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution), &OutputBudget::default())?.0)
+    Ok(flux::post_build(built.objects, substitutes.then_some(&substitution), &Account::default())?.0)
 }

@@ -9,13 +9,16 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::{Outcome, Project, Rendered, Rendering, UnitKey};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Rule, Str};
+use crate::base::limits;
 use crate::base::threads::prelude::*;
 use crate::controllers::helm_release::{FoundObject, Refusal, Release, Scope};
 use crate::data::kube::{Cluster, Id, Manifest};
 use crate::engines::flux::sops;
 use crate::engines::helm::Operation;
 use crate::engines::template::functions::Query;
+use crate::render::Unit;
 
 /// One version of the repository.
 pub struct Version<'a> {
@@ -25,6 +28,10 @@ pub struct Version<'a> {
 
 pub fn render_upgrades(old: Version, new: Version) {
     let results = replacements([&Objects::new(old.project, old.rendering), &Objects::new(new.project, new.rendering)]);
+    // Once the budget is spent, thread timing decides which releases have been run again.
+    if new.project.environment.budget.check().is_err() {
+        return;
+    }
     for [of_old, of_new] in results {
         for (units, result) in [(&mut old.rendering.units, of_old), (&mut new.rendering.units, of_new)] {
             let Some((place, replacement)) = result else { continue };
@@ -43,13 +50,17 @@ type Replacements = [Option<(usize, Replacement)>; 2];
 fn replacements<'a>([before, after]: [&Objects<'a>; 2]) -> Vec<Replacements> {
     let installed: HashMap<_, _> =
         releases(before.rendering).map(|release| (&release.unit.unit.key, release)).collect();
-    let candidates: Vec<_> = releases(after.rendering).collect();
-    let replace =
-        |next: &Installed<'a>| match installed.get(&next.unit.unit.key).filter(|last| last.is_upgraded_by(next)) {
-            Some(last) => upgrade([before, after], last, next),
-            None if next.release.queries().next().is_none() => Replacements::default(),
-            None => [None, after.render(next, Operation::Install, None).ok().map(|outcome| (next.place, outcome))],
-        };
+    let budget = &after.project.environment.budget;
+    let open = |unit: &Unit| budget.open(unit.span, Some(&unit.label), 2 * limits::FREE_WORK_OF_UNIT);
+    let candidates: Vec<_> = releases(after.rendering).map(|next| (open(&next.unit.unit), next)).collect();
+    let replace = |(account, next): &(Account, Installed<'a>)| match installed
+        .get(&next.unit.unit.key)
+        .filter(|last| last.is_upgraded_by(next))
+    {
+        Some(last) => upgrade([before, after], last, next, account),
+        None if next.release.queries().next().is_none() => Replacements::default(),
+        None => [None, after.render(next, Operation::Install, None, account).ok().map(|outcome| (next.place, outcome))],
+    };
     spread(&candidates).map(replace).collect()
 }
 
@@ -83,7 +94,12 @@ enum Replacement {
     Warning(Diagnostic),
 }
 
-fn upgrade<'a>([before, after]: [&Objects<'a>; 2], last: &Installed<'a>, next: &Installed<'a>) -> Replacements {
+fn upgrade<'a>(
+    [before, after]: [&Objects<'a>; 2],
+    last: &Installed<'a>,
+    next: &Installed<'a>,
+    account: &Account,
+) -> Replacements {
     let finds_alike = |query| {
         let [old, new] = [before.find(last.unit, query, None), after.find(next.unit, query, Some((before, last.unit)))];
         old.iter().map(|(_, found)| &found.text).eq(new.iter().map(|(_, found)| &found.text))
@@ -98,8 +114,8 @@ fn upgrade<'a>([before, after]: [&Objects<'a>; 2], last: &Installed<'a>, next: &
         let warning = Diagnostic::warning(next.unit.unit.span, message).under_rule(Rule::PartlyKnown);
         [None, Some((next.place, Replacement::Warning(warning)))]
     };
-    let old = before.render(last, Operation::Upgrade, None);
-    match (old, after.render(next, Operation::Upgrade, Some((before, last.unit)))) {
+    let old = before.render(last, Operation::Upgrade, None, account);
+    match (old, after.render(next, Operation::Upgrade, Some((before, last.unit)), account)) {
         (Ok(old), Ok(new)) => [Some((last.place, old)), Some((next.place, new))],
         (Err(_), _) | (_, Err(Refusal::AfterMiss)) => as_installation(),
         // Flux does not upgrade a release for a change to what it looks up.
@@ -171,7 +187,9 @@ impl<'a> Objects<'a> {
         installed: &Installed<'a>,
         operation: Operation,
         earlier: Earlier<'_, 'a>,
+        account: &Account,
     ) -> Result<Replacement, Refusal> {
+        account.check().map_err(|refusal| Refusal::Errors(refusal.into()))?;
         let own = installed.unit;
         let find = |query: &Query| {
             let mut found = self.find(own, query, earlier);
@@ -182,7 +200,7 @@ impl<'a> Objects<'a> {
             };
             found.into_iter().map(with_marks).collect()
         };
-        let release = installed.release.run_again(operation, &find, &self.project.environment)?;
+        let release = installed.release.run_again(operation, &find, &self.project.environment, account)?;
         let scope_of = |id: &Id| {
             let definitions = self.of_kind(&own.unit.target, "CustomResourceDefinition").iter();
             let mut specs = definitions.filter_map(|(_, definition)| definition.node.get("spec"));

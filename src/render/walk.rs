@@ -6,16 +6,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::kinds::{self, Context, RenderResult, Stop};
 use super::plan::Plan;
 use super::store::{Read, Reader, Store, Stored};
 use super::unit::{Ancestry, Repository};
 use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
+use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, bail};
 use crate::base::limits;
-use crate::data::kube::OutputBudget;
+use crate::data::kube::Cluster;
 use crate::engines::flux::{sops, unknown};
 
 /// A callback for each unit, called right after rendering on the thread that rendered the unit.
@@ -46,17 +47,21 @@ struct Walk<'a> {
     project: &'a Project,
     visit: Visit<'a>,
     attempts: Attempts,
-    budget: OutputBudget,
+    /// The clusters that the budget has made room for.
+    targets: HashSet<Cluster>,
 }
 
 pub fn run(project: &Project, visit: Visit) -> Result<(Plan, Attempts)> {
-    let mut walk = Walk { project, visit, attempts: Attempts::default(), budget: OutputBudget::default() };
+    let mut walk = Walk { project, visit, attempts: Attempts::default(), targets: HashSet::default() };
+    let budget = &project.environment.budget;
     let mut plan = Plan::new(project, &walk.attempts)?;
     for round in 1..=limits::ROUNDS {
+        let known = walk.targets.len();
+        walk.targets.extend(plan.units.iter().map(|unit| unit.target.clone()));
+        budget.add_clusters(walk.targets.len() - known);
         let fresh = walk.round(&plan);
         project.request.stop.check()?;
-        // The output limit fails the whole run, since thread timing decides which units it would refuse.
-        walk.budget.check()?;
+        budget.check()?;
         if fresh.is_empty() {
             return Ok((plan, walk.attempts));
         }
@@ -95,7 +100,10 @@ impl Walk<'_> {
         if stale.is_empty() {
             return Vec::new();
         }
-        self.project.environment.remotes.map_fetching(&stale, |unit| self.attempt(unit, &store))
+        let environment = &self.project.environment;
+        let open = |unit: &Unit| environment.budget.open(unit.span, Some(&unit.label), limits::FREE_WORK_OF_UNIT);
+        let stale: Vec<_> = stale.into_iter().map(|unit| (unit, open(unit))).collect();
+        environment.remotes.map_fetching(&stale, |(unit, account)| self.attempt(unit, &store, account))
     }
 
     /// The units to render: the selected units, and the others too if they may produce more units or an object that a
@@ -134,9 +142,9 @@ impl Walk<'_> {
             || selected.iter().filter_map(|unit| self.attempts.get(&unit.key)).any(lacks)
     }
 
-    fn attempt(&self, unit: &Arc<Unit>, store: &Store) -> Attempt {
+    fn attempt(&self, unit: &Arc<Unit>, store: &Store, account: &Account) -> Attempt {
         let project = self.project;
-        let context = Context { project, store: Reader::new(store), budget: &self.budget };
+        let context = Context { project, store: Reader::new(store), account };
         let RenderResult { mut result, folder } = kinds::render(&context, unit);
         let has_output = result.is_ok();
         let (children, stored) = match (&result, self.attempts.get(&unit.key)) {

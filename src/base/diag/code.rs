@@ -21,8 +21,10 @@ pub enum Code {
     LoadRestricted,
     /// A kustomization needs a plugin that is a program.
     ExternalPlugin,
-    /// A template has used up the work that one run may do.
+    /// A template has used up the work that one chart or string may do.
     WorkLimit,
+    /// The run as a whole has used up its budget.
+    RunLimit,
     /// A template calls a function that its engine does not have.
     UnknownFunction,
     /// No unit defines the Flux source that a unit names, and that source is not this repository.

@@ -32,6 +32,7 @@ pub use rules::policy::given::read as read_policies;
 pub use rules::unused_variable::unreached;
 pub use schema::GivenSchemas;
 
+use crate::base::diag::Code;
 use crate::base::diag::{Diagnostic, Files, Str};
 use crate::base::threads::prelude::*;
 use crate::files::environment::Environment;
@@ -113,6 +114,13 @@ fn find_all(
             report.findings.extend(findings);
             report.without_schema.extend(without_schema);
         }
+    }
+    if let Err(refusal) = project.environment.budget.check() {
+        // Thread timing has decided which objects were checked, so no finding of a rule is kept.
+        if errors.iter().all(|error| error.code != Code::RunLimit) {
+            errors.push(rendering.place(refusal, &project.environment));
+        }
+        return Report { findings: render_errors(errors), ..Report::default() };
     }
     report.findings.extend(image_policies::check(sources, rendering, policies));
     report.findings.extend(unlisted_file::check(project, rendering, policies));

@@ -23,7 +23,9 @@ use super::rules::{
 use super::schema::Schemas;
 use super::subject::{Role, Subject};
 use super::{Extent, Policy, Report, render_errors, schema};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Str};
+use crate::base::limits;
 use crate::base::threads::prelude::*;
 use crate::data::kube::{Id, Manifest};
 use crate::files::environment::Environment;
@@ -66,8 +68,15 @@ pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy)
     for outcome in units.iter().filter(|outcome| outcome.is_selected()) {
         findings.extend(run.projects.check_unit(&outcome.unit, policy));
     }
-    findings.par_extend(spread(&inputs).flat_map_iter(|(unit, manifest)| run.check_input(unit, manifest)));
-    findings.par_extend(spread(&selected).flat_map_iter(|unit| run.check_unit(unit)));
+    let accounts: Vec<_> = inputs.iter().map(|(unit, manifest)| run.open_account(unit, manifest)).collect();
+    let with_accounts = spread(&inputs).zip(accounts);
+    findings.par_extend(
+        with_accounts.flat_map_iter(|((unit, manifest), account)| run.check_input(unit, manifest, &account)),
+    );
+    let open_all = |unit: &&Rendered| unit.manifests.iter().map(|manifest| run.open_account(unit, manifest)).collect();
+    let accounts: Vec<Vec<_>> = selected.iter().map(open_all).collect();
+    findings
+        .par_extend(spread(&selected).zip(accounts).flat_map_iter(|(unit, accounts)| run.check_unit(unit, &accounts)));
     if project.request.log.is_on() {
         let outputs = selected.iter().flat_map(|unit| unit.manifests.iter().map(move |manifest| (*unit, manifest)));
         for (unit, manifest) in inputs.iter().map(|(unit, manifest)| (*unit, manifest)).chain(outputs) {
@@ -137,16 +146,23 @@ impl<'a> Run<'a> {
         self.selected.contains(&unit.unit.key)
     }
 
-    fn check_input(&self, unit: &'a Rendered, manifest: &'a Manifest) -> Vec<Diagnostic> {
+    /// For the rules that the input itself defines, and that may so take any amount of work.
+    fn open_account(&self, unit: &Rendered, manifest: &Manifest) -> Account {
+        let free_work = limits::FREE_WORK_OF_CHECKED_OBJECT + manifest.text.len() * limits::FREE_WORK_OF_CHECKED_BYTE;
+        self.environment.budget.open(manifest.span(), Some(&unit.unit.label), free_work)
+    }
+
+    fn check_input(&self, unit: &'a Rendered, manifest: &'a Manifest, account: &Account) -> Vec<Diagnostic> {
         let mut subject = self.subject(unit, manifest);
         subject.role = Role::Input;
         deprecated_api::check(&subject, self.inventory.schemas);
-        schema::check(&subject, self.inventory.schemas);
+        schema::check(&subject, self.inventory.schemas, account);
         dangling_reference::check(&subject, self.inventory, &Neighbours::new(unit));
         subject.into_findings()
     }
 
-    fn check_unit(&self, unit: &'a Rendered) -> Vec<Diagnostic> {
+    /// `accounts` has one account for each object of the unit.
+    fn check_unit(&self, unit: &'a Rendered, accounts: &[Account]) -> Vec<Diagnostic> {
         let (environment, policy, schemas) = (self.environment, self.policy, self.inventory.schemas);
         let mut findings = unused_variable::unused_in_unit(unit, &environment.files, policy);
         findings.extend(self.shared.iter().flat_map(|shared| shared.unused(unit, policy)));
@@ -157,7 +173,10 @@ impl<'a> Run<'a> {
         findings.extend(ignored_file::check(unit, environment, policy));
         let (neighbours, environments) = (Neighbours::new(unit), script_substituted::Environments::new(unit));
         let may_damage = value_damaged::may_damage(unit);
-        let check_object = |manifest| {
+        let check_object = |(manifest, account): (&'a Manifest, &Account)| {
+            if account.check().is_err() {
+                return Vec::new();
+            }
             let subject = self.subject(unit, manifest);
             dangling_reference::check(&subject, self.inventory, &neighbours);
             self.namespaces.check(&subject, self.inventory);
@@ -174,9 +193,9 @@ impl<'a> Run<'a> {
             let errors_before = subject.error_count();
             invalid_name::check(&subject, schemas);
             deprecated_api::check(&subject, schemas);
-            let retyped = schema::check(&subject, schemas);
+            let retyped = schema::check(&subject, schemas, account);
             type_change::check(&subject, &retyped);
-            self.admission.check(&subject, subject.error_count() == errors_before);
+            self.admission.check(&subject, subject.error_count() == errors_before, account);
             pod_security::check(&subject, self.inventory);
             invalid_image::check(&subject);
             self.sops_settings.check(&subject);
@@ -195,7 +214,7 @@ impl<'a> Run<'a> {
             self.projects.check_object(&subject, schemas.is_cluster_scoped(&manifest.id));
             subject.into_findings()
         };
-        findings.par_extend(spread(&unit.manifests).with_min_len(16).flat_map_iter(check_object));
+        findings.par_extend(spread(&unit.manifests).zip(accounts).with_min_len(16).flat_map_iter(check_object));
         findings
     }
 

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::Base;
 use super::revisions::{self, Move, Moves};
-use crate::base::diag::{Code, Diagnostic, Log};
+use crate::base::budget::RunBudget;
+use crate::base::diag::{Code, Diagnostic};
 use crate::engines::flux::{sops, unknown};
 use crate::files::environment::Environment;
 use crate::files::remote::Remotes;
 use crate::files::vfs::{Kind, Recorded, Source};
-use crate::render::{self, Charts, FluxView, Others, Pin, Predecessors, Project, Rendering, Request, Version};
+use crate::render::{self, FluxView, Others, Pin, Predecessors, Project, Rendering, Request, Version};
 
 /// One version of the repository, rendered.
 pub struct Side {
@@ -63,39 +64,40 @@ impl Sides {
         remotes: &Arc<Remotes>,
         [old_pins, new_pins]: &[Vec<Pin>; 2],
     ) -> Self {
+        let budget = RunBudget::default();
         let pinned = |pins: &[Pin]| Request {
+            budget: Some(budget.clone()),
             flux_view: FluxView { pins: pins.to_vec(), ..request.flux_view.clone() },
             ..request.clone()
         };
-        let new = || Side::render(pinned(new_pins), base.work_tree.clone(), remotes);
-        let old = |log| {
-            let request = Request { log, ..pinned(old_pins) };
-            let side = base.adapt(&request).map(|(request, source)| Side::render(request, source, remotes));
-            let is_empty =
-                |side: &Side| matches!(&side.rendering.run_errors[..], [only] if only.code == Code::NothingToRender);
-            side.filter(|side| !is_empty(side)).unwrap_or_else(|| Side::empty(&request, base))
-        };
-        let (mut new, mut old) = match request.charts {
-            // The base logs nothing here, since its lines would be mixed up with the lines of the work tree.
-            Charts::LeftOut => crate::base::threads::join(new, || old(Log::default())),
-            // The sides are rendered in turn, so that the base reuses the charts' output and runs only the charts that
-            // differ.
-            Charts::Rendered => {
-                let new = new();
-                request.log.note(|| "from here on, the base".into());
-                (new, old(request.log))
+        // The sides are rendered in turn, since they share one budget, and so that the base reuses the charts' output.
+        let mut new = Side::render(pinned(new_pins), base.work_tree.clone(), remotes);
+        let old_request = pinned(old_pins);
+        let mut old = Side::empty(&old_request, base);
+        if budget.check().is_ok()
+            && let Some((request, source)) = base.adapt(&old_request)
+        {
+            request.log.note(|| "from here on, the base".into());
+            let side = Side::render(request, source, remotes);
+            if !matches!(&side.rendering.run_errors[..], [only] if only.code == Code::NothingToRender) {
+                old = side;
             }
-        };
+            // Other faults of the base do not stop a diff, but here the base may fail only for what the work tree took.
+            if let Err(refusal) = budget.check() {
+                new.rendering.run_errors.push(refusal_with_base(&refusal));
+            }
+        }
         let predecessors = Predecessors::between(&old.rendering, &new.rendering);
-        if !predecessors.is_empty() {
+        if !predecessors.is_empty() && budget.check().is_ok() {
             request.log.note(|| "a release has settings for its upgrade, so the work tree is rendered again".into());
             new = Side::render(Request { predecessors, ..pinned(new_pins) }, base.work_tree.clone(), remotes);
         }
-        if let (Some(before), Some(after)) = (&old.project, &new.project) {
+        if let (Some(before), Some(after), Ok(())) = (&old.project, &new.project, budget.check()) {
             render::render_upgrades(
                 Version { project: before, rendering: &mut old.rendering },
                 Version { project: after, rendering: &mut new.rendering },
             );
+            new.rendering.run_errors.extend(budget.check().err());
         }
         // A unit that only one side has is a change, not a typo in its name.
         let unmatched_in_base = std::mem::take(&mut old.rendering.unmatched);
@@ -106,6 +108,14 @@ impl Sides {
         }
         Self { old, new, changed_files: base.changed_files.clone(), moves: Vec::new() }
     }
+}
+
+/// For a budget that runs out while the base is at work. The places of `refusal` are in the base's files, so they are
+/// left out.
+pub fn refusal_with_base(refusal: &Diagnostic) -> Diagnostic {
+    let mut error = Diagnostic::general(format!("with the base, {}", refusal.message)).with_code(refusal.code);
+    error.unit = refusal.unit.clone();
+    error.with_optional_help(refusal.help.clone())
 }
 
 impl Side {

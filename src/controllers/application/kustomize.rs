@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::spec::{KustomizeOptions, Patch, ReplicaCount};
 use super::{Repository, Settings, Source, Variables};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
 use crate::data::yaml::decode::{Pairs, Rules, Text};
 use crate::engines::kustomize::{
@@ -77,9 +78,15 @@ impl Repository {
     }
 }
 
-pub fn build(builder: &Builder, folder: &Path, source: &Source, variables: &Variables) -> Result<Built> {
+pub fn build(
+    builder: &Builder,
+    folder: &Path,
+    source: &Source,
+    variables: &Variables,
+    account: &Account,
+) -> Result<Built> {
     let (top, file_name) = builder.cached_top(folder, || read_top(builder, folder, source.path.span))?;
-    let Some(options) = &source.kustomize else { return builder.build(folder.to_owned(), file_name, &top) };
+    let Some(options) = &source.kustomize else { return builder.build(folder.to_owned(), file_name, &top, account) };
     let mut top = Kustomization::clone(&top);
     for (in_file, given) in [
         (&mut top.name_prefix, &options.name_prefix),
@@ -103,7 +110,7 @@ pub fn build(builder: &Builder, folder: &Path, source: &Source, variables: &Vari
             top.components.push(component.clone());
         }
     }
-    builder.build(folder.to_owned(), file_name, &top)
+    builder.build(folder.to_owned(), file_name, &top, account)
 }
 
 fn read_top(builder: &Builder, folder: &Path, span: Span) -> Result<(Kustomization, &'static str)> {

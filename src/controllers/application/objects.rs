@@ -4,8 +4,9 @@ use foldhash::HashMap;
 
 use super::Settings;
 use super::settings::Tracking;
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Rule, Span, Str, bail};
-use crate::data::kube::{Id, Manifest, OutputBudget, Step};
+use crate::data::kube::{Id, Manifest, Step};
 use crate::data::yaml::decode::Text;
 use crate::data::yaml::{self, Entry, Node};
 use crate::engines::flux::unknown;
@@ -50,7 +51,7 @@ pub struct Finishing<'a> {
     pub server: &'a str,
     pub settings: &'a Settings,
     pub is_cluster_scoped: &'a dyn Fn(&Id) -> bool,
-    pub budget: &'a OutputBudget,
+    pub account: &'a Account,
 }
 
 impl Finishing<'_> {
@@ -110,7 +111,7 @@ impl Finishing<'_> {
             let span = self.instance.as_ref().map_or(self.namespace.span, |instance| instance.span);
             object.record(Step { name: "Argo CD", span });
         }
-        let mut manifest = Object::print(object, self.budget)?;
+        let mut manifest = Object::print(object, self.account)?;
         unknown::mask(&mut manifest)?;
         Ok(manifest)
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::upgrade::{Answers, FindObjects};
 use super::{Layers, LoadedChart};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Str};
 use crate::data::kube::{KubeVersion, ServedKind, flux_kinds};
 use crate::engines::helm::{
@@ -57,6 +58,8 @@ pub enum Client {
 pub struct Printed {
     pub(super) documents: Vec<PrintedDocument>,
     pub dependence: Dependence,
+    /// What the templates have charged to the budget of their run.
+    pub(super) work: usize,
     /// The inline values that go only into Secrets. They are computed on first use.
     pub(super) values_for_secrets: OnceLock<BTreeSet<Str>>,
 }
@@ -70,14 +73,21 @@ pub struct PrintedDocument {
 }
 
 impl Installation {
-    pub(super) fn print(&self, environment: &Environment) -> Result<Printed, Vec<Diagnostic>> {
-        self.print_for(&|_| Vec::new(), environment)
+    pub(super) fn print(&self, environment: &Environment, account: &Account) -> Result<Printed, Vec<Diagnostic>> {
+        self.print_for(&|_| Vec::new(), environment, account)
     }
 
     /// `find` answers each call of `lookup` that has no answer yet.
-    pub(super) fn print_for(&self, find: FindObjects, environment: &Environment) -> Result<Printed, Vec<Diagnostic>> {
-        let (documents, dependence) = self
-            .with_request(find, &environment.files, |request| self.chart.chart.render_release(request, environment))?;
+    pub(super) fn print_for(
+        &self,
+        find: FindObjects,
+        environment: &Environment,
+        account: &Account,
+    ) -> Result<Printed, Vec<Diagnostic>> {
+        let work_before = account.work();
+        let (documents, dependence) = self.with_request(find, &environment.files, account, |request| {
+            self.chart.chart.render_release(request, environment)
+        })?;
         // Helm ends each document with a line break, which a block scalar at its end keeps.
         let keep = |Document { source, text, marks, role, .. }| PrintedDocument {
             source,
@@ -88,13 +98,14 @@ impl Installation {
         Ok(Printed {
             documents: documents.into_iter().map(keep).collect(),
             dependence,
+            work: account.work() - work_before,
             values_for_secrets: OnceLock::new(),
         })
     }
 
     /// How each document of [`Self::print`] came about.
     pub(super) fn record(&self, environment: &Environment) -> Result<Vec<Trace>, Vec<Diagnostic>> {
-        let recorded = self.with_request(&|_| Vec::new(), &environment.files, |request| {
+        let recorded = self.with_request(&|_| Vec::new(), &environment.files, &Account::default(), |request| {
             Ok(self.chart.chart.record(request, environment)?)
         })?;
         Ok(recorded.into_iter().map(|document| document.trace).collect())
@@ -104,6 +115,7 @@ impl Installation {
         &self,
         find: FindObjects,
         files: &Files,
+        account: &Account,
         run: impl FnOnce(&helm::Request) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
         let capabilities = self.capabilities()?;
@@ -114,12 +126,13 @@ impl Installation {
                 revision: self.revision,
             },
             operation: self.operation,
-            values: &self.values.merge(files)?,
+            values: &self.values.merge(files, account)?,
             capabilities: &capabilities,
             schema_validation: self.schema_validation,
             entropy: self.entropy,
             marks: Some(&self.marks),
             lookup: Some(&|query| self.answers.get(query, find)),
+            account,
         })
     }
 

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::Release;
 use super::installation::{Installation, Printed};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Span, Str};
 use crate::data::kube::Manifest;
 use crate::data::yaml::{self, Dialect, Node};
@@ -83,7 +84,10 @@ impl Release {
         }
         let followed =
             Installation { values, schema_validation: SchemaValidation::Skipped, ..self.installation.clone() };
-        followed.print(environment).map(|printed| inputs_in_secrets_only(&printed)).unwrap_or_default()
+        followed
+            .print(environment, &Account::default())
+            .map(|printed| inputs_in_secrets_only(&printed))
+            .unwrap_or_default()
     }
 }
 

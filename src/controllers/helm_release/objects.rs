@@ -2,8 +2,9 @@
 
 use super::spec::{API_GROUP, Kustomize, PostRenderStrategy};
 use super::{CrdPolicy, Release, Spec};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Spanned, Str, bail};
-use crate::data::kube::{Growth, Id, Manifest, OutputBudget, Step};
+use crate::data::kube::{Growth, Id, Manifest, Step};
 use crate::data::yaml::{Entry, Node, Size};
 use crate::engines::flux::{CommonMetadata, unknown};
 use crate::engines::helm::Role;
@@ -29,7 +30,7 @@ pub struct Finishing<'a> {
     pub builder: &'a Builder,
     /// What the cluster's CRDs say of a kind that is not built in.
     pub custom_scope: &'a dyn Fn(&Id) -> Option<Scope>,
-    pub budget: &'a OutputBudget,
+    pub account: &'a Account,
 }
 
 impl Finishing<'_> {
@@ -62,7 +63,7 @@ impl Finishing<'_> {
         objects.retain(|object| object.annotation(HOOK).is_none_or(|on| self.spec.runs_hook(&object.id().name, on)));
         objects.iter_mut().try_for_each(|object| self.claim(object, release))?;
         let print = |object| {
-            let mut manifest = Object::print(object, self.budget)?;
+            let mut manifest = Object::print(object, self.account)?;
             unknown::mask(&mut manifest).map(|()| manifest)
         };
         Ok((crds.into_iter().chain(objects).map(print).collect::<Result<_>>()?, events))
@@ -75,7 +76,7 @@ impl Finishing<'_> {
         let mut objects = set.into_vec();
         for kustomize in self.spec.post_renderers.iter().filter_map(|renderer| renderer.kustomize.as_ref()) {
             let before = size_of_all(&objects);
-            let mut built = self.builder.build_over(objects, "/".into(), &kustomization(kustomize))?;
+            let mut built = self.builder.build_over(objects, "/".into(), &kustomization(kustomize), self.account)?;
             // Each post-renderer is a build with its own budget, and a release may have any number of them, so their
             // growth is added up.
             let charged = growth.add_change(before, size_of_all(&built.objects));

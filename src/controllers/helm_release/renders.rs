@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 
 use super::{Client, Installation, Printed};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Log, Result, Str};
 use crate::data::kube::KubeVersion;
 use crate::engines::helm::SchemaValidation;
@@ -56,6 +57,7 @@ impl Renders {
         &self,
         installation: &Installation,
         environment: &Environment,
+        account: &Account,
         log: Log,
     ) -> Result<Arc<Printed>, Vec<Diagnostic>> {
         let Installation { chart, name, namespace, marks, entropy, .. } = installation;
@@ -75,11 +77,15 @@ impl Renders {
             let dependence = &kept.printed.dependence;
             (!dependence.uses_entropy || kept.entropy == *entropy) && kept.apis == installation.apis_seen_by(dependence)
         };
-        if let Some(printed) = self.shelf().take_up(&key, still_holds) {
+        let kept = self.shelf().take_up(&key, still_holds);
+        if let Some(printed) = kept {
+            // Thread timing decides which of two equal releases runs the templates, so both are charged.
+            account.spend(printed.work)?;
             return Ok(printed);
         }
         log.note(|| format!("running the templates of {} {}", chart.info.name, chart.info.version));
-        let printed = Arc::new(installation.print(environment)?);
+        let printed = Arc::new(installation.print(environment, account)?);
+        account.check()?;
         let apis = installation.apis_seen_by(&printed.dependence);
         let mut shelf = self.shelf();
         let kept = Kept { printed: printed.clone(), apis, entropy: *entropy, last_used: shelf.generation };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Installation, Release};
+use crate::base::budget::Account;
 use crate::base::diag::Diagnostic;
 use crate::data::yaml::Node;
 use crate::engines::helm::Operation;
@@ -62,11 +63,12 @@ impl Release {
         operation: Operation,
         find: FindObjects,
         environment: &Environment,
+        account: &Account,
     ) -> Result<Self, Refusal> {
         let revision = if operation == Operation::Upgrade { 2 } else { 1 };
         let installation =
             Installation { operation, revision, answers: Answers::default(), ..self.installation.clone() };
-        match installation.print_for(find, environment) {
+        match installation.print_for(find, environment, account) {
             Ok(printed) => Ok(Self::new(installation, Arc::new(printed), &environment.files)),
             Err(_) if installation.answers.has_empty_one() => Err(Refusal::AfterMiss),
             Err(mut errors) => {

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
 use super::{LoadedChart, ValuesReference};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Spanned, Str};
 use crate::data::yaml::decode::Text;
 use crate::data::yaml::{self, Dialect, Node, json};
@@ -15,6 +16,7 @@ use crate::engines::flux::unknown::{self, Unknown};
 use crate::engines::helm::{SetFlag, SetForm, ValueType, Values, merged};
 use crate::engines::secrecy::{self, Redactor};
 use crate::engines::template::marks::{Mark, Marks, NodeMarks, Source};
+use crate::engines::template::{Budget, Work};
 use crate::engines::template::{Entry, Map, Value};
 use crate::files::vfs::SourceText;
 
@@ -172,7 +174,7 @@ impl Layer {
     }
 
     /// Sets a value as `--set PATH=DATA` or a related flag does. With `--set`, commas split and numbers are typed.
-    fn set(&self, target: &Target, values: &Map, files: &Files) -> Result<()> {
+    fn set(&self, target: &Target, values: &Map, files: &Files, budget: &Budget) -> Result<()> {
         let data = self.node.text();
         let is_quoted = ['"', '\''].iter().any(|quote| data.starts_with(*quote) && data.ends_with(*quote));
         let content = |_: &str, _| Ok(data.as_bytes().to_vec());
@@ -184,10 +186,10 @@ impl Layer {
             Some(ValueType::FileContent) => ("file", SetForm::File(&content)),
         };
         let source = SourceText::new(files, Path::new("<targetPath>"), format!("{}={data}", target.path));
-        Values::from(values.clone()).set(&source, form).map_err(|error| {
+        Values::from(values.clone()).set(&source, form, budget).map_err(|error| {
             let message = format!("cannot set `{}` from {}: {}", target.path, self.name, error.message);
             let help = "Flux reads the value as `--set` does; `literal: true` takes it as it is";
-            let help = target.value_type.is_none().then(|| help.into());
+            let help = target.value_type.is_none().then(|| help.into()).filter(|_| !budget.is_spent());
             Diagnostic::error(target.path.span, message).with_optional_help(help)
         })?;
         let mark = self.marks.of_node(&self.node).and_then(|marks| marks.joined(self.node.text().as_bytes()));
@@ -250,14 +252,16 @@ impl Layers {
 
     /// A `targetPath` beats `values` only by changing a map that it shares with them, as in `ChartValuesFromReferences`
     /// of fluxcd/pkg. So the maps here are shared just as they are there.
-    pub(super) fn merge(&self, files: &Files) -> Result<Values> {
+    pub(super) fn merge(&self, files: &Files, account: &Account) -> Result<Values> {
+        let mut budget = Budget::new(Work::STRING);
+        budget.charge_to(account, 0);
         let as_map = |layer: &Layer| layer.marks.value_of(&layer.node).as_map().cloned().unwrap_or_default();
         let (inline, mut result) = (as_map(&self.inline), Map::default());
         let mut preserved = Map::default();
         for layer in &self.preserved {
             match &layer.target {
                 None => preserved = merged(&preserved, &as_map(layer)),
-                Some(target) => layer.set(target, &preserved, files)?,
+                Some(target) => layer.set(target, &preserved, files, &budget)?,
             }
         }
         for layer in &self.referenced {
@@ -265,7 +269,7 @@ impl Layers {
                 None => result = merged(&result, &as_map(layer)),
                 Some(target) => {
                     result = merged(&result, &inline);
-                    layer.set(target, &result, files)?;
+                    layer.set(target, &result, files, &budget)?;
                     share_lists(&result, &inline);
                 }
             }
@@ -273,7 +277,7 @@ impl Layers {
         let result = if result.is_empty() { inline } else { merged(&result, &inline) };
         let result = if preserved.is_empty() { result } else { merged(&preserved, &result) };
         for layer in &self.flags {
-            layer.target.iter().try_for_each(|target| layer.set(target, &result, files))?;
+            layer.target.iter().try_for_each(|target| layer.set(target, &result, files, &budget))?;
         }
         Ok(result.into())
     }

@@ -5,9 +5,10 @@ use foldhash::HashMap;
 use super::functions;
 use super::inputs::{self, Provider};
 use super::spec::{Spec, Templates};
-use super::templates::{DELIMITERS, Template};
+use super::templates::{DELIMITERS, Printed, Template};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Str, bail};
-use crate::data::kube::{Id, Manifest, OutputBudget};
+use crate::data::kube::{Id, Manifest};
 use crate::data::yaml::Node;
 use crate::engines::kustomize::resources::{self, Object};
 use crate::engines::secrecy::Redactor;
@@ -15,6 +16,13 @@ use crate::engines::template::marks::NodeMarks;
 use crate::engines::template::{Engine, Entropy, Map, MissingKey, Options, Run};
 
 const RECONCILE_ANNOTATION: &str = "fluxcd.controlplane.io/reconcile";
+/// The work of handing one value of the inputs to a template.
+const INPUT_VALUE_WORK: usize = 200;
+/// The work of running a template and reading its output, beside that for each value and byte.
+const RUN_WORK: usize = 3000;
+const PRINTED_BYTE_WORK: usize = 32;
+/// Each object that is kept counts as output, so this much of the work on it is free.
+const FREE_WORK_OF_OBJECT: usize = 30_000;
 
 /// Gives the objects, and the marks of their keys and values.
 ///
@@ -25,9 +33,9 @@ pub fn build(
     providers: &[Provider],
     secrets: &[Str],
     files: &Files,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> Result<(Vec<Manifest>, NodeMarks)> {
-    let inputs = inputs::combine(providers, &spec.strategy)?;
+    let inputs = inputs::combine(providers, &spec.strategy, account)?;
     if inputs.is_empty() && !spec.providers.is_empty() {
         return Ok(Default::default());
     }
@@ -37,9 +45,21 @@ pub fn build(
     let mut run = Run::new(&engine, Entropy::FIXED);
     run.record(files, &Map::default());
     run.follow_marks();
+    run.charge_to(account, 0);
     let (manifests, marks, seen) = Default::default();
-    let mut build =
-        Build { engine: &engine, run, files, budget, inputs: &inputs, secrets, step: 0, seen, manifests, marks };
+    let mut build = Build {
+        engine: &engine,
+        run,
+        files,
+        account,
+        inputs: &inputs,
+        secrets,
+        step: 0,
+        free_work: 0,
+        seen,
+        manifests,
+        marks,
+    };
     let mut steps = std::iter::once(&spec.templates).chain(spec.steps.iter().map(|step| &step.templates));
     if let Err(mut error) = steps.try_for_each(|templates| build.step(templates)) {
         let printed = build.marks.iter().flat_map(|(_, text, marks)| marks.secret_parts(text.as_bytes()));
@@ -53,10 +73,12 @@ struct Build<'a> {
     engine: &'a Engine,
     run: Run<'a>,
     files: &'a Files,
-    budget: &'a OutputBudget,
+    account: &'a Account,
     inputs: &'a [Node],
     secrets: &'a [Str],
     step: usize,
+    /// What the objects so far have earned, and later runs of templates have not used.
+    free_work: usize,
     /// By group, kind, namespace and name: the step that made the object first, and where.
     seen: HashMap<[Str; 4], (usize, Span)>,
     manifests: Vec<Manifest>,
@@ -99,7 +121,13 @@ impl<'a> Build<'a> {
     fn documents(&mut self, template: &Template, input: Option<&Node>) -> Result<Vec<Node>> {
         let input_span = input.map_or(Span::NONE, |input| input.span);
         let printed = template.run(&mut self.run, input, self.secrets);
-        let (documents, marks) = printed.map_err(|error| error.with_related(input_span, "with these inputs"))?;
+        let Printed { documents, marks, bytes } =
+            printed.map_err(|error| error.with_related(input_span, "with these inputs"))?;
+        let size = input.map(Node::size).unwrap_or_default();
+        let work = RUN_WORK + size.nodes * INPUT_VALUE_WORK + size.bytes + bytes * PRINTED_BYTE_WORK;
+        let free = work.min(self.free_work);
+        self.free_work -= free;
+        self.account.spend(work - free)?;
         self.marks.extend(marks);
         Ok(documents)
     }
@@ -119,12 +147,13 @@ impl<'a> Build<'a> {
         resources::check_identity(&object)?;
         // An object that skips the filters still must not be in two steps.
         self.is_first(&object)?;
-        let manifest = Object::print(Object::new(object), self.budget)?;
+        let manifest = Object::print(Object::new(object), self.account)?;
         if manifest.id.api_version.is_empty() {
             bail!(manifest.span(), "the {} has no `apiVersion`", manifest.id.kind);
         }
         self.seen.entry(key_of(&manifest.id)).or_insert((self.step, manifest.node.span));
         self.manifests.push(manifest);
+        self.free_work += FREE_WORK_OF_OBJECT;
         Ok(())
     }
 }

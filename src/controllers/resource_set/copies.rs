@@ -6,8 +6,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, bail};
-use crate::data::kube::{DATA_FIELDS, Growth, Id, Manifest, OutputBudget};
+use crate::data::kube::{DATA_FIELDS, Growth, Id, Manifest};
 use crate::data::yaml::{self, Dialect, Entry, Node};
 use crate::engines::flux::sops;
 use crate::engines::flux::unknown::{self, Unknown};
@@ -48,7 +49,7 @@ impl<'a> Copies<'a> {
         manifests: &mut [Manifest],
         look_up: &'a mut dyn FnMut(&DataSource) -> Result<Option<Node>>,
         growth: &'a Growth,
-        budget: &OutputBudget,
+        account: &Account,
     ) -> Result<Option<Span>> {
         let mut copies = Self { look_up, growth, unknown: None };
         for manifest in manifests.iter_mut().filter(|manifest| holds_data(&manifest.id)) {
@@ -56,7 +57,7 @@ impl<'a> Copies<'a> {
             copies.convert_kube_config(&mut manifest.node)?;
             let before = std::mem::take(&mut manifest.text);
             manifest.reprint()?;
-            budget.spend(&manifest.text, &before)?;
+            manifest.charge(&before, account)?;
         }
         let with_data = manifests.iter().filter(|manifest| holds_data(&manifest.id));
         let own: BTreeMap<_, _> = with_data

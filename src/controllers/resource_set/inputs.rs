@@ -1,6 +1,9 @@
 //! The sets of inputs that a ResourceSet's templates are run with.
 
+use foldhash::HashMap;
+
 use super::spec::{API_GROUP, InputStrategy, Spec, Strategy};
+use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, Spanned, Str, bail};
 use crate::data::yaml::{Entry, Node};
 use crate::engines::flux::unknown::Unknown;
@@ -8,6 +11,8 @@ use crate::engines::flux::unknown::Unknown;
 pub const PROVIDER_KIND: &str = "ResourceSetInputProvider";
 /// The operator's own limit.
 const MOST_PERMUTATIONS: usize = 10_000;
+/// The work of making and keeping the part of one permutation that one provider gives.
+const CHOICE_WORK: usize = 400;
 
 /// An object that gives inputs: the ResourceSet itself, or one of its providers.
 pub struct Provider {
@@ -57,7 +62,7 @@ impl Provider {
 }
 
 /// `providers` are in the operator's order: the ResourceSet, then the others by name.
-pub fn combine(providers: &[Provider], strategy: &Spanned<InputStrategy>) -> Result<Vec<Node>> {
+pub fn combine(providers: &[Provider], strategy: &Spanned<InputStrategy>, account: &Account) -> Result<Vec<Node>> {
     if strategy.name == Strategy::Flatten {
         return Ok(providers.iter().flat_map(|provider| provider.inputs.iter().cloned()).collect());
     }
@@ -66,26 +71,54 @@ pub fn combine(providers: &[Provider], strategy: &Spanned<InputStrategy>) -> Res
     if providers.is_empty() {
         return Ok(Vec::new());
     }
-    let mut choices = vec![Vec::new()];
+    let mut count = 1;
     for provider in &providers {
-        if choices.len() * provider.inputs.len() > MOST_PERMUTATIONS {
+        count *= provider.inputs.len();
+        if count > MOST_PERMUTATIONS {
             bail!(strategy.span, "the inputs have more than {MOST_PERMUTATIONS} permutations");
         }
-        let extended =
-            |choice: Vec<usize>| (0..provider.inputs.len()).map(move |index| [&choice[..], &[index]].concat());
-        choices = choices.into_iter().flat_map(extended).collect();
     }
-    Ok(choices.iter().map(|choice| permutation(&providers, choice)).collect())
+    account.spend(count * providers.len() * CHOICE_WORK)?;
+    let permutations = Permutations::new(&providers, count);
+    Ok((0..count).map(|number| permutations.get(number)).collect())
 }
 
-/// `choice` has an index into the inputs of each provider.
-fn permutation(providers: &[&Provider], choice: &[usize]) -> Node {
-    let (mut input, mut names) = (Node::map([], Span::NONE), Vec::new());
-    for (provider, index) in providers.iter().zip(choice) {
-        names.push(format!("{}={index}", provider.key()));
-        input.ensure_map(&[]).put(Entry::new(provider.key(), provider.inputs[*index].clone()));
+/// The ways to choose one set of inputs from each provider. The choice of the last provider changes fastest.
+struct Permutations<'a> {
+    count: usize,
+    /// The keys that every permutation has.
+    blank: Node,
+    /// Each provider, with its key and the place of that key in `blank`.
+    providers: Vec<(&'a Provider, String, usize)>,
+}
+
+impl<'a> Permutations<'a> {
+    fn new(providers: &[&'a Provider], count: usize) -> Self {
+        let (mut entries, mut places) = (Vec::new(), HashMap::default());
+        let place = |provider: &&'a Provider| {
+            let key = provider.key();
+            let place = *places.entry(key.clone()).or_insert_with(|| {
+                entries.push(Entry::new(key.as_str(), Node::null(Span::NONE)));
+                entries.len() - 1
+            });
+            (*provider, key, place)
+        };
+        let providers = providers.iter().map(place).collect();
+        Self { count, blank: Node::map(entries, Span::NONE), providers }
     }
-    let id = adler2::adler32_slice(names.join("/").as_bytes());
-    input.ensure_map(&[]).put(Entry::new("id", Node::string(id.to_string(), Span::NONE)));
-    input
+
+    fn get(&self, number: usize) -> Node {
+        let (mut input, mut names, mut period) = (self.blank.clone(), Vec::new(), self.count);
+        let fields = input.ensure_map(&[]);
+        let entries = fields.items_mut();
+        for (provider, key, place) in &self.providers {
+            period /= provider.inputs.len();
+            let index = number / period % provider.inputs.len();
+            names.push(format!("{key}={index}"));
+            entries[*place].value = provider.inputs[index].clone();
+        }
+        let id = adler2::adler32_slice(names.join("/").as_bytes());
+        fields.put(Entry::new("id", Node::string(id.to_string(), Span::NONE)));
+        input
+    }
 }

@@ -19,6 +19,13 @@ pub struct Template {
     places: Places,
 }
 
+/// What one run of a template prints.
+pub struct Printed {
+    pub documents: Vec<Node>,
+    pub marks: NodeMarks,
+    pub bytes: usize,
+}
+
 /// Leads from a span in a template's text to the user's file.
 enum Places {
     /// The spans already point into the user's file.
@@ -81,8 +88,8 @@ impl Template {
         Ok(Self { parsed: parse(engine, text, secrecy::find_marks(text, secrets), start)?, start, places: Places::Own })
     }
 
-    /// The documents that it prints, and their marks. `run` must be recording, and must follow marks.
-    pub fn run(&self, run: &mut Run, input: Option<&Node>, secrets: &[Str]) -> Result<(Vec<Node>, NodeMarks)> {
+    /// `run` must be recording, and must follow marks.
+    pub fn run(&self, run: &mut Run, input: Option<&Node>, secrets: &[Str]) -> Result<Printed> {
         // Each run has its own copy, since a template can change a map.
         run.provide(input.map_or_else(|| template::Map::default().into(), |input| marked_value(input, secrets)));
         let bytes = run.render(&self.parsed, &Value::NULL).map_err(|error| self.places.locate(error))?;
@@ -96,7 +103,7 @@ impl Template {
         })?;
         let marks = output.marks_of(&text, &marks, &documents);
         documents.iter_mut().for_each(|document| output.place(document));
-        Ok((documents, marks))
+        Ok(Printed { documents, marks, bytes: bytes.len() })
     }
 }
 

@@ -69,15 +69,15 @@ pub fn with_wait(hash: &str, wait_image: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::budget::Account;
     use crate::base::diag::Span;
-    use crate::data::kube::OutputBudget;
     use crate::data::yaml::testing::node;
     use crate::engines::flux::Setting;
 
     fn hash(objects: &[(&str, &str)]) -> String {
         let print = |(kind, value): &(&str, &str)| {
             let text = format!("{{apiVersion: v1, kind: {kind}, metadata: {{name: a}}, data: {{key: {value}}}}}");
-            Object::print(Object::new(node(&text)), &OutputBudget::default()).unwrap()
+            Object::print(Object::new(node(&text)), &Account::default()).unwrap()
         };
         of_output(&objects.iter().map(print).collect::<Vec<_>>(), &Substituted::default(), &[]).unwrap()
     }

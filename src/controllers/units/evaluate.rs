@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 
 use super::{Context, UnitsFile, Version};
-use crate::base::cache::Cache;
-use crate::base::diag::{Code, Diagnostic, Result, Span, Str, bail};
-use crate::base::limits;
+use crate::base::budget::Account;
+use crate::base::diag::{Diagnostic, Result, Span, Str};
 use crate::base::subst::{self, Syntax};
 use crate::data::yaml::{self, Entry, Node, Quote, Scalar, Tag};
 use crate::engines::template::functions::{self, Call, Function, Outcome, Table, exactly};
@@ -39,17 +37,13 @@ pub struct Evaluator {
     pub file: UnitsFile,
     pub context: Context,
     engine: Engine,
-    /// The bytes that templates have given so far.
-    produced: AtomicUsize,
-    /// The errors of templates that hit the work limit, by template text. Each used the whole budget, which is too much
-    /// to spend again for every unit that shares the template.
-    runaways: Cache<Str, Diagnostic>,
 }
 
 /// Evaluates the strings of one unit.
 pub struct UnitEvaluator<'a> {
     shared: &'a Evaluator,
     unit: &'a str,
+    account: &'a Account,
     /// How often each template text has been met, so that two equal templates get different passwords.
     uses: HashMap<Str, usize>,
 }
@@ -61,7 +55,7 @@ impl UnitEvaluator<'_> {
             let uses = self.uses.entry(text.into()).or_default();
             *uses += 1;
             let entropy = self.shared.context.entropy.for_part(&[self.unit, &uses.to_string(), text]);
-            let result = self.shared.render(text, node.span, self.unit, entropy)?;
+            let result = self.shared.render(text, node.span, self.unit, entropy, self.account)?;
             *node = Node::scalar(Scalar::new(result, Tag::Str, Quote::Double), node.span);
         }
         match &mut node.data {
@@ -106,29 +100,25 @@ impl Evaluator {
         let options =
             Options { missing_key, dialect: template::Dialect::UnitsFile, work: Work::STRING, ..Options::HELM };
         let table = Table::new(functions::HELM.iter().copied().chain([literal(context.syntax)]));
-        let (produced, runaways) = Default::default();
-        Self { file, context, engine: Engine::new(table, options), produced, runaways }
+        Self { file, context, engine: Engine::new(table, options) }
     }
 
-    pub fn for_unit<'a>(&'a self, unit: &'a str) -> UnitEvaluator<'a> {
-        UnitEvaluator { shared: self, unit, uses: HashMap::default() }
+    pub fn for_unit<'a>(&'a self, unit: &'a str, account: &'a Account) -> UnitEvaluator<'a> {
+        UnitEvaluator { shared: self, unit, account, uses: HashMap::default() }
     }
 
-    fn render(&self, text: &str, span: Span, unit: &str, entropy: Entropy) -> Result<String> {
-        if self.produced.load(Ordering::Relaxed) > limits::TEMPLATE_BYTES {
-            bail!(span, "the templates' results grow past the limit of {} MiB", limits::in_mib(limits::TEMPLATE_BYTES));
-        }
-        let run = || self.run(&mut Run::new(&self.engine, entropy), text, &self.root(self.values(unit), span));
-        let output = self.runaways.get(&text.into()).map_or_else(run, Err).map_err(|mut error| {
-            if error.code == Code::WorkLimit {
-                self.runaways.insert(text.into(), error.clone());
-            }
+    fn render(&self, text: &str, span: Span, unit: &str, entropy: Entropy, account: &Account) -> Result<String> {
+        account.check()?;
+        let mut run = Run::new(&self.engine, entropy);
+        run.charge_to(account, 0);
+        let output = self.run(&mut run, text, &self.root(self.values(unit), span)).map_err(|mut error| {
             let inside = |place: Span| place.or(self.context.files().inside(span, text, place.offset as usize));
             error.span = inside(error.span);
             error.related.iter_mut().for_each(|(place, _)| *place = inside(*place));
+            account.note_cause(error.span);
             error
         })?;
-        self.produced.fetch_add(output.len(), Ordering::Relaxed);
+        account.keep(output.len(), 0)?;
         String::from_utf8(output).map_err(|_| {
             Diagnostic::error(span, "the template's result is not UTF-8").with_help("`b64enc` makes text of any bytes")
         })

@@ -4,8 +4,9 @@ use super::checksum::{self, SUFFIX_LENGTH};
 use super::pipe_order::{self, AwaitedJob, WAIT_IMAGE, Wait};
 use super::shortcuts::{Env, Patched, Workload};
 use super::{PipeOrder, RunPolicy, UnitEntry, Version};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Spanned, bail};
-use crate::data::kube::{Id, Manifest, OutputBudget};
+use crate::data::kube::{Id, Manifest};
 use crate::engines::flux::{Layer, Output, Patch, Pipeline, Setting, Substituted, Variables};
 use crate::engines::kustomize::Built;
 use crate::engines::kustomize::resources::{self, Object};
@@ -67,7 +68,7 @@ impl UnitEntry {
         };
         let objects = std::mem::take(&mut draft.built.objects);
         let Finished { manifests, substituted, env_config_map } =
-            draft.finish(objects, variables, awaited, pipeline.budget)?;
+            draft.finish(objects, variables, awaited, pipeline.account)?;
         if self.run.value != RunPolicy::OnChange && !manifests.iter().any(|manifest| manifest.id.is("batch", "Job")) {
             let error = Diagnostic::error(self.run.span, "`run` has nothing to act on: the unit has no Job");
             return Err(error.with_help("a scheduled unit runs by its `schedule`; give it `run: on-change`").into());
@@ -106,7 +107,7 @@ impl Draft<'_> {
         if self.entry.hash_suffix.is_none() {
             return Ok(variables);
         }
-        let trial = self.finish(objects.clone(), variables, None, &OutputBudget::default())?;
+        let trial = self.finish(objects.clone(), variables, None, &Account::default())?;
         let variables = trial.substituted.variables.clone();
         Ok(self.with_suffix(variables, &trial.substituted, &checksum::of_text(&trial.manifests)))
     }
@@ -116,7 +117,7 @@ impl Draft<'_> {
         let objects = &self.built.objects;
         let from_sources = self.pipeline.source_variables(objects);
         let with_checksum = |checksum: &str| self.variables(from_sources.clone()?, checksum);
-        let trial = self.finish(objects.clone(), with_checksum("checksum"), None, &OutputBudget::default())?;
+        let trial = self.finish(objects.clone(), with_checksum("checksum"), None, &Account::default())?;
         let hash = checksum::of_output(&trial.manifests, &trial.substituted, &self.built.events)?;
         // A CronJob gets no suffix. It can be changed in place, and under a new name it would run beside the old
         // CronJob.
@@ -160,9 +161,9 @@ impl Draft<'_> {
         objects: Vec<Object>,
         variables: Result<Variables>,
         awaited: Option<&[AwaitedJob]>,
-        budget: &OutputBudget,
+        account: &Account,
     ) -> Result<Finished, Vec<Diagnostic>> {
-        let (mut manifests, mut substituted) = self.pipeline.substitute(objects, variables, budget)?;
+        let (mut manifests, mut substituted) = self.pipeline.substitute(objects, variables, account)?;
         substituted.used.extend(self.env.replaced_names().cloned());
         let mut env_config_map = None;
         if let Some(workload) = &self.patched.workload

@@ -9,7 +9,9 @@ use super::evaluate::{Evaluator, Expected, UnitEvaluator};
 use super::merge::{Level, merge};
 use super::shortcuts::{SinceVersionTwo, WrittenShortcuts};
 use super::{Context, RunPolicy, Shortcuts, Templates, UnitEntry, UnitsFile, Version, unread};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Spanned, Str, Suggestion, bail};
+use crate::base::limits;
 use crate::base::threads::prelude::*;
 use crate::data::yaml::decode::{self, Decode, Pairs, Raw, Record, Rules, Text, record};
 use crate::data::yaml::{Entry, Node};
@@ -44,7 +46,9 @@ pub fn lower(file: &UnitsFile, context: &Context) -> Vec<(Text, Result<UnitEntry
         }
     }
     let entries = file.section("units");
-    let mut lowered: Vec<_> = spread(entries).map(|entry| lowering.unit(entry)).collect();
+    let open = |entry: &Entry| context.environment.budget.open(entry.key_span, None, limits::FREE_WORK_OF_UNIT);
+    let with_accounts: Vec<_> = entries.iter().map(|entry| (entry, open(entry))).collect();
+    let mut lowered: Vec<_> = spread(with_accounts).map(|(entry, account)| lowering.unit(entry, &account)).collect();
 
     let is_enabled: HashMap<&str, bool> =
         entries.iter().zip(&lowered).map(|(entry, unit)| (entry.key.as_str(), !matches!(unit, Ok(None)))).collect();
@@ -97,9 +101,9 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn unit(&self, entry: &Entry) -> Result<Lowered> {
+    fn unit(&self, entry: &Entry, account: &Account) -> Result<Lowered> {
         let name = &entry.key;
-        let evaluator = &mut self.evaluator.for_unit(name);
+        let evaluator = &mut self.evaluator.for_unit(name, account);
         let layers = self.layers(entry, evaluator)?;
         let mut merged = Node::map([], entry.key_span);
         layers.iter().for_each(|(_, node)| merge(&mut merged, node, Level::Unit));

@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::kube_job::CHECKSUM_ANNOTATION;
+use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, Str};
-use crate::data::kube::{Manifest, OutputBudget, Step, pods};
+use crate::data::kube::{Manifest, Step, pods};
 use crate::data::yaml::json::{from_json, to_json};
 use crate::data::yaml::{Entry, Node};
 use crate::engines::flux::Variables;
@@ -115,10 +116,7 @@ impl Wait<'_> {
             if !job.history.is_empty() {
                 object.record(self.step());
             }
-            helpers.push(Manifest {
-                unsubstituted: as_written.next(),
-                ..Object::print(object, &OutputBudget::default())?
-            });
+            helpers.push(Manifest { unsubstituted: as_written.next(), ..Object::print(object, &Account::default())? });
         }
         Ok(helpers)
     }

@@ -3,9 +3,10 @@
 use cel::IdedExpr;
 use cel::common::ast::Expr;
 
-use super::eval::{self, Evaluator};
+use super::eval::{self, COST_LIMIT, Evaluator, WORK_PER_COST};
 use super::value::Value;
 use super::{Evaluated, Fault, Patterns};
+use crate::base::budget::Account;
 use crate::data::yaml::Node;
 
 /// An expression that has been parsed.
@@ -60,17 +61,25 @@ impl Input {
 }
 
 /// The inputs and the `variables` that the expressions of one policy see, for one object.
-pub struct Scope<'a>(Evaluator<'a>);
+pub struct Scope<'a> {
+    evaluator: Evaluator<'a>,
+    account: &'a Account,
+}
 
 impl<'a> Scope<'a> {
-    pub fn new(patterns: &'a Patterns, inputs: impl IntoIterator<Item = (&'a str, Input)>) -> Self {
-        Self(Evaluator::new(patterns, inputs.into_iter().map(|(name, input)| (name, Ok(input.0))).collect()))
+    pub fn new(
+        patterns: &'a Patterns,
+        inputs: impl IntoIterator<Item = (&'a str, Input)>,
+        account: &'a Account,
+    ) -> Self {
+        let variables = inputs.into_iter().map(|(name, input)| (name, Ok(input.0))).collect();
+        Self { evaluator: Evaluator::new(patterns, variables), account }
     }
 
     /// Defines `variables.NAME`. The server evaluates a variable only when it is read, so a failure is kept until then.
     pub fn define(&mut self, name: &'a str, expression: &'a Expression) {
         let value = self.evaluate(expression);
-        self.0.policy_variables.push((name, value));
+        self.evaluator.policy_variables.push((name, value));
     }
 
     pub fn test(&mut self, expression: &'a Expression) -> Outcome {
@@ -92,7 +101,11 @@ impl<'a> Scope<'a> {
     }
 
     fn evaluate(&mut self, expression: &'a Expression) -> Evaluated {
-        self.0.cost = 0;
-        self.0.eval(&expression.0)
+        self.account.check().map_err(|_| Fault::TooCostly)?;
+        self.evaluator.cost = 0;
+        let value = self.evaluator.eval(&expression.0);
+        self.account
+            .spend(self.evaluator.cost.min(COST_LIMIT) * WORK_PER_COST)
+            .map_or(Err(Fault::TooCostly), |()| value)
     }
 }

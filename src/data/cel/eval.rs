@@ -13,6 +13,8 @@ use crate::base::limits;
 
 /// The server's limit for one rule on one value.
 pub const COST_LIMIT: usize = 1_000_000;
+/// What a unit of cost counts for in the budget of a run.
+pub const WORK_PER_COST: usize = 100;
 const MOST_NODES: usize = 10_000;
 const TYPES: [&str; 11] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];

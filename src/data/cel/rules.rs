@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cel::IdedExpr;
 
-use super::eval::{self, COST_LIMIT, Evaluator};
+use super::eval::{self, COST_LIMIT, Evaluator, WORK_PER_COST};
 use super::value::Value;
 use super::{Evaluated, Fault, Patterns};
+use crate::base::budget::Account;
 use crate::base::cache::Cache;
 use crate::base::diag::Str;
 use crate::data::kube::pods::list;
@@ -91,7 +92,7 @@ pub fn broken_transitions(crd: &Node, old: &Node, new: &Node, is_unknown: fn(&st
     let Some(version) = crd::served_versions(crd).find(|version| version.text_at(&["name"]) == id.version()) else {
         return Vec::new();
     };
-    let violations = Validator::default().run(version, Some(old), new, is_unknown);
+    let violations = Validator::default().run(version, Some(old), new, is_unknown, &Account::default());
     let refused = violations.iter().filter(|violation| !matches!(violation.verdict, Verdict::NotChecked(_)));
     let mut paths: Vec<_> = refused.map(Violation::path).collect();
     paths.dedup();
@@ -101,8 +102,14 @@ pub fn broken_transitions(crd: &Node, old: &Node, new: &Node, is_unknown: fn(&st
 impl Validator {
     /// The rules that the creation of `object` breaks. `version` is an item of its CRD's `versions`. `is_unknown`
     /// recognises placeholders for unknown values, and a rule that needs such a value is skipped.
-    pub fn check<'a>(&self, version: &'a Node, object: &Node, is_unknown: fn(&str) -> bool) -> Vec<Violation<'a>> {
-        self.run(version, None, object, is_unknown)
+    pub fn check<'a>(
+        &self,
+        version: &'a Node,
+        object: &Node,
+        is_unknown: fn(&str) -> bool,
+        account: &Account,
+    ) -> Vec<Violation<'a>> {
+        self.run(version, None, object, is_unknown, account)
     }
 
     fn run<'a>(
@@ -111,6 +118,7 @@ impl Validator {
         old: Option<&Node>,
         new: &Node,
         is_unknown: fn(&str) -> bool,
+        account: &Account,
     ) -> Vec<Violation<'a>> {
         let Some(schema) = crd::schema_of(version) else { return Vec::new() };
         let as_stored = |object: &Node| {
@@ -121,7 +129,8 @@ impl Validator {
             object
         };
         let (old, way, violations) = (old.map(as_stored), Vec::new(), Vec::new());
-        let mut walk = Walk { validator: self, is_unknown, is_update: old.is_some(), way, cost: 0, violations };
+        let mut walk =
+            Walk { validator: self, account, is_unknown, is_update: old.is_some(), way, cost: 0, violations };
         walk.visit(schema, old.as_ref(), &as_stored(new));
         walk.violations
     }
@@ -137,6 +146,7 @@ impl Validator {
 
 struct Walk<'v, 'a> {
     validator: &'v Validator,
+    account: &'v Account,
     is_unknown: fn(&str) -> bool,
     /// For an update, only the rules that read `oldSelf` are evaluated.
     is_update: bool,
@@ -186,7 +196,9 @@ impl<'a> Walk<'_, 'a> {
         }
         let old = if crd::is_set(rule, "optionalOldSelf") { Some(Value::optional(old.cloned())) } else { old.cloned() };
         let mut way = self.way.clone();
-        let verdict = match self.holds(rule, old.as_ref(), new) {
+        let holds = self.holds(rule, old.as_ref(), new);
+        self.account.note_cause(rule.get("rule").unwrap_or(rule).span);
+        let verdict = match holds {
             Ok(true) | Err(Fault::Unknown) => return,
             Ok(false) => {
                 way.extend(field_steps(rule.text_at(&["fieldPath"])));
@@ -221,7 +233,8 @@ impl<'a> Walk<'_, 'a> {
         let mut evaluator = Evaluator::new(&self.validator.patterns, variables.collect());
         let value = evaluator.eval(&program.expression);
         self.cost += evaluator.cost;
-        if self.cost > OBJECT_COST_LIMIT { Err(Fault::TooCostly) } else { value }
+        let is_refused = self.account.spend(evaluator.cost.min(COST_LIMIT) * WORK_PER_COST).is_err();
+        if is_refused || self.cost > OBJECT_COST_LIMIT { Err(Fault::TooCostly) } else { value }
     }
 }
 

@@ -15,7 +15,11 @@ fn version(spec: &str) -> Node {
 fn verdicts(rule: &str) -> Vec<Verdict> {
     let version = version(&format!("{{x-kubernetes-validations: [rule: {}]}}", serde_json::Value::from(rule)));
     let object = node("spec: {n: 2, list: [1, 2], secret: '?', a-b: c, namespace: d}");
-    Validator::default().check(&version, &object, is_unknown).into_iter().map(|own| own.verdict).collect()
+    Validator::default()
+        .check(&version, &object, is_unknown, &Default::default())
+        .into_iter()
+        .map(|own| own.verdict)
+        .collect()
 }
 
 #[test]

@@ -1,10 +1,14 @@
 //! The limit on how much a build may add to the contents of its files.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::base::diag::{Code, Diagnostic, Result};
 use crate::base::limits;
 use crate::data::yaml::{Node, Size};
+
+const NODE_WORK: usize = 150;
+const BYTE_WORK: usize = 2;
 
 /// Gives a field's new value, or `None` to leave it.
 pub type Change<'a> = dyn FnMut(&Node) -> Result<Option<Node>> + 'a;
@@ -15,14 +19,29 @@ pub type Change<'a> = dyn FnMut(&Node) -> Result<Option<Node>> + 'a;
 pub struct Growth {
     nodes: AtomicUsize,
     bytes: AtomicUsize,
+    /// The counter of the whole build, if this one counts only a part of it.
+    whole: Option<Arc<Growth>>,
 }
 
 impl Growth {
+    /// What a build counts for in the budget of its run, if it passes the limit.
+    pub const MOST_WORK: usize = limits::GROWTH_NODES * NODE_WORK;
+
+    pub fn part_of(whole: &Arc<Self>) -> Self {
+        Self { whole: Some(whole.clone()), ..Self::default() }
+    }
+
     /// Counts `size` against the limit. Once this has failed, [`Self::check`] fails too.
     pub fn add(&self, size: Size) -> Result<()> {
         self.nodes.fetch_add(size.nodes, Ordering::Relaxed);
         self.bytes.fetch_add(size.bytes, Ordering::Relaxed);
-        self.check()
+        self.whole.as_ref().map_or_else(|| self.check(), |whole| whole.add(size))
+    }
+
+    /// What the growth counts for in the budget of a run.
+    pub fn work(&self) -> usize {
+        let (nodes, bytes) = (self.nodes.load(Ordering::Relaxed), self.bytes.load(Ordering::Relaxed));
+        nodes.saturating_mul(NODE_WORK).saturating_add(bytes.saturating_mul(BYTE_WORK))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -43,6 +62,9 @@ impl Growth {
 
     /// Fails if adding `size` would pass the limit, but counts nothing. This refuses such work before it begins.
     pub fn foresee(&self, size: Size) -> Result<()> {
+        if let Some(whole) = &self.whole {
+            return whole.foresee(size);
+        }
         if self.nodes.load(Ordering::Relaxed).saturating_add(size.nodes) > limits::GROWTH_NODES {
             return Err(past_limit(format!("{} values", limits::GROWTH_NODES)));
         }

@@ -1,10 +1,8 @@
 //! A finished object.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use super::{History, Id, Step};
-use crate::base::diag::{Result, Span, Str, bail};
-use crate::base::limits;
+use crate::base::budget::Account;
+use crate::base::diag::{Result, Span, Str};
 use crate::data::yaml::{self, Entry, Node, Size, Trip};
 
 /// Where a ConfigMap or Secret has its values.
@@ -42,6 +40,12 @@ impl Manifest {
         Size { bytes: self.text.len(), ..Size::default() }.check(self.span())
     }
 
+    /// Charges the lines and bytes by which the text is longer than the text that it has replaced.
+    pub fn charge(&self, replaced: &str, account: &Account) -> Result<()> {
+        let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        account.keep(self.text.len().saturating_sub(replaced.len()), lines(&self.text).saturating_sub(lines(replaced)))
+    }
+
     /// Notes `step` in the history, if there is one and the step changed anything.
     pub fn record(&mut self, step: Step) {
         if !self.history.is_empty() {
@@ -67,40 +71,5 @@ impl Manifest {
     /// Where the name is written.
     pub fn span(&self) -> Span {
         self.node.at(&["metadata", "name"]).map_or(Span::NONE, |name| name.span).or(self.node.span)
-    }
-}
-
-/// How much one run has printed, across threads. Lines are counted as a measure of nodes, which cost more memory than
-/// text.
-#[derive(Default)]
-pub struct OutputBudget {
-    bytes: AtomicUsize,
-    lines: AtomicUsize,
-}
-
-impl OutputBudget {
-    /// Thread timing decides which object crosses the limit, so the error names no object.
-    pub fn check(&self) -> Result<()> {
-        if self.bytes.load(Ordering::Relaxed) > limits::OUTPUT_BYTES
-            || self.lines.load(Ordering::Relaxed) > limits::OUTPUT_LINES
-        {
-            let (mib, lines) = (limits::in_mib(limits::OUTPUT_BYTES), limits::OUTPUT_LINES);
-            bail!(Span::NONE, "the output grows past the limit of {mib} MiB or {lines} lines");
-        }
-        Ok(())
-    }
-
-    /// Counts the lines and bytes by which `text` is longer than the text that it replaces.
-    pub fn spend(&self, text: &str, replaced: &str) -> Result<()> {
-        let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        let (nodes, bytes) = (lines(text).saturating_sub(lines(replaced)), text.len().saturating_sub(replaced.len()));
-        self.add(Size { nodes, bytes, depth: 0 })
-    }
-
-    /// Counts each node as a line.
-    pub fn add(&self, size: Size) -> Result<()> {
-        self.bytes.fetch_add(size.bytes, Ordering::Relaxed);
-        self.lines.fetch_add(size.nodes, Ordering::Relaxed);
-        self.check()
     }
 }

@@ -29,7 +29,7 @@ pub use history::{History, Revision, Step};
 pub use id::{Gvk, Id};
 pub use identity::{Cluster, Identity};
 pub use label_selector::LabelSelector;
-pub use manifest::{DATA_FIELDS, LAST_APPLIED, Manifest, OutputBudget};
+pub use manifest::{DATA_FIELDS, LAST_APPLIED, Manifest};
 pub use pattern::Pattern;
 pub use schema::{CustomSchema, Schema, Schemas};
 pub use served::{KubeVersion, ServedKind};

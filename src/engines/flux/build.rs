@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::spec::{Patch, Spec};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::base::limits;
 use crate::data::yaml::decode::{Rules, Text};
@@ -18,6 +19,7 @@ pub fn build(
     span: Span,
     spec: &Spec,
     more_patches: &[Spanned<Patch>],
+    account: &Account,
 ) -> Result<Built> {
     let files = &builder.environment.files;
     let resolved = builder.resolve(folder).map_err(|error| {
@@ -42,7 +44,7 @@ pub fn build(
     if let Some(symlinks) = builder.tree.symlinks() {
         spec.components.iter().for_each(|component| symlinks.note_entry_of_unit(component.span));
     }
-    builder.build(folder.clone(), file_name, &top)
+    builder.build(folder.clone(), file_name, &top, account)
 }
 
 fn note_symlink(builder: &Builder, top: &Path, path: &Path) {

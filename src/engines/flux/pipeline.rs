@@ -7,9 +7,10 @@ use super::{
     CommonMetadata, Layer, Patch, PostBuildRun, Setting, Spec, Substituted, Variables, build, decryption, is_disabled,
     sops, unknown,
 };
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Spanned, bail};
 use crate::base::subst::{self, Spelling, Syntax};
-use crate::data::kube::{Growth, Manifest, OutputBudget};
+use crate::data::kube::{Growth, Manifest};
 use crate::data::yaml::Node;
 use crate::engines::kustomize::resources::Object;
 use crate::engines::kustomize::{Builder, Built, Event};
@@ -57,24 +58,31 @@ pub struct Pipeline<'a> {
     pub unset: Unset,
     pub sops: sops::Policy,
     pub unknown: unknown::Policy,
-    pub budget: &'a OutputBudget,
+    pub account: &'a Account,
 }
 
 impl Pipeline<'_> {
     pub fn run(&self) -> Result<Output, Vec<Diagnostic>> {
         let Built { objects, events } = self.build(&[])?;
         let variables = self.source_variables(&objects).and_then(|weakest| self.layer_variables(weakest));
-        let (mut manifests, substituted) = self.substitute(objects, variables, self.budget)?;
+        let (mut manifests, substituted) = self.substitute(objects, variables, self.account)?;
         self.add_common_metadata(&mut manifests)?;
         Ok(Output { manifests, substituted, events })
     }
 
     /// `more_patches` come after those of the spec.
     pub fn build(&self, more_patches: &[Spanned<Patch>]) -> Result<Built> {
-        let mut built = build::build(self.builder, self.folder, self.path_span, &self.kustomization.spec, more_patches)
-            .map_err(|error| {
-                sops::classify(error, &self.builder.environment.files).with_related(self.path_span, "the unit's path")
-            })?;
+        let mut built = build::build(
+            self.builder,
+            self.folder,
+            self.path_span,
+            &self.kustomization.spec,
+            more_patches,
+            self.account,
+        )
+        .map_err(|error| {
+            sops::classify(error, &self.builder.environment.files).with_related(self.path_span, "the unit's path")
+        })?;
         if let Some(object) = built.objects.iter().find(|object| object.id().api_version.is_empty()) {
             bail!(object.span(), "`{}` has no `apiVersion`, which Flux requires", object.id());
         }
@@ -106,7 +114,7 @@ impl Pipeline<'_> {
         &self,
         objects: Vec<Object>,
         variables: Result<Variables>,
-        budget: &OutputBudget,
+        account: &Account,
     ) -> Result<(Vec<Manifest>, Substituted), Vec<Diagnostic>> {
         let Kustomization { spec, syntax, .. } = self.kustomization;
         let variables = variables.map(|variables| with_open_source(variables, &objects, *syntax));
@@ -125,7 +133,7 @@ impl Pipeline<'_> {
             files,
         };
         let (mut manifests, readings) =
-            post_build(objects, (run == PostBuildRun::Done).then_some(&substitution), budget)?;
+            post_build(objects, (run == PostBuildRun::Done).then_some(&substitution), account)?;
         manifests.iter_mut().try_for_each(unknown::mask)?;
         if spec.decryption.is_some() && self.sops.masks_variables() {
             sops::mask_generated(&mut manifests)?;
@@ -136,7 +144,8 @@ impl Pipeline<'_> {
 
     pub fn add_common_metadata(&self, manifests: &mut [Manifest]) -> Result<()> {
         let common = &self.kustomization.spec.common_metadata;
-        self.budget.add(CommonMetadata::charge(common, manifests.len(), &Growth::default())?)?;
+        let added = CommonMetadata::charge(common, manifests.len(), &Growth::default())?;
+        self.account.keep(added.bytes, added.nodes)?;
         manifests.iter_mut().try_for_each(|manifest| add_common_metadata(manifest, common))
     }
 }

@@ -5,15 +5,18 @@ use foldhash::HashMap;
 use super::spec::CommonMetadata;
 use super::unknown::{self, Unknown};
 use super::{Placeholders, Secrecy, Variable, Variables, sops};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Spanned, Str, Suggestion};
 use crate::base::subst::{Expansion, Spelling, Syntax, Use};
-use crate::data::kube::{Manifest, OutputBudget, Step};
+use crate::data::kube::{Manifest, Step};
 use crate::data::yaml::{self, Data, Dialect, Entry, Node, Trip};
 use crate::engines::kustomize::resources::{self, Object};
 
 pub const DISABLING_KEY: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// This many are enough to act on, and the limit bounds the cost of finding the column of each use.
 const MOST_USES_REPORTED: usize = 200;
+/// The work of parsing and printing a byte that substitution adds.
+const SUBSTITUTED_BYTE_WORK: usize = 8;
 
 /// What becomes of a variable that is not set and has no default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,11 +59,11 @@ pub fn is_disabled(node: &Node) -> Option<&Entry> {
 pub fn post_build(
     objects: Vec<Object>,
     substitution: Option<&Substitution>,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> Result<(Vec<Manifest>, Readings), Vec<Diagnostic>> {
     let process = |object: Object| -> Result<_, Vec<Diagnostic>> {
-        let mut manifest = Object::print(object, budget)?;
-        let readings = substitution.map(|substitution| substitution.apply(&mut manifest, budget)).transpose()?;
+        let mut manifest = Object::print(object, account)?;
+        let readings = substitution.map(|substitution| substitution.apply(&mut manifest, account)).transpose()?;
         Ok((manifest, readings.unwrap_or_default()))
     };
     let (mut manifests, mut all, mut errors) = (Vec::with_capacity(objects.len()), Readings::default(), Vec::new());
@@ -75,7 +78,7 @@ pub fn post_build(
         }
     }
     errors.extend(collision(&manifests));
-    budget.check().map_err(Vec::from)?;
+    account.check().map_err(Vec::from)?;
     if errors.is_empty() { Ok((manifests, all)) } else { Err(errors) }
 }
 
@@ -91,7 +94,7 @@ fn collision(manifests: &[Manifest]) -> Option<Diagnostic> {
 }
 
 impl Substitution<'_> {
-    fn apply(&self, manifest: &mut Manifest, budget: &OutputBudget) -> Result<Readings, Vec<Diagnostic>> {
+    fn apply(&self, manifest: &mut Manifest, account: &Account) -> Result<Readings, Vec<Diagnostic>> {
         if is_disabled(&manifest.node).is_some() {
             return Ok(Readings::default());
         }
@@ -110,7 +113,8 @@ impl Substitution<'_> {
         let printed = std::mem::take(&mut manifest.text);
         manifest.reprint()?;
         manifest.record(Step { name: "substitution", span: Span::NONE });
-        budget.spend(&manifest.text, &printed)?;
+        manifest.charge(&printed, account)?;
+        account.spend(manifest.text.len().saturating_sub(printed.len()) * SUBSTITUTED_BYTE_WORK)?;
         Ok(readings)
     }
 

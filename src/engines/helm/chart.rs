@@ -195,6 +195,12 @@ impl Loader<'_> {
 }
 
 impl Package {
+    /// The size of the templates and of `values.yaml`, with those of the subcharts.
+    pub(super) fn text_bytes(&self) -> usize {
+        let texts = self.templates.iter().map(|file| &file.source).chain(&self.values_file);
+        texts.map(|source| source.text.len()).chain(self.subcharts.iter().map(Self::text_bytes)).sum()
+    }
+
     /// `values.yaml`, or one of `.Files`.
     pub fn text_of(&self, name: &str, files: &Files) -> Option<Result<SourceText>> {
         if name == "values.yaml" {

@@ -13,6 +13,7 @@ use super::manifests::{self, Document, Manifests};
 use super::schema;
 use super::trace::Trace;
 use super::values::Values;
+use crate::base::budget::Account;
 use crate::base::diag::{Code, Diagnostic, Files, Result, Span, Str, bail};
 use crate::base::go::{path, semver};
 use crate::engines::template::functions::{self, Lookup, Table};
@@ -28,8 +29,12 @@ const LONGEST_RELEASE_NAME: usize = 53;
 /// The work of reading one byte of output as YAML.
 const OUTPUT_BYTE_WORK: usize = 16;
 const DOCUMENT_WORK: usize = 4000;
+/// The work of a release that the budget of the run is not charged for, for each byte of its templates and defaults.
+const FREE_WORK_PER_BYTE: usize = 2500;
+const MOST_FREE_WORK: usize = 1_250_000_000;
 
 /// One release of a chart.
+#[derive(Clone)]
 pub struct Request<'a> {
     pub release: Release,
     pub operation: Operation,
@@ -41,6 +46,7 @@ pub struct Request<'a> {
     pub marks: Option<&'a ReleaseMarks>,
     /// Where `lookup` gets its objects. With `None` it finds nothing.
     pub lookup: Option<Lookup<'a>>,
+    pub account: &'a Account,
 }
 
 /// The marks of `.Release.Name` and `.Release.Namespace`.
@@ -97,7 +103,7 @@ impl Chart {
                 // The templates are run again with the recorder on. They fail in the same way, and the error then names
                 // the values that they read.
                 Err(self
-                    .record(request, environment)
+                    .record(&Request { account: &Account::default(), ..request.clone() }, environment)
                     .err()
                     .filter(|again| again.code != Code::WorkLimit)
                     .unwrap_or(error)
@@ -117,6 +123,7 @@ impl Chart {
 
     fn start_run<'a>(&'a self, request: &Request<'a>) -> Run<'a> {
         let mut run = Run::new(&self.engine, request.entropy);
+        run.charge_to(request.account, (self.root.text_bytes() * FREE_WORK_PER_BYTE).min(MOST_FREE_WORK));
         if request.marks.is_some() {
             run.follow_marks();
         }

@@ -1,13 +1,15 @@
 //! The syntax of `--set` and the related flags: `a.b[0]=x,c={x,y}`, with `\` as the escape.
 
-use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::base::diag::{Code, Diagnostic, Result, Span, bail};
 use crate::data::yaml::decode::Text;
-use crate::engines::template::{Entry, Map, Value};
+use crate::engines::template::{Budget, Entry, Map, Value};
 use crate::files::vfs::SourceText;
 
 /// Helm's limits.
 const LARGEST_INDEX: usize = 65_536;
 const DEEPEST_KEY: usize = 30;
+
+const COPIED_ITEM_WORK: usize = 16;
 
 /// How the text after `=` is read.
 #[derive(Clone, Copy)]
@@ -48,23 +50,23 @@ enum Step {
     Index(usize),
 }
 
-pub fn apply(values: &Map, source: &SourceText, form: SetForm) -> Result<()> {
+pub fn apply(values: &Map, source: &SourceText, form: SetForm, budget: &Budget) -> Result<()> {
     let mut reader = Reader { source, rest: &source.text, form };
     while !reader.rest.is_empty() {
         let path = reader.path()?;
         let span = reader.span();
-        assign(Some(values.clone().into()), &path, reader.value()?, span)?;
+        assign(Some(values.clone().into()), &path, reader.value()?, span, budget)?;
     }
     Ok(())
 }
 
 /// What `place` becomes once the value at `path` below it is set.
-fn assign(place: Option<Value>, path: &[Step], value: Value, span: Span) -> Result<Value> {
+fn assign(place: Option<Value>, path: &[Step], value: Value, span: Span, budget: &Budget) -> Result<Value> {
     let Some((step, rest)) = path.split_first() else { return Ok(value) };
     match (step, place) {
         (Step::Key(key), place @ (None | Some(Value::Map(..)))) => {
             let map = place.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
-            let value = assign(map.get(key), rest, value, span)?;
+            let value = assign(map.get(key), rest, value, span, budget)?;
             if !key.is_empty() {
                 map.put(Entry { span, ..Entry::new(key.as_bytes(), value) });
             }
@@ -72,18 +74,31 @@ fn assign(place: Option<Value>, path: &[Step], value: Value, span: Span) -> Resu
         }
         (Step::Index(index), place @ (None | Some(Value::List(..)))) => {
             let mut items = if let Some(Value::List(items, _)) = &place { items.to_vec() } else { Vec::new() };
+            pay_for_list(&items, index + 1, span, budget)?;
             items.resize(items.len().max(index + 1), Value::NULL);
             // Helm replaces a list item that is not a map with a map, although it refuses to do so for the value of a
             // key.
             let gives_way = matches!(rest.first(), Some(Step::Key(_))) && items[*index].as_map().is_none();
             let old = if gives_way || items[*index].is_nil() { None } else { Some(items[*index].clone()) };
-            items[*index] = assign(old, rest, value, span)?;
+            items[*index] = assign(old, rest, value, span, budget)?;
             Ok(Value::from_iter(items))
         }
         (_, Some(other)) => {
             bail!(span, "the path leads through {}, which an earlier value put there", other.description())
         }
     }
+}
+
+/// An index costs a few bytes to write, but makes a list of that length, which each later index copies.
+fn pay_for_list(items: &[Value], length: usize, span: Span, budget: &Budget) -> Result<()> {
+    fn count(items: &[Value]) -> usize {
+        items.iter().map(|item| if let Value::List(inner, _) = item { 1 + count(inner) } else { 1 }).sum()
+    }
+    let added = length.saturating_sub(items.len());
+    budget.visit_all(added).and_then(|()| budget.spend(count(items) * COPIED_ITEM_WORK)).map_err(|_| {
+        let error = Diagnostic::error(span, "the lists that these indexes make are past the limit of work");
+        error.with_code(Code::WorkLimit).with_help("give long lists in a file of values")
+    })
 }
 
 struct Reader<'a> {

@@ -3,7 +3,7 @@
 use super::set::{self, SetForm};
 use crate::base::diag::{Diagnostic, Result};
 use crate::data::yaml::{self, Node};
-use crate::engines::template::{self, Entry, Map, Value};
+use crate::engines::template::{self, Budget, Entry, Map, Value};
 use crate::files::vfs::SourceText;
 
 /// Values files and `--set`s, merged in the order added. Each value keeps the place where it was written.
@@ -39,15 +39,15 @@ impl Values {
         read_documents(source).map(|documents| documents.iter().for_each(|document| self.add(document)))
     }
 
-    /// Applies the argument of a `--set` flag.
-    pub fn set(&mut self, source: &SourceText, form: SetForm) -> Result<()> {
+    /// Applies the argument of a `--set` flag. All the flags of a release share one `budget`.
+    pub fn set(&mut self, source: &SourceText, form: SetForm, budget: &Budget) -> Result<()> {
         if matches!(form, SetForm::Json) && source.text.trim_start().starts_with('{') {
             let object = template::from_json(source.text.as_bytes());
             let object = object.map_err(|_| Diagnostic::error(source.start, "this is not valid JSON"))?;
             self.0 = merged(&self.0, &object.as_map().cloned().unwrap_or_default());
             return Ok(());
         }
-        set::apply(&self.0, source, form)
+        set::apply(&self.0, source, form, budget)
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Accumulation {
     folders: BTreeSet<OsString>,
     /// How many levels of bases and components lie below, counting this kustomization as one.
     height: usize,
+    /// What a base counts for in the budget of each build that uses it.
+    work: usize,
 }
 
 /// The cache key of a base: everything that its accumulation depends on.
@@ -276,14 +278,20 @@ fn load(place: &Place, entry: &Text, schemas: &Schemas, helm_namespace: &Str) ->
         && let Some(base) = builder.bases.get(&key)
         && place.check_nesting(base.folders.iter().map(Path::new), base.height, entry.span).is_ok()
     {
+        place.budget.count_base(base.work);
         return Ok(Loaded::Base(base));
     }
     let mut base = Accumulation::new(schemas.clone());
-    base.apply_folder(inner, entry.span, ListedUnder::Resources)?;
+    let budget = place.budget.for_base();
+    inner.budget = &budget;
+    let applied = base.apply_folder(inner, entry.span, ListedUnder::Resources);
+    base.work = budget.work();
+    place.budget.count_base(base.work);
+    applied?;
     let base = Arc::new(base);
     // Large bases are not cached: keeping every level of a diamond of bases would take several times the result's
     // memory.
     let is_small = base.objects.iter().nth(MOST_CACHED_OBJECTS).is_none();
-    let is_cacheable = is_cacheable && !place.budget.decrypted_files.is_consulted();
+    let is_cacheable = is_cacheable && !place.budget.decrypted_files().is_consulted();
     Ok(Loaded::Base(if is_cacheable && is_small { builder.bases.insert(key, base) } else { base }))
 }

@@ -10,6 +10,7 @@ use super::file::{FILE_NAMES, Kustomization, SortOptions};
 use super::helm::HelmOptions;
 use super::place::Place;
 use super::{hash, name_references, origin, transform, vars};
+use crate::base::budget::Account;
 use crate::base::cache::Cache;
 use crate::base::diag::{Result, Span, Spanned, Str, bail};
 use crate::data::kube::{self, Growth, Schemas, Step};
@@ -139,21 +140,38 @@ impl Builder {
 
     /// Builds a folder below `base`, or a repository URL, as `kustomize build` does.
     pub fn build_target(&self, base: &Path, target: &str) -> Result<Built> {
-        let budget = BuildBudget::default();
-        let outside = Place::top(self, &budget, base.to_owned(), "");
-        let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
-        let kustomization = place.read_kustomization(Span::NONE)?;
-        self.run(place, Vec::new(), &kustomization)
+        BuildBudget::run(&Account::default(), |budget| {
+            let outside = Place::top(self, budget, base.to_owned(), "");
+            let mut place = outside.enter_target(&Text::new(target, Span::NONE))?;
+            let kustomization = place.read_kustomization(Span::NONE)?;
+            self.run(place, Vec::new(), &kustomization)
+        })
     }
 
     /// Builds `kustomization` as if it were the file `file_name` in `folder`, which is resolved.
-    pub fn build(&self, folder: PathBuf, file_name: &'static str, kustomization: &Kustomization) -> Result<Built> {
-        self.run(Place::top(self, &BuildBudget::default(), folder, file_name), Vec::new(), kustomization)
+    pub fn build(
+        &self,
+        folder: PathBuf,
+        file_name: &'static str,
+        kustomization: &Kustomization,
+        account: &Account,
+    ) -> Result<Built> {
+        BuildBudget::run(account, |budget| {
+            self.run(Place::top(self, budget, folder, file_name), Vec::new(), kustomization)
+        })
     }
 
     /// Builds `kustomization`, which names no file, over objects that are in memory.
-    pub fn build_over(&self, objects: Vec<Object>, folder: PathBuf, kustomization: &Kustomization) -> Result<Built> {
-        self.run(Place::top(self, &BuildBudget::default(), folder, FILE_NAMES[0]), objects, kustomization)
+    pub fn build_over(
+        &self,
+        objects: Vec<Object>,
+        folder: PathBuf,
+        kustomization: &Kustomization,
+        account: &Account,
+    ) -> Result<Built> {
+        BuildBudget::run(account, |budget| {
+            self.run(Place::top(self, budget, folder, FILE_NAMES[0]), objects, kustomization)
+        })
     }
 
     /// Resolves a path of the tree, once.

@@ -40,13 +40,13 @@ impl Place<'_> {
     /// The first kustomization that a build applies is its top one.
     pub fn note_kustomization(&self, kustomization: &Kustomization) {
         if self.builder.keyring.is_some() {
-            self.budget.decrypted_files.top.get_or_init(|| kustomization.clone());
+            self.budget.decrypted_files().top.get_or_init(|| kustomization.clone());
         }
     }
 
     /// The plain text of a ConfigMap's file, if Flux has decrypted that file for another use in this build.
     pub fn decrypted_for_another(&self, bytes: &[u8], entry: &Text) -> Result<Option<Vec<u8>>> {
-        let files = &self.budget.decrypted_files;
+        let files = self.budget.decrypted_files();
         let Some(top) = files.top.get().filter(|_| Format::detect(bytes).is_some()) else { return Ok(None) };
         files.is_consulted.store(true, Ordering::Relaxed);
         let formats = files.formats.get_or_init(|| {

@@ -78,7 +78,7 @@ pub fn run_builtin(
     let shared = &kustomization.generator_options;
     for args in &kustomization.config_maps {
         let object = Generator { place, args, shared, secret_type: None, span: args.span }.generate()?;
-        if place.budget.decrypted_files.is_consulted() {
+        if place.budget.decrypted_files().is_consulted() {
             let fields = ["data", "binaryData"].into_iter().filter_map(|field| object.node().get(field));
             let is_decrypted =
                 |value: &&Node| place.files().excerpt(value.span).is_some_and(|excerpt| excerpt.is_marked);

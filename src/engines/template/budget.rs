@@ -1,4 +1,4 @@
-//! Bounds on what a run may cost. They count work, not time, so that they hold alike on every machine.
+//! Bounds on what the templates of one chart or string may cost. They count work, not time, so that they hold alike on every machine.
 //!
 //! A unit of work is about a nanosecond, and each byte that is kept costs at least two. So one counter bounds both time
 //! and memory.
@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use super::map::Entry;
+use crate::base::budget::Account;
 use crate::base::diag::{Code, Diagnostic};
 use crate::base::limits;
 
@@ -29,6 +30,11 @@ const ENTRY: usize = size_of::<Entry>() * BYTE;
 /// The allocator may round the entries of a larger map up to twice their size.
 const SMALL_MAP: usize = 4096;
 
+/// How much work is done between two charges to the budget of the run.
+const SLICE: usize = 4_000_000;
+/// Enough for a key of 4096 bits and two smaller ones, or for ten password hashes.
+const FREE_FOR_KEYS: usize = 200_000_000;
+
 #[derive(Clone, Copy)]
 pub struct Work(pub(super) usize);
 
@@ -42,21 +48,87 @@ impl Work {
     pub const BRIEF: Self = Self(20_000_000);
 }
 
+/// The work that is left to one chart or string. It is charged to an account of the run in slices, so that a step touches
+/// nothing that threads share.
 pub struct Budget {
+    /// What is left of the current slice.
     left: Cell<usize>,
+    /// The size of the current slice.
+    slice: Cell<usize>,
+    /// What is left after the current slice.
+    reserve: Cell<usize>,
+    /// How much work the account is not charged for, unless the templates turn out to be a runaway.
+    free: Cell<usize>,
+    /// The part of `free` that has been used.
+    forgiven: Cell<usize>,
+    /// How much more of the work for keys and password hashes is free.
+    free_for_keys: Cell<usize>,
+    account: Option<Account>,
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        // An account remembers its refusal, and whoever has opened the account reports that.
+        self.charge(self.slice.get() - self.left.get());
+    }
 }
 
 impl Budget {
     pub fn new(work: Work) -> Self {
-        Self { left: Cell::new(work.0) }
+        let (slice, free, forgiven) = (work.0.min(SLICE), Cell::new(0), Cell::new(0));
+        let (reserve, free_for_keys) = (Cell::new(work.0 - slice), Cell::new(FREE_FOR_KEYS));
+        Self { left: Cell::new(slice), slice: Cell::new(slice), reserve, free, forgiven, free_for_keys, account: None }
+    }
+
+    /// Makes the work count in the budget of a run, but for the first `free` units.
+    pub fn charge_to(&mut self, account: &Account, free: usize) {
+        self.account = Some(account.clone());
+        self.free.set(free);
     }
 
     /// Spends `work`, and returns whether any budget is left.
     #[inline]
     pub fn affords(&self, work: usize) -> bool {
-        let left = self.left.get().saturating_sub(work);
-        self.left.set(left);
-        left > 0
+        let left = self.left.get();
+        if work < left {
+            self.left.set(left - work);
+            return true;
+        }
+        self.take_next_slice(work)
+    }
+
+    #[cold]
+    fn take_next_slice(&self, work: usize) -> bool {
+        let done = self.slice.take() - self.left.get();
+        let mut rest = (self.left.take() + self.reserve.take()).saturating_sub(work);
+        if rest == 0 {
+            // Nothing is free for a runaway. The work that it now asks for is never done, and so is not charged.
+            self.free.set(0);
+            self.charge(done + self.forgiven.take());
+        } else if !self.charge(done + work) {
+            rest = 0;
+        }
+        let slice = rest.min(SLICE);
+        self.slice.set(slice);
+        self.left.set(slice);
+        self.reserve.set(rest - slice);
+        rest > 0
+    }
+
+    /// Returns whether the run can go on.
+    fn charge(&self, work: usize) -> bool {
+        let free = work.min(self.free.get());
+        self.free.set(self.free.get() - free);
+        self.forgiven.set(self.forgiven.get() + free);
+        self.account.as_ref().is_none_or(|account| account.spend(work - free).is_ok())
+    }
+
+    /// Spends work on a key or a password hash. Even a small chart may make a few, so those are free for the run.
+    pub fn spend_on_key(&self, work: usize) -> Result<(), String> {
+        let free = work.min(self.free_for_keys.get());
+        self.free_for_keys.set(self.free_for_keys.get() - free);
+        self.free.set(self.free.get() + free);
+        self.spend(work)
     }
 
     #[inline]

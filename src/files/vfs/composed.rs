@@ -9,8 +9,11 @@ use std::{fmt, io};
 use foldhash::HashMap;
 
 use super::{Kind, Source, Tree, archive, paths, read_limited};
+use crate::base::limits;
 
 const MOST_ENTRIES: usize = 1_000_000;
+/// The memory that a file or folder takes, without its path and content.
+const ENTRY_BYTES: usize = 768;
 
 /// Files that were copied or unpacked to `root`, on top of a backdrop of other files.
 pub struct Composed {
@@ -19,6 +22,8 @@ pub struct Composed {
     entries: HashMap<PathBuf, Entry>,
     /// The entries that are copies of what a symlink leads to, each with that symlink as it is shown.
     pub symlinks: HashMap<PathBuf, PathBuf>,
+    /// The memory of all entries that were added, also of those that a later one has replaced.
+    size: usize,
 }
 
 enum Backdrop {
@@ -65,11 +70,24 @@ impl Composed {
 
     fn new(root: PathBuf, backdrop: Backdrop) -> Self {
         let entries = HashMap::from_iter([(root.clone(), Entry::Folder { names: Vec::new(), origin: None })]);
-        Self { root, backdrop, entries, symlinks: HashMap::default() }
+        Self { root, backdrop, entries, symlinks: HashMap::default(), size: 0 }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    fn grow(&mut self, path: &Path, content_bytes: usize) {
+        self.size += ENTRY_BYTES + 2 * path.as_os_str().len() + content_bytes;
     }
 
     /// Adds a folder. A folder that is filled from several origins keeps the first origin.
     pub fn add_folder(&mut self, path: &Path, from: Option<PathBuf>) -> io::Result<()> {
+        self.grow(path, 0);
+        self.ensure_folder(path, from)
+    }
+
+    fn ensure_folder(&mut self, path: &Path, from: Option<PathBuf>) -> io::Result<()> {
         match self.entries.get_mut(path) {
             Some(Entry::Folder { origin, .. }) => *origin = origin.take().or(from),
             Some(_) => return Err(self.clash(path, "is a file, where a folder is needed")),
@@ -80,6 +98,7 @@ impl Composed {
 
     /// Adds a file, replacing any earlier file at `path`.
     pub fn add_file(&mut self, path: &Path, content: Content, origin: PathBuf) -> io::Result<()> {
+        self.grow(path, if let Content::Bytes(bytes) = &content { bytes.len() } else { 0 });
         self.symlinks.remove(path);
         match self.entries.get_mut(path) {
             Some(file @ Entry::File { .. }) => *file = Entry::File { content, origin },
@@ -107,10 +126,10 @@ impl Composed {
 
     fn add(&mut self, path: &Path, entry: Entry) -> io::Result<()> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidFilename)?;
-        if self.entries.len() >= MOST_ENTRIES || path.iter().count() > 2 * crate::base::limits::NESTING {
+        if self.entries.len() >= MOST_ENTRIES || path.iter().count() > 2 * limits::NESTING {
             return Err(io::Error::other("the artifact has too many files, or nests them too deeply"));
         }
-        self.add_folder(parent, None)?;
+        self.ensure_folder(parent, None)?;
         if let Some(Entry::Folder { names, .. }) = self.entries.get_mut(parent) {
             names.push(name.to_owned());
         }

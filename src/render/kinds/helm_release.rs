@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::values_sources::ValuesSources;
 use super::{Context, Stop};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Rule, Span, Spanned, Str, bail, listed};
 use crate::controllers::Features;
 use crate::controllers::helm_release::{self, Answers, Client, Finishing, Installation, Printed, Release, Scope};
-use crate::data::kube::{Id, OutputBudget};
+use crate::data::kube::Id;
 use crate::data::yaml::Node;
 use crate::engines::flux::unknown::{self, Unknown};
 use crate::engines::flux::{Output, Substituted, sops};
@@ -73,7 +74,7 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &helm_release::Spec) ->
     let printed = print(context, unit, &mut installation, &sources);
     crds.note(printed.as_ref().ok().map(|printed| &printed.dependence));
     let release = Release::new(installation, printed?, project.files());
-    let mut rendered = finish(project, unit, spec, release, &|id| crds.scope_of(id), context.budget)?;
+    let mut rendered = finish(project, unit, spec, release, &|id| crds.scope_of(id), context.account)?;
     rendered.find_inline_secrets(project);
     for reference in &sources.left_out {
         let message = format!(
@@ -134,7 +135,7 @@ fn print(
 ) -> Result<Arc<Printed>, Stop> {
     let project = context.project;
     let run = |installation: &Installation| {
-        project.request.renders.print(installation, &project.environment, project.request.log)
+        project.request.renders.print(installation, &project.environment, context.account, project.request.log)
     };
     let mut errors = match run(installation) {
         Ok(printed) => return Ok(printed),
@@ -175,7 +176,7 @@ impl Project {
         custom_scope: &dyn Fn(&Id) -> Option<Scope>,
     ) -> Result<Rendered, Vec<Diagnostic>> {
         let Some(spec) = first.unit.helm_spec() else { return Err(Vec::new()) };
-        let mut rendered = finish(self, &first.unit, spec, release, custom_scope, &OutputBudget::default())?;
+        let mut rendered = finish(self, &first.unit, spec, release, custom_scope, &Account::default())?;
         sops::apply(self.request.sops, &mut rendered.manifests)?;
         let is_about_lookup =
             |finding: &Diagnostic| finding.rule() == Some(Rule::PartlyKnown) && finding.span == spec.chart_span();
@@ -191,7 +192,7 @@ fn finish(
     spec: &helm_release::Spec,
     release: Release,
     custom_scope: &dyn Fn(&Id) -> Option<Scope>,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> Result<Rendered> {
     let environment = &project.environment;
     let finishing = Finishing {
@@ -200,7 +201,7 @@ fn finish(
         namespace: &unit.key.namespace,
         builder: &project.sources.plain.builder,
         custom_scope,
-        budget,
+        account,
     };
     let (manifests, mut events) = finishing.run(&release).map_err(|error| release.place_error(error, environment))?;
     // Helm writes the name into an annotation of each object.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::variable_sources::VariableSources;
 use super::{Context, RenderResult, Stop};
+use crate::base::budget::Account;
 use crate::base::diag::{Code, Diagnostic, Result, Rule, bail};
 use crate::base::subst::{self, Syntax};
 use crate::controllers::units::AwaitedJob;
-use crate::data::kube::OutputBudget;
 use crate::data::yaml::Node;
 use crate::engines::flux::{self, Kustomization, Output, Pipeline, Secrecy, Setting, Unset, sops, unknown};
 use crate::files::vfs::paths;
@@ -62,7 +62,7 @@ fn fill_own_path(kustomization: &mut Kustomization) {
 }
 
 pub fn render(context: &Context, unit: &Arc<Unit>, kustomization: &Kustomization) -> RenderResult {
-    render_awaiting(context, unit, kustomization, None, context.budget)
+    render_awaiting(context, unit, kustomization, None, context.account)
 }
 
 /// Renders the unit. For an entry of a units file, `awaited` lists the Jobs that the entry's Jobs must wait for inside
@@ -72,7 +72,7 @@ pub fn render_awaiting(
     unit: &Arc<Unit>,
     kustomization: &Kustomization,
     awaited: Option<&[AwaitedJob]>,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> RenderResult {
     let (project, spec) = (context.project, &kustomization.spec);
     let source = spec.source.seen_from(&unit.key.namespace);
@@ -91,7 +91,7 @@ pub fn render_awaiting(
         Some(entry) if std::ptr::eq(artifact, project.sources.plain.as_ref()) => entry.folder.clone(),
         _ => paths::join_clamped(&artifact.root, &spec.path),
     };
-    let mut result = build(context, unit, kustomization, artifact, &folder, awaited, budget);
+    let mut result = build(context, unit, kustomization, artifact, &folder, awaited, account);
     if let Err(errors) = &result
         && let Some(error) = errors.iter().find(|error| error.code == Code::StillEncrypted)
         && spec.decryption.is_some()
@@ -131,7 +131,7 @@ fn build(
     artifact: &Artifact,
     folder: &Path,
     awaited: Option<&[AwaitedJob]>,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> Result<Rendered, Vec<Diagnostic>> {
     let (project, spec) = (context.project, &kustomization.spec);
     let sources = VariableSources::look_up(context, unit, spec);
@@ -149,7 +149,7 @@ fn build(
         unset: project.request.variables.unset,
         sops: project.request.sops,
         unknown: project.request.variables.unknown,
-        budget,
+        account,
     };
     let path = paths::relative(&artifact.root, folder);
     let mut rendered = match unit.entry() {

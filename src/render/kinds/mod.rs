@@ -16,15 +16,16 @@ pub use application::Shared;
 use super::store::Reader;
 use super::unit::{Ancestry, Kind, Spec};
 use super::{Project, Rendered, Unit, UnitKey};
-use crate::base::diag::Diagnostic;
-use crate::data::kube::{Cluster, OutputBudget};
+use crate::base::budget::Account;
+use crate::base::diag::{Code, Diagnostic};
+use crate::data::kube::Cluster;
 use crate::data::yaml::Node;
 
 /// All that a unit may use while it renders.
 pub struct Context<'a> {
     pub project: &'a Project,
     pub store: Reader<'a>,
-    pub budget: &'a OutputBudget,
+    pub account: &'a Account,
 }
 
 /// Why a unit has no output.
@@ -69,13 +70,17 @@ pub fn named_paths(project: &Project, unit: &Unit) -> Vec<PathBuf> {
 }
 
 pub fn render(context: &Context, unit: &Arc<Unit>) -> RenderResult {
-    if let Err(stopped) = context.project.request.stop.check() {
+    if let Err(stopped) = context.project.request.stop.check().and_then(|()| context.account.check()) {
         return RenderResult { result: Err(stopped.into()), folder: None };
     }
     let mut tried = render_kind(context, unit);
     let diagnostics = match &mut tried.result {
         Ok(rendered) => &mut rendered.findings[..],
-        Err(Stop::Failed(errors)) => errors,
+        Err(Stop::Failed(errors)) => {
+            let is_limit = |error: &&Diagnostic| matches!(error.code, Code::WorkLimit | Code::GrowthLimit);
+            errors.iter().filter(is_limit).for_each(|error| context.account.note_cause(error.span));
+            errors
+        }
         Err(Stop::Lacks(warning)) => std::slice::from_mut(warning),
     };
     if !diagnostics.is_empty() {

@@ -30,19 +30,21 @@ pub fn render(context: &Context, unit: &Arc<Unit>, spec: &resource_set::Spec) ->
     let project = context.project;
     let mut secrets = unit.ancestry.secrets.texts.clone();
     let providers = providers(context, unit, spec, &mut secrets)?;
-    let (mut manifests, marks) = resource_set::build(spec, &providers, &secrets, project.files(), context.budget)?;
+    let (mut manifests, marks) = resource_set::build(spec, &providers, &secrets, project.files(), context.account)?;
     // When inspecting, what a function made of a stand-in is not masked. A diff must compare it, since the function's
     // other arguments may have changed it.
     let is_inspected = project.request.purpose == Purpose::Inspected;
     let disguised = if is_inspected { None } else { secrecy::mask_unknown(&mut manifests, &marks)? };
     let growth = Growth::default();
     for common in [&owner_labels(unit), &spec.common_metadata] {
-        context.budget.add(CommonMetadata::charge(common, manifests.len(), &growth)?)?;
+        let added = CommonMetadata::charge(common, manifests.len(), &growth)?;
+        context.account.keep(added.bytes, added.nodes)?;
         manifests.iter_mut().try_for_each(|manifest| flux::add_common_metadata(manifest, common))?;
     }
     let mut events = Vec::new();
     let mut look_up = |source: &DataSource| data_source(context, unit, source, &mut events);
-    let unknown_copy = Copies::fill_in(&mut manifests, &mut look_up, &growth, context.budget)?;
+    let unknown_copy = Copies::fill_in(&mut manifests, &mut look_up, &growth, context.account)?;
+    context.account.spend(growth.work())?;
     let has_stand_in = manifests.iter().find(|manifest| unknown::is_in(&manifest.text));
     let own_unknown =
         has_stand_in.map(|manifest| manifest.span()).or(disguised).filter(|_| !unit.ancestry.has_unknown_values);

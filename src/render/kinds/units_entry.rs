@@ -5,9 +5,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{Context, RenderResult, Stop, kustomization};
+use crate::base::budget::Account;
 use crate::base::diag::Diagnostic;
 use crate::controllers::units::{AwaitedJob, RunPolicy, UnitEntry};
-use crate::data::kube::OutputBudget;
 use crate::render::{Delivery, Purpose, Unit};
 
 pub fn render(context: &Context, unit: &Arc<Unit>, entry: &UnitEntry) -> RenderResult {
@@ -21,7 +21,7 @@ pub fn render(context: &Context, unit: &Arc<Unit>, entry: &UnitEntry) -> RenderR
         }
     }
     let mut tried =
-        kustomization::render_awaiting(context, unit, &entry.kustomization, awaited.as_deref(), context.budget);
+        kustomization::render_awaiting(context, unit, &entry.kustomization, awaited.as_deref(), context.account);
 
     // kubectl would start the Job at once. Commands that only look at the objects still see it.
     let is_named = request.selection.names.iter().any(|name| unit.key.is_named(name));
@@ -49,9 +49,8 @@ fn awaited_jobs(context: &Context, unit: &Unit) -> Result<Vec<AwaitedJob>, Stop>
         let Some(dependency) = project.entry_named(&key).filter(|_| !is_skipped && seen.insert(key.clone())) else {
             continue;
         };
-        let render = |spec| {
-            kustomization::render_awaiting(context, dependency, spec, None, &OutputBudget::default()).result.ok()
-        };
+        let render =
+            |spec| kustomization::render_awaiting(context, dependency, spec, None, &Account::default()).result.ok();
         let Some(rendered) = dependency.kustomization().and_then(render) else {
             let name = &dependency.label;
             let error =

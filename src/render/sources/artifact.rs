@@ -15,11 +15,13 @@ pub struct Artifact {
     pub root: PathBuf,
     pub builder: Builder,
     decrypting: OnceLock<Builder>,
+    /// The memory that composing the artifact has taken.
+    pub(super) size: usize,
 }
 
 impl Artifact {
-    pub(super) fn new(root: PathBuf, builder: Builder) -> Arc<Self> {
-        Arc::new(Self { root, builder, decrypting: OnceLock::new() })
+    pub(super) fn new(root: PathBuf, builder: Builder, size: usize) -> Arc<Self> {
+        Arc::new(Self { root, builder, decrypting: OnceLock::new(), size })
     }
 
     /// The builder for the units that decrypt.

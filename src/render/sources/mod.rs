@@ -90,7 +90,7 @@ impl Sources {
         // A mapping that names a namespace is more specific, so it sorts last and wins.
         mapped.sort_by_key(|mapping| !mapping.source.namespace.is_empty());
         let builder = Builder::new(environment.clone(), Tree::confined(disk.clone(), root.clone()), options);
-        let plain = Artifact::new(root, builder);
+        let plain = Artifact::new(root, builder, 0);
         let prefixes = request.input.mirrors.iter().map(|mirror| (mirror.prefix.clone(), mirror.to.clone())).collect();
         if request.input.clusters.is_some() {
             environment.allow_only_servers();
@@ -180,8 +180,8 @@ impl Sources {
         self.mapped.iter().filter(is_here).rfind(|mapping| is_named(&mapping.source)).map(|mapping| &mapping.folder)
     }
 
-    fn artifact(&self, root: PathBuf, tree: Tree) -> Arc<Artifact> {
-        Artifact::new(root, self.plain.builder.on_tree(tree))
+    fn artifact(&self, root: PathBuf, tree: Tree, size: usize) -> Arc<Artifact> {
+        Artifact::new(root, self.plain.builder.on_tree(tree), size)
     }
 
     /// Whether `--verbose` has yet to report that `source` has this artifact. Many units share one source.

@@ -6,8 +6,11 @@ use std::sync::Arc;
 use super::spec::{CopyOperation, Include, OutputArtifact, SourceSpec};
 use super::staging::Staging;
 use super::{Artifact, Sources, copy};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Spanned, Str, bail};
 use crate::files::vfs::{Composed, Ignore, Kind, Source, Sparse, Tree, Unfetched, paths};
+
+const COMPOSED_BYTE_WORK: usize = 6;
 
 /// What an artifact is made of. Two artifacts with equal recipes have the same files, and so share their caches, even
 /// between clusters.
@@ -36,7 +39,13 @@ pub type Included = Result<Arc<Artifact>, Unfetched>;
 
 impl Sources {
     /// Applies `spec` to a checkout. `included` has one item for each of `spec.includes`.
-    pub(super) fn filter(&self, checkout: Checkout, spec: &SourceSpec, included: &[Included]) -> Result<Arc<Artifact>> {
+    pub(super) fn filter(
+        &self,
+        checkout: Checkout,
+        spec: &SourceSpec,
+        included: &[Included],
+        account: &Account,
+    ) -> Result<Arc<Artifact>> {
         let Checkout { mut files, root } = checkout;
         let includes = || included.iter().zip(&spec.includes);
         let describe = |(included, include): (&Included, &Spanned<Include>)| {
@@ -49,30 +58,65 @@ impl Sources {
             sparse_checkout: spec.sparse_checkout.clone(),
             includes: includes().map(describe).collect(),
         };
-        self.artifacts.get_or_try(recipe, || {
+        self.cached(recipe, account, || {
             let ignore = Ignore::UserPatterns(spec.ignore_patterns());
             if !spec.sparse_checkout.is_empty() {
                 let folders = spec.sparse_checkout.iter().map(|folder| paths::join_clamped(&root, folder)).collect();
                 files = Arc::new(Sparse { whole: files, folders });
             }
             if included.is_empty() {
-                return Ok(self.artifact(root.clone(), Tree::of_artifact(files, root, ignore)));
+                return Ok(self.artifact(root.clone(), Tree::of_artifact(files, root, ignore), 0));
             }
-            let mut composed = Composed::over(files, root.clone());
-            includes().try_for_each(|(included, include)| add_include(&mut composed, included, include))?;
-            Ok(self.artifact(root, Tree::of_composed(composed, ignore)))
+            self.compose(Composed::over(files, root), ignore, account, |composed| {
+                includes().try_for_each(|(included, include)| add_include(composed, included, include))
+            })
         })
     }
 
     /// Builds a generated artifact. `inputs` has one item for each of `output.copies`.
-    pub(super) fn generate(&self, output: &OutputArtifact, inputs: &[Arc<Artifact>]) -> Result<Arc<Artifact>> {
+    pub(super) fn generate(
+        &self,
+        output: &OutputArtifact,
+        inputs: &[Arc<Artifact>],
+        account: &Account,
+    ) -> Result<Arc<Artifact>> {
         let copies = || inputs.iter().zip(&output.copies);
         let steps = copies().map(|(input, copy)| (input.id(), copy.value.clone())).collect();
-        self.artifacts.get_or_try(Recipe::Generated(output.name.clone(), steps), || {
-            let mut composed = Composed::empty(format!("<ExternalArtifact {}>", output.name));
-            copies().try_for_each(|(input, operation)| copy::apply(operation, input, &mut composed))?;
-            Ok(self.artifact(composed.root.clone(), Tree::of_composed(composed, Ignore::Defaults)))
+        self.cached(Recipe::Generated(output.name.clone(), steps), account, || {
+            let empty = Composed::empty(format!("<ExternalArtifact {}>", output.name));
+            self.compose(empty, Ignore::Defaults, account, |composed| {
+                copies().try_for_each(|(input, operation)| copy::apply(operation, input, composed))
+            })
         })
+    }
+
+    /// The run keeps each artifact, and pays for it once.
+    fn cached(
+        &self,
+        recipe: Recipe,
+        account: &Account,
+        make: impl FnOnce() -> Result<Arc<Artifact>>,
+    ) -> Result<Arc<Artifact>> {
+        let artifact = self.artifacts.get_or_try(recipe, make)?;
+        if artifact.size > 0 {
+            account.keep_shared(artifact.id(), artifact.size)?;
+        }
+        Ok(artifact)
+    }
+
+    fn compose(
+        &self,
+        mut composed: Composed,
+        ignore: Ignore,
+        account: &Account,
+        fill: impl FnOnce(&mut Composed) -> Result<()>,
+    ) -> Result<Arc<Artifact>> {
+        let (filled, root, size) = (fill(&mut composed), composed.root.clone(), composed.size());
+        if let Err(error) = filled {
+            // A failure is not cached, so each unit that needs the artifact does this work again.
+            return account.spend(size * COMPOSED_BYTE_WORK).and(Err(error));
+        }
+        Ok(self.artifact(root, Tree::of_composed(composed, ignore), size))
     }
 }
 

@@ -17,6 +17,9 @@ use crate::render::Unit;
 use crate::render::inputs::resolve_folder;
 use crate::render::kinds::Context;
 
+/// The work of following one `include`, or one entry of `copy`, to its source.
+const PART_WORK: usize = 20_000;
+
 /// Why a source has no artifact.
 pub enum Fault {
     Error(Diagnostic),
@@ -83,6 +86,7 @@ impl Resolver<'_> {
                 on_disk(folder.clone()),
                 &self.spec_of(source)?.unwrap_or_default(),
                 &[],
+                self.context.account,
             )?);
         }
         if source.kind == EXTERNAL
@@ -104,7 +108,7 @@ impl Resolver<'_> {
         };
         let spec = spec.unwrap_or_default();
         let included: Result<Vec<_>, _> = spec.includes.iter().map(|include| self.included(source, include)).collect();
-        Ok(self.sources.filter(checkout, &spec, &included?)?)
+        Ok(self.sources.filter(checkout, &spec, &included?, self.context.account)?)
     }
 
     pub fn spec_of(&self, source: &SourceRef) -> Result<Option<SourceSpec>> {
@@ -129,6 +133,8 @@ impl Resolver<'_> {
         if self.open.borrow().len() >= limits::RECURSION_DEPTH {
             bail!(span, "sources are made from sources past the limit of {} levels", limits::RECURSION_DEPTH);
         }
+        // Sources that each name the next one twice are followed a number of times that doubles with each level.
+        self.context.account.spend(PART_WORK)?;
         self.open.borrow_mut().push(outer.clone());
         let artifact = self.artifact(inner, wanted);
         self.open.borrow_mut().pop();
@@ -155,7 +161,11 @@ impl Resolver<'_> {
             match self.output_of(&generator, spec, source) {
                 Ok(Some(output)) => {
                     let inputs = output.copies.iter().map(|copy| self.input(source, spec, &copy.from, copy.span));
-                    return Ok(Some(self.sources.generate(&output, &inputs.collect::<Result<Vec<_>, _>>()?)?));
+                    return Ok(Some(self.sources.generate(
+                        &output,
+                        &inputs.collect::<Result<Vec<_>, _>>()?,
+                        self.context.account,
+                    )?));
                 }
                 Ok(None) => {}
                 // Another generator may still make the artifact, so the fault is only remembered.

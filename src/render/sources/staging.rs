@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Artifact, merge};
-use crate::base::diag::{Diagnostic, Files, Result, Span};
+use crate::base::diag::{Code, Diagnostic, Files, Result, Span};
+use crate::base::limits;
 use crate::files::vfs::{Composed, Content, Kind, PathError, Resolved, Source, SourceText, describe};
 
 /// The work of one entry of `copy` or `include`.
@@ -35,6 +36,17 @@ impl Staging<'_> {
         Diagnostic::error(self.span, format!("cannot copy `{name}`: {}", describe(error)))
     }
 
+    /// Takes the result of adding `path` to the artifact.
+    fn check_added(&self, added: io::Result<()>, path: &Path) -> Result<()> {
+        added.map_err(|error| self.failure(path, &error))?;
+        if self.into.size() > limits::ARTIFACT_BYTES {
+            let message =
+                format!("the artifact grows past the limit of {} MiB", limits::in_mib(limits::ARTIFACT_BYTES));
+            return Err(Diagnostic::error(self.span, message).with_code(Code::GrowthLimit));
+        }
+        Ok(())
+    }
+
     /// Makes `to` a copy of the file or folder at `path`.
     pub fn copy(&mut self, path: &Path, to: &Path) -> Result<()> {
         self.copy_resolved(path, &self.resolve(path)?, to, &mut Vec::new())
@@ -49,7 +61,7 @@ impl Staging<'_> {
         } else {
             self.into.add_file(to, Content::In(tree.clone(), found.path.clone()), origin)
         };
-        added.map_err(|error| self.failure(path, &error))?;
+        self.check_added(added, path)?;
         if let Some(link) = tree.symlinks().and_then(|symlinks| symlinks.on(path)) {
             self.into.symlinks.insert(to.to_owned(), link);
         }
@@ -76,7 +88,8 @@ impl Staging<'_> {
     pub fn extract(&mut self, path: &Path, to: &Path) -> Result<()> {
         let tree = self.from.tree();
         let bytes = tree.read(&self.resolve(path)?).map_err(|error| self.unreadable(&error, path))?;
-        self.into.add_archive(to, &bytes, &tree.shown(path)).map_err(|error| self.failure(path, &error))
+        let added = self.into.add_archive(to, &bytes, &tree.shown(path));
+        self.check_added(added, path)
     }
 
     /// Merges the file at `path` into the file `to`, as Helm merges values files.
@@ -89,6 +102,6 @@ impl Staging<'_> {
         let label = PathBuf::from(format!("<{} merged with {}>", files.display(&names[0]), files.display(&names[1])));
         files.note_merged(&label, origins.into());
         let added = self.into.add_file(to, Content::Bytes(text.into_bytes()), label);
-        added.map_err(|error| self.failure(path, &error))
+        self.check_added(added, path)
     }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub use chart::ChartSettings;
 pub use values::ValuesSettings;
 
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Span};
 use crate::engines::helm::{self, Capabilities, Chart, Document, Operation, Request, SchemaValidation};
 use crate::engines::template::{Entropy, Release};
@@ -87,6 +88,7 @@ impl TemplateSettings {
             entropy,
             marks: None,
             lookup: None,
+            account: &Account::default(),
         };
         let documents = chart.render(&request, environment)?;
         Ok(Templated { release_name: request.release.name, documents, chart })

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::cannot_read;
 use crate::base::diag::{Result, Span};
 use crate::engines::helm::{self, SetForm, Values};
+use crate::engines::template::{Budget, Work};
 use crate::files::environment::Environment;
 use crate::files::remote;
 use crate::files::vfs::{self, SourceText};
@@ -31,6 +32,7 @@ impl ValuesSettings {
             files.mark_secret(source.start);
             values.add_file(&source)?;
         }
+        let budget = Budget::new(Work::STRING);
         let read = |name: &str, span| read_file(name, span, environment);
         for (label, arguments, form) in [
             ("<--set-json>", &self.set_json, SetForm::Json),
@@ -42,7 +44,7 @@ impl ValuesSettings {
             for argument in arguments {
                 let source = SourceText::new(files, Path::new(label), argument.clone());
                 files.mark_secret(source.start);
-                values.set(&source, form)?;
+                values.set(&source, form, &budget)?;
             }
         }
         Ok(values)

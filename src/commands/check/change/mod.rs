@@ -31,11 +31,18 @@ pub fn run_on_change(old: Option<Version>, new: Version, difference: &diff::Repo
     let sources = sources::of(new.rendering, files);
     let mut exemptions = Exemptions::new(&sources, new.policies, files);
     let mut report = find_all(new.project, new.rendering, new.policies, &sources, &mut exemptions);
-    let Some(old) = old else {
+    let budget = &new.project.environment.budget;
+    let Some(old) = old.filter(|_| budget.check().is_ok()) else {
         report.findings = repeats::without_repeats(report.findings, files);
         return (report, 0);
     };
     let mut standing = Standing::of(old);
+    if let Err(refusal) = budget.check() {
+        return (
+            Report { findings: super::render_errors(vec![diff::refusal_with_base(&refusal)]), ..Report::default() },
+            0,
+        );
+    }
     // A unit that is not rendered hides what a change does to it, even if it was not rendered before either.
     let with_changed_files = difference.coverage.unexamined.iter().flat_map(|files| &files.units);
     let unexamined: HashSet<_> = difference.unseen.iter().chain(with_changed_files).map(|unit| &unit.label).collect();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::finding_on;
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span, Str, bail, listed};
 use crate::commands::check::Rule;
 use crate::commands::check::rules::type_change;
@@ -23,6 +24,9 @@ use crate::files::vfs::{SourceText, Tree};
 const VARIABLES: [&str; 6] =
     ["Group", "ResourceKind", "ResourceAPIVersion", "KindSuffix", "StrictSuffix", "NormalizedKubernetesVersion"];
 
+/// The patterns of a schema are compiled for each object, so this much of the work is free for the run.
+const FREE_WORK: usize = 5_000_000;
+
 /// The schema of one version of one kind.
 pub struct JsonSchema {
     pub api_version: Str,
@@ -34,8 +38,9 @@ pub struct JsonSchema {
 
 impl JsonSchema {
     /// Reports how the object breaks the schema. Returns the nodes to which substitution gave a type that it refuses.
-    pub(super) fn check<'a>(&self, subject: &Subject<'a>) -> Vec<&'a Node> {
-        let budget = Budget::new(Work::STRING);
+    pub(super) fn check<'a>(&self, subject: &Subject<'a>, account: &Account) -> Vec<&'a Node> {
+        let mut budget = Budget::new(Work::STRING);
+        budget.charge_to(account, FREE_WORK);
         // `check_references` has refused each reference to another file.
         let load = |url: &str, _: &Library| Err(Diagnostic::general(format!("there is no schema `{url}`")));
         let library = Library::new(&load, &budget);

@@ -20,11 +20,12 @@ pub use types::Type;
 
 use super::Rule;
 use super::subject::{Role, Subject};
+use crate::base::budget::Account;
 use crate::base::diag::Diagnostic;
 use crate::data::yaml::Node;
 
 /// Returns the nodes to which substitution gave a type that the schema refuses. `type-change` reports those.
-pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> {
+pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>, account: &Account) -> Vec<&'a Node> {
     let id = &subject.manifest.id;
     let Some(version) = schemas.version(id) else {
         kinds::mistake(&id.api_version, &id.kind, schemas)
@@ -39,7 +40,7 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> 
     let before = subject.error_count();
     let mut retyped = walk::check(subject, schemas, version.shape());
     if let Origin::JsonSchema(schema) = version.origin {
-        retyped.extend(schema.check(subject));
+        retyped.extend(schema.check(subject, account));
     }
     // The API server also skips the CEL rules while any type is wrong.
     if let Some(definition) = version.definition_with_rules()
@@ -47,7 +48,7 @@ pub fn check<'a>(subject: &Subject<'a>, schemas: &Schemas<'a>) -> Vec<&'a Node> 
         && retyped.is_empty()
         && subject.role == Role::Output
     {
-        rules::check(subject, &schemas.validator, definition);
+        rules::check(subject, &schemas.validator, definition, account);
     }
     retyped
 }

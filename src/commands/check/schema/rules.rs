@@ -1,13 +1,14 @@
 //! A CRD's CEL rules, as findings.
 
+use crate::base::budget::Account;
 use crate::commands::check::Rule;
 use crate::commands::check::subject::{Subject, quote, stands_in};
 use crate::data::cel::{Validator, Verdict, Violation};
 use crate::data::yaml::Node;
 
 /// `definition` is an item of the CRD's `versions`.
-pub fn check(subject: &Subject, validator: &Validator, definition: &Node) {
-    let violations = validator.check(definition, subject.root, stands_in);
+pub fn check(subject: &Subject, validator: &Validator, definition: &Node, account: &Account) {
+    let violations = validator.check(definition, subject.root, stands_in, account);
     // A message that the rule computes may quote any value.
     let is_open = !violations.is_empty() && subject.view.masked(subject.root) == *subject.root;
     for violation in &violations {

@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::generators::{Generated, Generation};
+use super::generators::{Generated, Generation, work_on};
 use super::templates::{self, Expander, Parameters};
 use super::{Spec, Surroundings};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Str, bail};
 use crate::base::limits;
 use crate::controllers::application::sync::FINALIZER;
 use crate::controllers::application::{API_VERSION, APPLICATION, typed};
-use crate::data::kube::{Manifest, OutputBudget};
+use crate::data::kube::Manifest;
 use crate::data::yaml::decode::Text;
 use crate::data::yaml::{self, Dialect, Entry, Node};
 use crate::engines::kustomize::resources::Object;
+
+/// Each Application counts as output, so this much of the work on its template is free.
+const FREE_WORK_OF_APPLICATION: usize = 50_000;
 
 /// `namespace` is the set's own, which every Application gets.
 pub fn generate(
@@ -22,17 +26,20 @@ pub fn generate(
     namespace: &Text,
     surroundings: &dyn Surroundings,
     files: &Files,
-    budget: &OutputBudget,
+    account: &Account,
 ) -> Result<Vec<Manifest>> {
     let engine = templates::engine_for(spec)?;
-    let mut generation = Generation { spec, expander: Expander::new(engine.as_ref(), files), surroundings, files };
+    let mut generation =
+        Generation { spec, expander: Expander::new(engine.as_ref(), files, account), surroundings, files, account };
     let (mut manifests, mut rows_by_name) = (Vec::new(), HashMap::<Str, Span>::default());
     for entry in &spec.generators {
         for Generated { rows, template } in generation.run(entry, 0)? {
             let template = merged_template(spec, template.as_ref());
+            let work = work_on(&template).saturating_sub(FREE_WORK_OF_APPLICATION);
             for row in &rows {
+                account.spend(work)?;
                 let application = generation.application(&template, row, namespace)?;
-                let manifest = Object::print(Object::new(application), budget)?;
+                let manifest = Object::print(Object::new(application), account)?;
                 let name = &manifest.id.name;
                 if name.is_empty() {
                     let error = Diagnostic::error(manifest.span(), "the Application has no name");

@@ -8,6 +8,7 @@ use super::parameters::{flattened, printed, put};
 use super::spec::{Combination, ListGenerator, Selector};
 use super::templates::Expander;
 use super::{Spec, Surroundings};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Rule, Span, Spanned, bail};
 use crate::base::limits;
 use crate::controllers::application::spec::RULES;
@@ -21,12 +22,23 @@ const ONLINE: [&str; 4] = ["scmProvider", "pullRequest", "plugin", "clusterDecis
 /// A combination may hold a combination, which may hold none.
 const DEEPEST_COMBINATION: usize = 2;
 
+/// The work of starting a generator, and of making or copying one value of a row or template.
+const GENERATOR_WORK: usize = 2000;
+const VALUE_WORK: usize = 200;
+
+/// The work of making `tree`.
+pub fn work_on(tree: &Node) -> usize {
+    let size = tree.size();
+    size.nodes * VALUE_WORK + size.bytes
+}
+
 /// The run of one set's generators.
 pub struct Generation<'a> {
     pub spec: &'a Spec,
     pub expander: Expander<'a>,
     pub surroundings: &'a dyn Surroundings,
     pub files: &'a Files,
+    pub account: &'a Account,
 }
 
 /// What one generator gives.
@@ -46,7 +58,10 @@ impl Generation<'_> {
         let mut all = Vec::new();
         for field in fields.iter().filter(is_generator).filter(|field| !field.value.is_null()) {
             let mut rows = Vec::new();
+            self.account.spend(GENERATOR_WORK + work_on(&field.value))?;
             for row in self.rows(field, depth)? {
+                // A matrix has paid for its rows while it made them.
+                self.account.spend(if field.key == "matrix" { 0 } else { work_on(&row) })?;
                 if selector.is_empty() || selector.matches(Some(&flattened(&row)))? {
                     rows.push(row);
                 }
@@ -111,7 +126,9 @@ impl Generation<'_> {
         for outer in self.inner_rows(first, depth)? {
             let second = self.expanded_generator(second, &outer)?;
             for inner in self.inner_rows(&second, depth)? {
-                rows.push(self.joined(&outer, inner)?);
+                let row = self.joined(&outer, inner)?;
+                self.account.spend(work_on(&row))?;
+                rows.push(row);
             }
             if rows.len() > limits::UNITS {
                 bail!(span, "the matrix is past the limit of {} rows", limits::UNITS);

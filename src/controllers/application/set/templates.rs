@@ -6,12 +6,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Spec, functions};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::base::limits;
 use crate::controllers::application::clusters::TYPE_LABEL;
 use crate::data::yaml::decode::Text;
 use crate::data::yaml::{Entry, Node};
 use crate::engines::kustomize::resources::string_field;
 use crate::engines::template::{self, Engine, Entropy, MapType, MissingKey, Options, Run, Template, Value};
+
+const EXPANDED_BYTE_WORK: usize = 8;
 
 /// The engine for the Go templates of a set. `None` if the set has the default syntax.
 pub fn engine_for(spec: &Spec) -> Result<Option<Engine>> {
@@ -34,6 +38,7 @@ pub fn engine_for(spec: &Spec) -> Result<Option<Engine>> {
 pub struct Expander<'a> {
     go: Option<GoTemplates<'a>>,
     files: &'a Files,
+    account: &'a Account,
 }
 
 struct GoTemplates<'a> {
@@ -49,9 +54,13 @@ pub struct Parameters<'a> {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(engine: Option<&'a Engine>, files: &'a Files) -> Self {
-        let go = |engine| GoTemplates { engine, run: Run::new(engine, Entropy::FIXED), parsed: HashMap::default() };
-        Self { go: engine.map(go), files }
+    pub fn new(engine: Option<&'a Engine>, files: &'a Files, account: &'a Account) -> Self {
+        let go = |engine| {
+            let mut run = Run::new(engine, Entropy::FIXED);
+            run.charge_to(account, 0);
+            GoTemplates { engine, run, parsed: HashMap::default() }
+        };
+        Self { go: engine.map(go), files, account }
     }
 
     pub fn uses_go_templates(&self) -> bool {
@@ -72,6 +81,7 @@ impl<'a> Expander<'a> {
             None => expand_flat(text, parameters.row),
         };
         let expanded = expanded.map_err(|error| error.with_related(parameters.row.span, "with these parameters"))?;
+        self.account.spend(expanded.len() * EXPANDED_BYTE_WORK)?;
         // A text of several lines is parsed later, and its lines are found by counting from the template's.
         let shown = if expanded.contains('\n') { None } else { shown_parameter(parameters.row, text, &expanded) };
         Ok(Text::new(expanded, shown.map_or(text.span, |parameter| parameter.span.or(text.span))))
@@ -147,6 +157,9 @@ fn expand_flat(text: &Text, row: &Node) -> Result<Str> {
         match row.get(tag.trim()).and_then(Node::as_str) {
             Some(value) => expanded.push_str(value),
             None => expanded.push_str(&format!("{{{{{tag}}}}}")),
+        }
+        if expanded.len() > limits::EXPANDED_BYTES {
+            bail!(text.span, "the text grows past the limit of {} MiB", limits::in_mib(limits::EXPANDED_BYTES));
         }
         rest = after;
     }

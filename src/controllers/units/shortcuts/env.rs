@@ -2,9 +2,10 @@
 
 use super::operations::{append, check_printable, list_of, quoted};
 use super::{Workload, WrittenShortcuts, workload};
+use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, Spanned, Str};
 use crate::controllers::units::lower::as_written;
-use crate::data::kube::{Manifest, OutputBudget, Step};
+use crate::data::kube::{Manifest, Step};
 use crate::data::yaml::{Entry, Node};
 use crate::engines::flux::{Layer, Patch, Setting};
 use crate::engines::kustomize::resources::Object;
@@ -95,7 +96,7 @@ impl Env {
         if !job.history.is_empty() {
             object.record(Step { name: "env", span });
         }
-        let mut manifest = Object::print(object, &OutputBudget::default())?;
+        let mut manifest = Object::print(object, &Account::default())?;
         manifest.unsubstituted = job.unsubstituted.as_ref().map(|job| named_after(job, manifest.node.clone()));
         Ok(Some((at, manifest)))
     }

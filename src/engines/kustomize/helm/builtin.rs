@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{HelmChart, Inflation};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span};
 use crate::engines::helm::{self, Capabilities, Chart, Document, Extras, Operation, Request, SchemaValidation, Values};
 use crate::engines::kustomize::resources::Object;
@@ -13,6 +14,10 @@ use crate::files::vfs::SourceText;
 
 impl Inflation<'_> {
     pub(super) fn render(&self, entropy: Entropy) -> Result<Vec<Object>> {
+        self.place.budget.count_chart(|account| self.render_for(account, entropy))
+    }
+
+    fn render_for(&self, account: &Account, entropy: Entropy) -> Result<Vec<Object>> {
         let Self { place, chart: entry, .. } = *self;
         let (chart, first_values) = self.chart_and_values(&self.chart_home())?;
         let mut values = Values::default();
@@ -28,6 +33,7 @@ impl Inflation<'_> {
             entropy: entropy.for_part(&[&entry.name, &entry.release_name, namespace]),
             marks: None,
             lookup: None,
+            account,
         };
         let rendered = chart.render(&request, place.environment());
         let mut documents =
@@ -36,7 +42,9 @@ impl Inflation<'_> {
         if is_inspected {
             let message = "Flux cannot inflate `helmCharts`; this is what `kustomize build --enable-helm` would give";
             place.environment().note_warning(message.into(), entry.span);
-            documents = chart.record(&request, place.environment()).unwrap_or(documents);
+            documents = chart
+                .record(&Request { account: &Account::default(), ..request }, place.environment())
+                .unwrap_or(documents);
         }
         Extras { has_crds: entry.includes_crds, has_hooks: !entry.skips_hooks, has_tests: !entry.skips_tests }
             .keep(&mut documents);

@@ -3,9 +3,10 @@
 use ecow::EcoVec;
 
 use super::links;
+use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, Str};
+use crate::data::kube::Manifest;
 use crate::data::kube::{History, Id, Step};
-use crate::data::kube::{Manifest, OutputBudget};
 use crate::data::yaml::{self, Entry, Link, Node, Quote, Scalar, Tag};
 
 /// kustomize's `Resource`. Its id always agrees with its tree, which changes only through [`Object::edit`].
@@ -163,7 +164,7 @@ impl Object {
     }
 
     /// The finished object, with its text.
-    pub fn print(mut self, budget: &OutputBudget) -> Result<Manifest> {
+    pub fn print(mut self, account: &Account) -> Result<Manifest> {
         let (is_hashed, is_generated) = (self.lineage.needs_hash, self.lineage.is_generated);
         let (id, history) = (self.id().clone(), std::mem::take(&mut self.history));
         let mut manifest = Manifest {
@@ -176,9 +177,9 @@ impl Object {
             is_generated,
             history,
         };
-        budget.check()?;
+        account.check()?;
         manifest.reprint()?;
-        budget.spend(&manifest.text, "")?;
+        manifest.charge("", account)?;
         Ok(manifest)
     }
 

@@ -22,6 +22,7 @@ use super::recorder::{Recorder, Recording};
 use super::syntax::{Body, Branch, Expression, Invocation, Kind, Node, Template};
 use super::value::{IntType, Nil, Text, Value, text_of};
 use super::{Dependence, Engine, Entropy, MissingKey, no_value, print};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Result, Span};
 
 /// The work of parsing one byte of a `tpl` text.
@@ -100,6 +101,11 @@ impl<'a> Run<'a> {
 
     pub fn budget(&self) -> &Budget {
         &self.context.budget
+    }
+
+    /// See [`Budget::charge_to`].
+    pub fn charge_to(&mut self, account: &Account, free: usize) {
+        self.context.budget.charge_to(account, free);
     }
 
     pub fn dependence(&self) -> Dependence {

@@ -61,7 +61,7 @@ pub fn generate(call: &Call, kind: &str) -> Result<String, String> {
 
 /// A DSA key. No certificate can be signed with such a key, in Go either.
 fn dsa_pem(call: &Call) -> Result<String, String> {
-    call.spend(8 * RSA_2048_WORK)?;
+    call.budget().spend_on_key(8 * RSA_2048_WORK)?;
     let generator = &mut *call.generator()?;
     let Ok(group) = dsa::Components::try_generate_from_rng_with_key_size(generator, dsa::KeySize::DSA_2048_256);
     let Ok(key) = dsa::SigningKey::try_generate_from_rng_with_components(generator, group.clone());
@@ -84,7 +84,7 @@ fn failure(error: impl std::fmt::Display) -> String {
 impl Key {
     /// Charges for a key of 2048 or 4096 bits, and draws its seed. The returned closure does the slow search for primes.
     pub fn rsa(call: &Call, bits: usize) -> Result<impl FnOnce() -> Result<Self, String> + use<>, String> {
-        call.spend(RSA_2048_WORK * (bits / 2048).pow(3))?;
+        call.budget().spend_on_key(RSA_2048_WORK * (bits / 2048).pow(3))?;
         let (mut generator, is_stand_in) = (StdRng::from_rng(&mut *call.generator()?), call.makes_stand_ins());
         Ok(move || {
             if is_stand_in {

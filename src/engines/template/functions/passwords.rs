@@ -47,7 +47,7 @@ fn bcrypt(call: &Call, index: usize) -> Result<String, String> {
     if password.len() > 72 {
         return Ok("failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into());
     }
-    call.spend(SLOW_HASH_WORK)?;
+    call.budget().spend_on_key(SLOW_HASH_WORK)?;
     let salt: [u8; 16] = call.generator()?.random();
     if call.makes_stand_ins() {
         return Ok(format!("$2a${COST}${:.53x}", Sha256::new_with_prefix(salt).chain_update(password).finalize()));
@@ -91,7 +91,7 @@ fn derive_password(call: &Call) -> Outcome {
         "pin" => "nnnn",
         _ => return Ok(format!("cannot find password template {kind}").into()),
     };
-    call.spend(2 * SLOW_HASH_WORK)?;
+    call.budget().spend_on_key(2 * SLOW_HASH_WORK)?;
     let scoped = |text: &[u8]| [SCOPE, &(text.len() as u32).to_be_bytes(), text].concat();
     let mut key = [0; 64];
     let parameters = scrypt::Params::new(15, 8, 2).map_err(|error| error.to_string())?;

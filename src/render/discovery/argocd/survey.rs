@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use crate::base::budget::Account;
 use crate::base::cache::Cache;
 use crate::base::diag::{Diagnostic, Result, Rule, Span, Str, bail};
 use crate::controllers::application::kustomize::{self, BuildOptions};
@@ -13,7 +14,6 @@ use crate::controllers::application::set::{self, Surroundings};
 use crate::controllers::application::{
     self, API_GROUP, KnownCluster, Repository, Settings, Source, Tool, Variables, directory,
 };
-use crate::data::kube::OutputBudget;
 use crate::data::yaml::decode::Text;
 use crate::data::yaml::{self, Node};
 use crate::engines::kustomize::FILE_NAMES;
@@ -131,7 +131,7 @@ impl<'a> Survey<'a> {
                 BuildOptions { loads_from_anywhere: true, adds_managed_by: false, records: false, charts: None };
             let variables = Variables { instance: "", namespace: "", project: "", source, revision: &String::new };
             let builder = self.repository.builder(&options, Entropy::FIXED);
-            Arc::new(match kustomize::build(&builder, folder, source, &variables) {
+            Arc::new(match kustomize::build(&builder, folder, source, &variables, &Account::default()) {
                 Ok(built) => BuiltUnits {
                     units: built.objects.into_iter().map(Object::into_node).filter(is_whole_unit).collect(),
                     lacks_remote_files: false,
@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
     fn generated_by(&self, set: &Node) -> Option<Vec<Node>> {
         let spec = set::Spec::read(set.get("spec")?).ok()?;
         let namespace = Text::new(set.text_at(&["metadata", "namespace"]), Span::NONE);
-        let manifests = set::generate(&spec, &namespace, self, self.scan.files, &OutputBudget::default()).ok()?;
+        let manifests = set::generate(&spec, &namespace, self, self.scan.files, &Account::default()).ok()?;
         Some(manifests.into_iter().map(|manifest| manifest.node).collect())
     }
 }

@@ -47,7 +47,8 @@ impl Run<'_> {
         };
         let values = ValueReader { spec: self.spec, options, home, variables, open: &open, environment }.read()?;
         let installation = self.installation(chart, options, values)?;
-        let printed = project.request.renders.print(&installation, environment, project.request.log);
+        let printed =
+            project.request.renders.print(&installation, environment, self.context.account, project.request.log);
         if options.api_versions.is_empty() {
             self.crds.note(printed.as_ref().ok().map(|printed| &printed.dependence));
         }

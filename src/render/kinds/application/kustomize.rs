@@ -68,7 +68,13 @@ impl Run<'_> {
         let request = &self.context.project.request;
         let options =
             BuildOptions { loads_from_anywhere, adds_managed_by, records: request.history == History::Kept, charts };
-        kustomize::build(&repository.builder(&options, request.purpose.entropy()), folder, variables.source, variables)
+        kustomize::build(
+            &repository.builder(&options, request.purpose.entropy()),
+            folder,
+            variables.source,
+            variables,
+            self.context.account,
+        )
     }
 
     fn chart_options(&self, source: &Source) -> Result<ChartOptions> {

@@ -192,7 +192,7 @@ impl Run<'_> {
             server: &destination.server,
             settings: &self.instance.settings,
             is_cluster_scoped: &|id| self.is_cluster_scoped(id),
-            budget: self.context.budget,
+            account: self.context.account,
         };
         let place =
             |error| releases.iter().fold(error, |error, release| release.place_error(error, &project.environment));

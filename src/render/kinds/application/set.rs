@@ -22,7 +22,7 @@ pub fn read(object: &Node, ancestry: &Ancestry) -> Result<Spec> {
 pub fn render(context: &Context, unit: &Arc<Unit>, spec: &set::Spec) -> Result<Rendered, Stop> {
     let run = Run { context, unit, warnings: RefCell::default() };
     let namespace = Text::new(unit.key.namespace.clone(), unit.span);
-    let generated = set::generate(spec, &namespace, &run, context.project.files(), context.budget);
+    let generated = set::generate(spec, &namespace, &run, context.project.files(), context.account);
     let mut manifests = generated.map_err(|error| Sources::stop_for(unit, vec![error]))?;
     manifests.iter_mut().try_for_each(unknown::mask)?;
     let output = Output { manifests, substituted: Substituted::default(), events: Vec::new() };

@@ -4,6 +4,7 @@ use super::definitions::{Binding, Clause};
 use super::parameters::{Found, Parameter};
 use super::request::{Creation, Request};
 use super::{BoundPolicy, matching};
+use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Severity, Span};
 use crate::commands::check::Rule;
 use crate::commands::check::inventory::Inventory;
@@ -16,6 +17,7 @@ pub struct Evaluation<'e, 'a> {
     pub inventory: &'e Inventory<'a>,
     pub policy: &'e BoundPolicy<'a>,
     pub request: &'e Request<'e, 'a>,
+    pub account: &'e Account,
     /// Whether the object meets its schema.
     pub is_valid: bool,
 }
@@ -80,7 +82,7 @@ impl<'e, 'a> Evaluation<'e, 'a> {
             ("namespaceObject", namespace),
             ("authorizer", Input::UNKNOWN),
         ];
-        Scope::new(&self.inventory.schemas.validator.patterns, inputs)
+        Scope::new(&self.inventory.schemas.validator.patterns, inputs, self.account)
     }
 
     fn validate(&self, binding: &Binding, parameter: Option<&Parameter>) -> Vec<Diagnostic> {

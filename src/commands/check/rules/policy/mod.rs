@@ -11,6 +11,7 @@ mod request;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::base::budget::Account;
 use crate::base::diag::Diagnostic;
 use crate::commands::check::inventory::Inventory;
 use crate::commands::check::subject::{Subject, stands_in};
@@ -58,7 +59,7 @@ impl<'a> Admission<'a> {
     }
 
     /// `is_valid` says that the object meets its schema.
-    pub fn check(&self, subject: &Subject<'a>, is_valid: bool) {
+    pub fn check(&self, subject: &Subject<'a>, is_valid: bool, account: &Account) {
         let id = &subject.manifest.id;
         // Policies and bindings are exempt from policies, so that a bad one can always be mended.
         if id.group() == GROUP && id.kind.contains("AdmissionPolicy") {
@@ -78,9 +79,10 @@ impl<'a> Admission<'a> {
             let mut findings = Vec::new();
             for request in requests.iter().flatten() {
                 let evaluation =
-                    Evaluation { subject, inventory: self.surroundings.inventory, policy, request, is_valid };
+                    Evaluation { subject, inventory: self.surroundings.inventory, policy, request, account, is_valid };
                 findings.extend(evaluation.run());
             }
+            account.note_cause(policy.definition.spec.span);
             // Several bindings, or a workload and its pods, may break one validation. The gravest finding stands.
             findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             let mut seen = HashSet::default();
