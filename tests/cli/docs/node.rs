@@ -42,7 +42,8 @@ impl Node {
         let wrapper = r#"#!/bin/sh
 previous=
 for word; do
-  if [ "$previous" = logs ]; then exec cat "${0%/*}/../logs/$word"; fi
+  log=${0%/*}/../logs/$word
+  if [ "$previous" = logs ] && [ -f "$log" ]; then exec cat "$log"; fi
   previous=$word
 done
 exec 'KUBECTL' "$@"
