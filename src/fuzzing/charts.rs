@@ -1,11 +1,11 @@
 //! Templates, charts, their indexes, and the small languages of Go's libraries.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::{Memory, ROOT, SEPARATOR, offline_environment, show};
+use super::{Memory, ROOT, SEPARATOR, files_in, offline_environment, show};
 use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Span};
 use crate::base::go::{duration, path, regex, semver, time, url};
@@ -44,12 +44,8 @@ pub fn template(input: &str) {
 /// The input is arguments of `--set` flags, one a line, and then files, each after a line `=== NAME`. The chart renders,
 /// or gives errors that can be shown.
 pub fn chart(input: &str) {
-    let mut parts = input.split("\n=== ");
-    let (settings, environment) = (parts.next().unwrap_or_default(), offline_environment());
-    let files = parts.filter_map(|part| part.split_once('\n'));
-    let files =
-        files.map(|(name, text)| (PathBuf::from(format!("{ROOT}{}", path::clean(&format!("/{name}")))), text.into()));
-    match render(settings, Memory(files.collect()), &environment) {
+    let (settings, environment) = (input.split("\n=== ").next().unwrap_or_default(), offline_environment());
+    match render(settings, Memory(files_in(input, ROOT)), &environment) {
         Ok(manifests) => manifests.iter().for_each(|document| drop(document.trace.origin(document.text.len() / 2))),
         Err(errors) => show(&errors, &environment),
     }

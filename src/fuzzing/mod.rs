@@ -2,6 +2,7 @@
 
 mod charts;
 mod repositories;
+mod sessions;
 
 use std::ffi::OsString;
 use std::io;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::diag::{Diagnostic, Span};
+use crate::base::go::path;
 use crate::base::subst::{self, Syntax};
 use crate::data::kube::Schemas;
 use crate::data::patch::{self, JsonPatch};
@@ -16,10 +18,11 @@ use crate::data::yaml::decode::{Decode, Rules};
 use crate::data::yaml::{self, Dialect, Node, Trip, json};
 use crate::engines::kustomize::resources::{Object, ObjectSet, Selector};
 use crate::files::environment::Environment;
-use crate::files::vfs::{Kind, Network, Source};
+use crate::files::vfs::{Kind, Listing, Network, Source};
 use crate::render::{self, Input, Order, Project, Request};
 pub use charts::{chart, chart_index, go_syntax, template};
 pub use repositories::{cel_rule, resource_set, settings_file, sops_file};
+pub use sessions::{editor, repository};
 
 /// An input of two texts has this line between them.
 const SEPARATOR: &str = "\n===\n";
@@ -36,6 +39,19 @@ fn offline_environment() -> Arc<Environment> {
 
 fn show(errors: &[Diagnostic], environment: &Environment) {
     crate::commands::report::format_all(errors, &environment.files, crate::commands::report::Color::Plain);
+}
+
+/// The files of an input in which each follows a line `=== NAME`, with their paths below `folder`.
+fn files_in(input: &str, folder: &str) -> Vec<(PathBuf, String)> {
+    let mut files = Vec::<(PathBuf, String)>::new();
+    for (name, text) in input.split("\n=== ").skip(1).filter_map(|part| part.split_once('\n')) {
+        let path = PathBuf::from(format!("{folder}{}", path::clean(&format!("/{name}"))));
+        // No disk has two files at one path, or one file inside another.
+        if files.iter().all(|(other, _)| !other.starts_with(&path) && !path.starts_with(other)) {
+            files.push((path, text.into()));
+        }
+    }
+    files
 }
 
 fn resource(text: &str) -> Option<Node> {
@@ -153,6 +169,16 @@ pub fn units_file(input: &str) {
     show(&errors.unwrap_or_else(|errors| errors), &environment);
 }
 
+/// What other programs send or store is read or refused: an editor's messages, kubectl's answers, the history of a
+/// unit, the index of an output folder, git's listing of a tree, and the URLs and headers of servers.
+pub fn message(text: &str) {
+    crate::server::fuzzing::assert_reads(text);
+    crate::commands::apply::fuzzing::assert_reads(text);
+    crate::commands::output_dir::fuzzing::assert_reads(text);
+    crate::files::remote::fuzzing::assert_reads(text);
+    let _ = Listing::parse(text.replace('\n', "\0").as_bytes());
+}
+
 struct Memory(Vec<(PathBuf, String)>);
 
 impl Source for Memory {
@@ -198,6 +224,9 @@ mod tests {
             ("resource_set", resource_set),
             ("sops_file", sops_file),
             ("settings_file", settings_file),
+            ("repository", repository),
+            ("editor", editor),
+            ("message", message),
         ];
         for (name, check) in targets {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/seeds").join(name);

@@ -5,6 +5,8 @@
 
 mod diagnostics;
 mod documents;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod positions;
 mod requests;
 mod scratch;

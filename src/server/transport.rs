@@ -109,7 +109,7 @@ impl Incoming {
 
 /// The reader of `lsp-server` cannot find the next message after a malformed header, and allocates whatever length a
 /// header claims. This one skips all that comes before a usable `Content-Length`.
-fn read_message(input: &mut impl BufRead) -> io::Result<Incoming> {
+pub(super) fn read_message(input: &mut impl BufRead) -> io::Result<Incoming> {
     let mut length = None;
     let length = loop {
         let mut line = Vec::new();

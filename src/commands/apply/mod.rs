@@ -17,6 +17,8 @@ mod client;
 mod delete;
 mod due;
 mod former;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod history;
 mod jobs;
 mod kubectl;

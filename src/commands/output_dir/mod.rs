@@ -2,6 +2,8 @@
 
 mod apply;
 mod folders;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod generated;
 mod index;
 mod layout;

@@ -9,6 +9,8 @@ pub mod cache;
 mod charts;
 mod credentials;
 mod error;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod git;
 mod helm_repositories;
 mod http;

@@ -230,7 +230,7 @@ fn accepted(response: Response, host: &str, lookup: &Lookup) -> Result<Response,
 }
 
 /// The value of one parameter in a text such as `name="value",other=value`.
-fn parameter<'a>(mut text: &'a str, wanted: &str) -> Option<&'a str> {
+pub(super) fn parameter<'a>(mut text: &'a str, wanted: &str) -> Option<&'a str> {
     loop {
         let (name, rest) = text.trim_start_matches([',', ' ']).split_once('=')?;
         let (value, rest) = match rest.strip_prefix('"') {

@@ -19,6 +19,16 @@ pub struct Response {
 }
 
 impl Response {
+    /// An answer with `value` in each header that is parsed. `None` if no header may have that value.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn busy_with_headers(value: &str) -> Option<Self> {
+        use reqwest::header::{HeaderValue, LINK, RETRY_AFTER};
+        let value = HeaderValue::from_str(value).ok()?;
+        let headers = HeaderMap::from_iter([(LINK, value.clone()), (RETRY_AFTER, value)]);
+        let url = "https://registry.example/v2/web/tags/list".into();
+        Some(Self { url, status: StatusCode::TOO_MANY_REQUESTS, headers, body: Vec::new() })
+    }
+
     /// The first value of a header, or an empty string.
     pub fn header(&self, name: &str) -> &str {
         self.headers(name).next().unwrap_or_default()
@@ -38,7 +48,7 @@ impl Response {
     }
 
     /// Turns a status on which Helm would retry into an error.
-    pub(super) fn unless_busy(self) -> Result<Self, RemoteError> {
+    pub fn unless_busy(self) -> Result<Self, RemoteError> {
         if !is_busy_status(self.status.as_u16()) {
             return Ok(self);
         }
