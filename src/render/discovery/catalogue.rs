@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use foldhash::HashSet;
+
 use super::Start;
 use super::layout::Layout;
 use super::reach::Reach;
@@ -15,13 +17,12 @@ const FEWEST_APPS: usize = 5;
 /// If most of `starts` are apps and not clusters, removes the apps and returns their folders.
 pub fn take_apps(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) -> Vec<PathBuf> {
     let layout = Layout::new(scan, &[]);
-    let (mut templates, mut self_contained) = (Vec::new(), Vec::new());
+    let (mut templates, mut self_contained) = (HashSet::default(), Vec::new());
     for Start { folder, .. } in starts.iter() {
-        let files = reach.of(folder);
-        let units: Vec<_> = scan.units.iter().filter(|unit| files.contains(&unit.file)).collect();
+        let units = reach.units.among(&reach.of(folder));
         let stays_inside = |unit: &&RawUnit| unit.place.as_ref().is_some_and(|place| place.folder.starts_with(folder));
         if units.iter().copied().any(is_template) {
-            templates.push(folder.clone());
+            templates.insert(folder.clone());
         } else if !layout.is_in_clusters(folder) && units.iter().all(stays_inside) {
             self_contained.push(folder.clone());
         }

@@ -6,6 +6,7 @@
 //! is a `catalogue` of apps. `overlooked` warns of what looks like a cluster and is left out.
 
 mod argocd;
+mod by_file;
 mod catalogue;
 mod instance;
 mod layout;
@@ -17,6 +18,8 @@ mod strays;
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
+
 use super::Project;
 use super::config::Config;
 use super::unit::Repository;
@@ -26,8 +29,10 @@ use crate::data::yaml::{Entry, Node, json};
 use crate::engines::flux::{self, SourceRef};
 use crate::files::vfs::{Tree, paths};
 pub use argocd::ArgoCdConfig;
+use by_file::ByFile;
 pub use overlooked::by_units_file as overlooked_by_units_file;
 use reach::Reach;
+use roots::Loaded;
 pub use scan::OUTPUT_INDEX;
 use scan::Scan;
 
@@ -98,7 +103,7 @@ pub struct Found {
 pub fn find(tree: &Tree, root: &Path, project: &Project) -> Result<Found> {
     let (config, files, log) = (&project.config, project.files(), project.request.log);
     let scan = Scan::read(tree, root, files)?;
-    let reach = Reach::new(tree, files);
+    let reach = Reach::new(&scan);
     let mut starts = roots::find(&scan, &reach)?;
     let bootstrapped: Vec<_> = starts.iter().map(|start| start.folder.clone()).collect();
     strays::add(&mut starts, &scan, &reach);
@@ -112,33 +117,36 @@ pub fn find(tree: &Tree, root: &Path, project: &Project) -> Result<Found> {
     } else {
         names_for(&starts).into_iter().zip(starts).collect()
     };
-    let reached: Vec<_> = clusters.iter().map(|(_, start)| roots::files_of_cluster(start, &scan, &reach)).collect();
-    for (at, (name, start)) in clusters.iter_mut().enumerate() {
+    let reached: Vec<_> = clusters.iter().map(|(_, start)| roots::files_of_cluster(start, &reach)).collect();
+    let loaded = Loaded::new(&reached);
+    let features: ByFile<_> = scan.features.iter().map(|(file, features)| (file.as_path(), *features)).collect();
+    let features_below: ByFile<_> =
+        scan.features.iter().flat_map(|(file, features)| file.ancestors().map(|above| (above, *features))).collect();
+    for ((name, start), own) in clusters.iter_mut().zip(&reached) {
         let Repository { source, folder } = &start.repository;
         log.note(|| {
             let inside =
                 if folder.as_os_str().is_empty() { "the repository".into() } else { paths::with_slashes(folder) };
             format!("cluster {name}: {}, {}; {source} is {inside}", files.display(&start.folder), start.evidence)
         });
-        let own =
-            scan.features.iter().filter(|(file, _)| reached[at].contains(file) || file.starts_with(&start.folder));
-        start.features = own.map(|(_, features)| *features).fold(start.features, Features::and);
+        let found = features.among(own).into_iter().chain(features_below.at(&start.folder));
+        start.features = found.fold(start.features, Features::and);
         for peculiarity in start.features.peculiarities() {
             log.note(|| format!("cluster {name}: its Flux {peculiarity}"));
         }
-        let by_hand = roots::applied_by_hand(start, at, &reached, &scan);
+        let by_hand = roots::applied_by_hand(start, own, &loaded, &scan, &reach);
         start.objects.splice(..0, by_hand);
     }
-    let is_loaded = |file: &PathBuf| reached.iter().any(|files| files.contains(file));
+    let is_loaded = |file: &PathBuf| loaded.is_in_any(file);
     for unit in scan.units.iter().filter(|unit| log.is_on() && unit.place.is_some() && !is_loaded(&unit.file)) {
         log.note(|| format!("{} is no cluster's start, and no written path leads to it", files.display(&unit.file)));
     }
-    let warnings = overlooked::by_clusters(&clusters, &bootstrapped, &reached, &scan);
+    let warnings = overlooked::by_clusters(&clusters, &bootstrapped, &loaded, &scan);
     let instances =
         scan.broken.iter().filter(|broken| broken.has_instance && !is_configured && !is_loaded(&broken.file));
     let mut errors: Vec<_> = instances.map(|broken| hides_a_cluster(broken.error.clone())).collect();
     // Once the settings file says where clusters start, only the roots that it names count.
-    let is_taken = |path: &Path| is_configured || reached.iter().any(|files| files.contains(path));
+    let is_taken = |path: &Path| is_configured || loaded.is_in_any(path);
     let of_argocd = argocd::find(&scan, &reach, project, &is_taken)?;
     errors.extend(of_argocd.errors);
     for installation in of_argocd.installations {
@@ -239,12 +247,15 @@ fn shortest_names(folders: &[&Path]) -> Vec<Str> {
         parts.reverse();
         Str::from(parts.join("-"))
     };
-    let shortest = |(at, folder): (usize, &&Path)| {
-        let others = || folders.iter().enumerate().filter(move |(other, _)| *other != at);
-        let is_unique = |length: &usize| others().all(|(_, other)| name(other, *length) != name(folder, *length));
-        name(folder, (1..folder.iter().count()).find(is_unique).unwrap_or(1))
-    };
-    folders.iter().enumerate().map(shortest).collect()
+    let mut names = vec![None; folders.len()];
+    for length in 1..folders.iter().map(|folder| folder.iter().count()).max().unwrap_or_default() {
+        let mut counts = HashMap::<Str, usize>::default();
+        folders.iter().for_each(|folder| *counts.entry(name(folder, length)).or_default() += 1);
+        for (folder, found) in folders.iter().zip(&mut names).filter(|(_, found)| found.is_none()) {
+            *found = Some(name(folder, length)).filter(|own| counts[own] == 1 && length < folder.iter().count());
+        }
+    }
+    folders.iter().zip(names).map(|(folder, found)| found.unwrap_or_else(|| name(folder, 1))).collect()
 }
 
 fn nothing_found(scan: &Scan, files: &Files) -> Diagnostic {

@@ -1,12 +1,13 @@
 //! Warns of files and folders that look as if they belonged to a run, but are left out of it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
-
+use super::by_file::with_ancestors;
 use super::layout::{Layout, folder_of};
 use super::reach::Reach;
+use super::roots::Loaded;
 use super::scan::Scan;
 use super::{Start, names_for, roots};
 use crate::base::diag::{Code, Diagnostic, Files, Span, Str, listed};
@@ -14,16 +15,15 @@ use crate::files::vfs::Tree;
 use crate::render::config::FILE_NAME;
 use crate::render::{Input, Kind, Purpose, Request};
 
-/// `reached` has the files of each of `clusters`, and `bootstrapped` the folders of all clusters that have a bootstrap.
+/// `loaded` has the files of each of `clusters`, and `bootstrapped` the folders of all clusters that have a bootstrap.
 pub fn by_clusters(
     clusters: &[(Str, Start)],
     bootstrapped: &[PathBuf],
-    reached: &[HashSet<PathBuf>],
+    loaded: &Loaded,
     scan: &Scan,
 ) -> Vec<Diagnostic> {
-    let is_loaded = |path: &Path| reached.iter().any(|files| files.contains(path));
     let mut warnings = Vec::new();
-    for folder in bootstrapped.iter().filter(|folder| !is_loaded(folder)) {
+    for folder in bootstrapped.iter().filter(|folder| !loaded.is_in_any(folder)) {
         let message =
             format!("the cluster in `{}` is left out, since {FILE_NAME} lists only others", scan.files.display(folder));
         warnings.push(
@@ -33,11 +33,10 @@ pub fn by_clusters(
         );
     }
     let layout = Layout::new(scan, &[]);
+    let around_starts = with_ancestors(bootstrapped.iter().chain(clusters.iter().map(|(_, start)| &start.folder)));
+    let around_loaded = LazyCell::new(|| with_ancestors(loaded.by_cluster.iter().flatten()));
     // A cluster that takes only some files of a folder has left the others out on purpose.
-    let is_in_use = |folder: &Path| {
-        let mut known = bootstrapped.iter().chain(clusters.iter().map(|(_, start)| &start.folder));
-        known.any(|start| start.starts_with(folder)) || reached.iter().flatten().any(|path| path.starts_with(folder))
-    };
+    let is_in_use = |folder: &Path| around_starts.contains(folder) || around_loaded.contains(folder);
     let mut seen = BTreeSet::new();
     for (file, release) in scan.documents.iter().filter(|(_, node)| Kind::of(node).is_some_and(Kind::is_chart)) {
         let folder = layout.cluster_folder(folder_of(file));
@@ -73,7 +72,7 @@ pub fn by_units_file(request: &Request, tree: &Tree, root: &Path, files: &Files)
 
 fn clusters_beside_units_file(tree: &Tree, root: &Path, files: &Files) -> Option<Diagnostic> {
     let scan = Scan::read(tree, root, files).ok()?;
-    let mut starts = roots::find(&scan, &Reach::new(tree, files)).ok()?;
+    let mut starts = roots::find(&scan, &Reach::new(&scan)).ok()?;
     // A Flux repository that is nested deep inside this one is an example or a test's input.
     starts.retain(|start| start.repository.folder.iter().count() <= 1);
     let names = names_for(&starts);

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::by_file::ByFile;
+use super::scan::{RawUnit, Scan};
 use crate::base::cache::Cache;
 use crate::base::diag::{Files, Span};
 use crate::data::yaml::{self, Dialect, Node};
@@ -23,11 +25,14 @@ pub struct Reach<'a> {
     tree: &'a Tree,
     files: &'a Files,
     entries: Cache<PathBuf, Arc<[Entry]>>,
+    /// The units that each file defines.
+    pub units: ByFile<'a, &'a RawUnit>,
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(tree: &'a Tree, files: &'a Files) -> Self {
-        Self { tree, files, entries: Cache::default() }
+    pub fn new(scan: &'a Scan) -> Self {
+        let units = scan.units.iter().map(|unit| (unit.file.as_path(), unit)).collect();
+        Self { tree: scan.tree, files: scan.files, entries: Cache::default(), units }
     }
 
     /// The files and folders that `folder` leads to, itself included.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::by_file::{ByFile, with_ancestors};
 use super::layout::{Layout, folder_of};
 use super::reach::{Entry, Reach};
 use super::roots::files_of_cluster;
@@ -19,17 +20,19 @@ pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
     let mut found = unproduced(scan, reach, &layout);
     // Far from the known clusters, a unit that nothing produces has been switched off, and starts no cluster.
     found.retain(|stray| starts.is_empty() || layout.neighbour(&stray.folder, starts).is_some());
-    let mut reached = files_of_all(starts, scan, reach);
+    let mut reached = files_of_all(starts, reach);
     found.retain(|stray| !reached.contains(&stray.folder));
-    reached.extend(files_of_all(&found, scan, reach));
+    reached.extend(files_of_all(&found, reach));
     starts.extend(found);
 
     let mut doubtful = sharing_a_unit(starts, scan, reach, &reached);
     doubtful.extend(damaged(starts, scan, &layout).map(|(file, evidence)| (file.as_path(), evidence)));
+    let around_starts = with_ancestors(starts.iter().map(|start| &start.folder));
+    let mut around_starts: HashSet<_> = around_starts.into_iter().map(Path::to_owned).collect();
     for (file, evidence) in doubtful {
         let folder = layout.cluster_folder(folder_of(file));
         let is_known = reached.contains(file) || reached.contains(folder);
-        if is_known || starts.iter().any(|start| start.folder.starts_with(folder)) {
+        if is_known || around_starts.contains(folder) {
             continue;
         }
         let (source, source_root) = match layout.neighbour(folder, starts) {
@@ -38,13 +41,14 @@ pub fn add(starts: &mut Vec<Start>, scan: &Scan, reach: &Reach) {
             None => continue,
         };
         let start = Start::bootstrapped(folder, source, &source_root, scan.root, evidence);
-        reached.extend(files_of_cluster(&start, scan, reach));
+        reached.extend(files_of_cluster(&start, reach));
+        around_starts.extend(folder.ancestors().map(Path::to_owned));
         starts.push(start);
     }
 }
 
-fn files_of_all(starts: &[Start], scan: &Scan, reach: &Reach) -> HashSet<PathBuf> {
-    starts.iter().flat_map(|start| files_of_cluster(start, scan, reach)).collect()
+fn files_of_all(starts: &[Start], reach: &Reach) -> HashSet<PathBuf> {
+    starts.iter().flat_map(|start| files_of_cluster(start, reach)).collect()
 }
 
 /// The faulty files that start a cluster if they lie where clusters do. A mistake must not hide a cluster: the
@@ -74,17 +78,14 @@ fn sharing_a_unit<'a>(
     reach: &Reach,
     reached: &HashSet<PathBuf>,
 ) -> Vec<(&'a Path, &'static str)> {
-    let is_start = |folder: &Path| starts.iter().any(|start| start.folder == folder);
+    let start_folders: HashSet<_> = starts.iter().map(|start| &start.folder).collect();
     let may_be_root = |unit: &&RawUnit| match &unit.place {
-        Some(place) => is_start(&place.folder) && reach.of(&place.folder).contains(&unit.file),
+        Some(place) => start_folders.contains(&place.folder) && reach.of(&place.folder).contains(&unit.file),
         None => unit.has_wrong_path,
     };
-    let units: Vec<_> = scan.units.iter().filter(may_be_root).collect();
+    let unit_files: HashSet<_> = scan.units.iter().filter(may_be_root).map(|unit| &unit.file).collect();
     let tops: HashSet<_> = top_kustomizations(scan, reach, reached).into_iter().collect();
-    let loads_one = |file: &&PathBuf| {
-        let files = reach.of(folder_of(file));
-        units.iter().any(|unit| files.contains(&unit.file))
-    };
+    let loads_one = |file: &&PathBuf| reach.of(folder_of(file)).iter().any(|loaded| unit_files.contains(loaded));
     let found = kustomizations(scan).filter(|file| tops.contains(folder_of(file))).filter(loads_one);
     found.map(|file| (file.as_path(), "which no unit produces")).collect()
 }
@@ -116,13 +117,10 @@ fn unproduced(scan: &Scan, reach: &Reach, layout: &Layout) -> Vec<Start> {
         return Vec::new();
     }
     let (mut starts, mut listed) = (Vec::new(), HashSet::default());
+    let by_file: ByFile<_> = unlisted.iter().map(|unit| (unit.file.as_path(), *unit)).collect();
     for folder in top_kustomizations(scan, reach, &produced) {
-        let files = reach.of(folder);
-        if let Some((unit, place)) = unlisted
-            .iter()
-            .filter(|unit| files.contains(&unit.file))
-            .find_map(|unit| Some((unit, unit.place.as_ref()?)))
-        {
+        let loaded = by_file.among(&reach.of(folder));
+        if let Some((unit, place)) = loaded.into_iter().find_map(|unit| Some((unit, unit.place.as_ref()?))) {
             let folder = layout.cluster_folder(folder);
             starts.push(Start::bootstrapped(
                 folder,
@@ -139,6 +137,7 @@ fn unproduced(scan: &Scan, reach: &Reach, layout: &Layout) -> Vec<Start> {
     for unit in unlisted {
         by_folder.entry(layout.cluster_folder(folder_of(&unit.file))).or_default().push(unit);
     }
+    let documents: ByFile<_> = scan.documents.iter().map(|(file, node)| (file.as_path(), node)).collect();
     for (folder, units) in by_folder {
         let Some((unit, place)) = units.iter().find_map(|unit| Some((unit, unit.place.as_ref()?))) else { continue };
         let mut start = Start::bootstrapped(
@@ -150,9 +149,8 @@ fn unproduced(scan: &Scan, reach: &Reach, layout: &Layout) -> Vec<Start> {
         );
         if folder == place.source_root {
             // No bootstrap builds all the YAML of a repository, so only the files with units count.
-            let has_unit = |file: &PathBuf| units.iter().any(|unit| unit.file == *file);
-            start.objects =
-                scan.documents.iter().filter(|(file, _)| has_unit(file)).map(|(_, node)| node.clone()).collect();
+            let files = units.iter().map(|unit| unit.file.clone()).collect();
+            start.objects = documents.among(&files).into_iter().cloned().collect();
         }
         starts.push(start);
     }

@@ -13,6 +13,7 @@ pub use config::ArgoCdConfig;
 use foldhash::{HashMap, HashSet};
 
 use self::survey::{Closure, Survey, is_whole_unit};
+use super::by_file::ByFile;
 use super::reach::{Entry, Reach};
 use super::scan::Scan;
 use crate::base::diag::{Code, Diagnostic, Result, Span, Str};
@@ -88,8 +89,16 @@ pub fn find(scan: &Scan, reach: &Reach, project: &Project, is_taken: &dyn Fn(&Pa
         }
         groups = grouped(outermost(found, scan.root), &survey);
     }
-    let is_loaded =
-        |file: &Path| is_taken(file) || groups.values().flatten().any(|it| it.closure.loaded.contains(file));
+    let loaded: HashSet<&Path> =
+        groups.values().flatten().flat_map(|it| &it.closure.loaded).map(PathBuf::as_path).collect();
+    let is_loaded = |file: &Path| loaded.contains(file) || is_taken(file);
+    let loose = survey.objects.iter().filter(|(file, _)| !is_loaded(file) && !is_sample(file, scan.root));
+    let loose: Vec<_> = loose.collect();
+    let by_file: ByFile<_> = survey.objects.iter().map(|pair| (pair.0.as_path(), pair)).collect();
+    let install = |(name, members): (&Str, &Vec<Candidate>)| {
+        let own = members.iter().flat_map(|member| by_file.among(&member.closure.loaded));
+        installation(name, members, &own.collect(), &loose, &survey)
+    };
     let broken = survey
         .broken
         .iter()
@@ -98,7 +107,7 @@ pub fn find(scan: &Scan, reach: &Reach, project: &Project, is_taken: &dyn Fn(&Pa
     Ok(Found {
         errors: broken.map(|(_, error)| error.clone().with_help(help)).collect(),
         advice: advice_on_charts(&survey),
-        installations: groups.iter().map(|(name, members)| installation(name, members, &survey, &is_loaded)).collect(),
+        installations: groups.iter().map(install).collect(),
     })
 }
 
@@ -153,7 +162,8 @@ fn candidates(survey: &Survey, is_taken: &dyn Fn(&Path) -> bool) -> Vec<Candidat
     let listed: HashSet<&Path> = (entries.iter().flat_map(|entries| entries.iter()))
         .map(|(Entry::File(path) | Entry::Folder(path))| path.as_path())
         .collect();
-    let is_free = |path: &Path| !listed.contains(path) && !is_taken(path) && !is_mentioned(path, survey);
+    let mut mentions = Mentions { survey, by_folder: HashMap::default() };
+    let mut is_free = |path: &Path| !listed.contains(path) && !is_taken(path) && !mentions.has(path);
     let files = survey.objects.iter().filter(|(file, _)| survey.unit_files.contains(*file) && is_free(file));
     let mut roots: Vec<_> =
         files.map(|(file, objects)| Root { path: file.clone(), objects: objects.clone() }).collect();
@@ -164,16 +174,26 @@ fn candidates(survey: &Survey, is_taken: &dyn Fn(&Path) -> bool) -> Vec<Candidat
     spread(roots).map(|root| Candidate::new(root, survey)).collect()
 }
 
-/// Whether a kustomization above `path` has it as a patch, or in a line that is commented out.
-fn is_mentioned(path: &Path, survey: &Survey) -> bool {
-    let scan = survey.scan;
-    let mentions = |folder: &Path| {
-        let file = scan.tree.read_text(&survey.kustomization_in(folder)?, Span::NONE, scan.files).ok()?;
-        let name = paths::relative(folder, path);
-        let mut words = file.text.split(|c: char| c.is_whitespace() || "\"'[]{},".contains(c));
-        words.any(|word| word.trim_start_matches("./").trim_end_matches('/') == name).then_some(())
-    };
-    path.ancestors().skip(1).take_while(|folder| folder.starts_with(scan.root)).any(|folder| mentions(folder).is_some())
+/// The words of kustomizations, which also name their patches and the files that are commented out.
+struct Mentions<'a> {
+    survey: &'a Survey<'a>,
+    by_folder: HashMap<PathBuf, HashSet<Str>>,
+}
+
+impl Mentions<'_> {
+    /// Whether a kustomization above `path` names it.
+    fn has(&mut self, path: &Path) -> bool {
+        let (survey, scan) = (self.survey, self.survey.scan);
+        let words_in = |folder: &Path| {
+            let file = scan.tree.read_text(&survey.kustomization_in(folder)?, Span::NONE, scan.files).ok()?;
+            let words = file.text.split(|c: char| c.is_whitespace() || "\"'[]{},".contains(c));
+            Some(words.map(|word| word.trim_start_matches("./").trim_end_matches('/').into()).collect())
+        };
+        path.ancestors().skip(1).take_while(|folder| folder.starts_with(scan.root)).any(|folder| {
+            let words = self.by_folder.entry(folder.to_owned()).or_insert_with(|| words_in(folder).unwrap_or_default());
+            words.contains(paths::relative(folder, path).as_str())
+        })
+    }
 }
 
 /// If the kustomization's own units lead back to it, they are the roots. Otherwise somebody applies it.
@@ -237,9 +257,11 @@ fn grouped(candidates: Vec<Candidate>, survey: &Survey) -> BTreeMap<Str, Vec<Can
     // Each rival's place is its folder, or its file if it has a rival in the same folder.
     let mut places = BTreeMap::<usize, PathBuf>::new();
     for rivals in owners.values().chain(loaders.values()).filter(|owners| owners.len() > 1) {
+        let mut counts = HashMap::<&Path, usize>::default();
+        rivals.iter().for_each(|at| *counts.entry(candidates[*at].folder()).or_default() += 1);
         for at in rivals {
             let candidate = &candidates[*at];
-            if rivals.iter().any(|other| other != at && candidates[*other].folder() == candidate.folder()) {
+            if counts[candidate.folder()] > 1 {
                 places.insert(*at, candidate.root.path.with_extension(""));
             }
             places.entry(*at).or_insert_with(|| candidate.folder().to_owned());
@@ -247,14 +269,15 @@ fn grouped(candidates: Vec<Candidate>, survey: &Survey) -> BTreeMap<Str, Vec<Can
     }
     let distinct: Vec<&Path> = BTreeSet::from_iter(places.values().map(PathBuf::as_path)).into_iter().collect();
     let names = super::shortest_names(&distinct);
+    let mut below = HashMap::<&Path, Vec<usize>>::default();
+    for (at, place) in distinct.iter().enumerate() {
+        place.ancestors().for_each(|folder| below.entry(folder).or_default().push(at));
+    }
     let mut groups = BTreeMap::<Str, Vec<Candidate>>::new();
     for (at, candidate) in candidates.into_iter().enumerate() {
         let own = places.get(&at).unwrap_or(&candidate.root.path);
-        let shared = |place: &Path| place.iter().zip(own).take_while(|(one, other)| one == other).count();
-        let most = distinct.iter().map(|place| shared(place)).max().unwrap_or_default();
-        let nearest: Vec<_> = (0..distinct.len()).filter(|other| shared(distinct[*other]) == most).collect();
-        let exact = distinct.iter().position(|place| *place == own);
-        let name = match (exact, &nearest[..]) {
+        let nearest = own.ancestors().find_map(|folder| below.get(folder)).map_or(&[][..], Vec::as_slice);
+        let name = match (distinct.binary_search(&own.as_path()).ok(), nearest) {
             (Some(only), _) | (None, &[only]) if distinct[only] != survey.scan.root => names[only].clone(),
             _ => CLUSTER_NAME.into(),
         };
@@ -263,18 +286,23 @@ fn grouped(candidates: Vec<Candidate>, survey: &Survey) -> BTreeMap<Str, Vec<Can
     groups
 }
 
-fn installation(name: &Str, members: &[Candidate], survey: &Survey, is_loaded: &dyn Fn(&Path) -> bool) -> Installation {
+/// `own` has the objects of the files that `members` load, and `loose` those of the files that nothing loads.
+fn installation(
+    name: &Str,
+    members: &[Candidate],
+    own: &BTreeMap<&PathBuf, &Vec<Node>>,
+    loose: &[(&PathBuf, &Vec<Node>)],
+    survey: &Survey,
+) -> Installation {
     let folder = members[0].folder().to_owned();
     let roots: Vec<_> = members.iter().flat_map(|member| member.root.objects.iter().cloned()).collect();
     let mut namespaces =
         roots.iter().filter(|it| is_whole_unit(it)).map(|unit| unit.text_at(&["metadata", "namespace"]));
     let namespace = Str::from(namespaces.find(|namespace| !namespace.is_empty()).unwrap_or(USUAL_NAMESPACES[0]));
-    let is_ours = |file: &Path| members.iter().any(|member| member.closure.loaded.contains(file));
-    let mut files: Vec<_> = survey.objects.iter().filter(|(file, _)| is_ours(file) || !is_loaded(file)).collect();
-    files.retain(|(file, _)| is_ours(file) || !is_sample(file, survey.scan.root));
+    let mut files: Vec<_> = own.iter().map(|(file, found)| (*file, *found)).chain(loose.iter().copied()).collect();
     // A later object wins.
-    files.sort_by_key(|(file, _)| {
-        (is_ours(file), file.iter().zip(&folder).take_while(|(one, other)| one == other).count())
+    files.sort_by_cached_key(|(file, _)| {
+        (own.contains_key(file), file.iter().zip(&folder).take_while(|(one, other)| one == other).count())
     });
     let (mut objects, mut settings) = (Vec::new(), None::<Node>);
     for (file, found) in files {
