@@ -7,6 +7,7 @@
 
 mod chart;
 mod description;
+mod fields;
 mod installation;
 mod marks;
 mod objects;

@@ -3,7 +3,11 @@
 //! The recorder knows the action and the values that it read. It cannot follow a value through a variable or through
 //! `toYaml` and `fromYaml`, so a field is also matched with the user's values by its text and its keys.
 
+use std::sync::{Arc, OnceLock};
+
+use super::fields::{Field, Fields};
 use super::{Author, Layer, Release};
+use crate::base::cache::Cache;
 use crate::base::diag::{Diagnostic, MASK, Span, Str};
 use crate::data::yaml::{self, Node};
 use crate::engines::helm::Trace;
@@ -40,35 +44,15 @@ pub struct UserValue<'a> {
     is_for_secret: bool,
 }
 
-/// A node, with the way to it.
-#[derive(Clone)]
-struct Field<'a> {
-    node: &'a Node,
-    /// Each key above it, and where that is written. An item of a list has the key of the list.
-    keys: Vec<(&'a str, Span)>,
-}
-
-impl<'a> Field<'a> {
-    /// Adds this field and all fields below it, parents first.
-    fn all(self, found: &mut Vec<Self>) {
-        found.push(self.clone());
-        self.node.items().iter().for_each(|node| Self { node, keys: self.keys.clone() }.all(found));
-        for entry in self.node.entries() {
-            Self { node: &entry.value, keys: [&self.keys[..], &[(&entry.key, entry.key_span)]].concat() }.all(found);
-        }
-    }
-
-    fn key_span(&self) -> Span {
-        self.keys.last().map_or(Span::NONE, |(_, span)| *span)
-    }
-
-    fn shared_keys(&self, other: &Field) -> usize {
-        self.keys.iter().rev().zip(other.keys.iter().rev()).take_while(|(one, other)| one.0 == other.0).count()
-    }
-
-    fn is_among(&self, reads: &[Read]) -> bool {
-        reads.iter().any(|read| read.span == self.node.span || self.keys.iter().any(|(_, span)| *span == read.span))
-    }
+/// What a release keeps for finding origins. Each part takes time, so it is made on first use.
+#[derive(Default)]
+pub struct Origins {
+    /// One for each printed document.
+    traces: OnceLock<Vec<Trace>>,
+    /// By the number of the printed document.
+    printed: Cache<usize, Arc<Fields>>,
+    /// The user's values, the strongest layer first, and then the values files.
+    given: OnceLock<Fields>,
 }
 
 impl Release {
@@ -108,19 +92,22 @@ impl Release {
         if first.chain.is_empty() {
             return None;
         }
-        // A file of `crds/` is not a template.
-        let is_template = document.role != crate::engines::helm::Role::Crd;
-        let tree = is_template.then(|| yaml::parse_first(&document.text, start, yaml::Dialect::Config).ok()).flatten();
-        let mut fields = Vec::new();
-        tree.iter().for_each(|node| Field { node, keys: Vec::new() }.all(&mut fields));
+        let fields = self.origins.printed.get(&at).unwrap_or_else(|| {
+            let mut fields = Fields::default();
+            // A file of `crds/` is not a template.
+            if document.role != crate::engines::helm::Role::Crd
+                && let Ok(tree) = yaml::parse_first(&document.text, start, yaml::Dialect::Config)
+            {
+                fields.add(&tree, Vec::new(), 0);
+            }
+            self.origins.printed.insert(at, Arc::new(fields))
+        });
         // A map starts where its first key does.
-        let by_key = fields.iter().find(|field| field.key_span() == span).map(|field| (field, Part::Key));
-        let Some((field, part)) =
-            by_key.or_else(|| Some((fields.iter().rfind(|it| it.node.span == span)?, Part::Value)))
-        else {
+        let by_key = fields.with_key_at(span).map(|field| (field, Part::Key));
+        let Some((field, part)) = by_key.or_else(|| Some((fields.with_value_at([span]).pop()?, Part::Value))) else {
             return Some(Provenance { chain: first.chain, ..Provenance::default() });
         };
-        let end = if part == Part::Key { offset } else { end_of(field.node, &document.text) };
+        let end = if part == Part::Key { offset } else { end_of(&field.node, &document.text) };
         let mut actions: Vec<_> =
             (offset..=end).map(|at| trace.origin(at)).filter(|origin| !origin.is_verbatim).collect();
         actions.dedup_by(|one, other| one.chain == other.chain);
@@ -135,57 +122,59 @@ impl Release {
 
     /// Two threads may record at once, since waiting for the other thread could deadlock.
     fn traces(&self, environment: &Environment) -> &[Trace] {
-        self.traces.get().unwrap_or_else(|| {
+        self.origins.traces.get().unwrap_or_else(|| {
             let traces = self.installation.record(environment).unwrap_or_default();
-            self.traces.get_or_init(|| traces)
+            self.origins.traces.get_or_init(|| traces)
         })
     }
 
-    /// Every node of the user's values, the strongest layer first.
-    fn given(&self) -> Vec<(Option<&Layer>, Field<'_>)> {
-        let layers = self.installation.values.iter().rev().map(|layer| (Some(layer), &layer.node));
-        let mut given = Vec::new();
-        for (layer, node) in layers.chain(self.installation.chart.values_files.iter().rev().map(|node| (None, node))) {
-            let target = layer.and_then(|layer| layer.target.as_ref()).map(|target| target.path.split('.'));
-            let mut fields = Vec::new();
-            Field { node, keys: target.into_iter().flatten().map(|key| (key, node.span)).collect() }.all(&mut fields);
-            given.extend(fields.into_iter().map(|field| (layer, field)));
-        }
-        given
+    fn given(&self) -> &Fields {
+        self.origins.given.get_or_init(|| {
+            let layers = self.installation.values.iter().rev().map(|layer| (layer.target.as_ref(), &layer.node));
+            let files = self.installation.chart.values_files.iter().rev().map(|node| (None, node));
+            let mut given = Fields::default();
+            for (tree, (target, node)) in layers.chain(files).enumerate() {
+                let keys = target.into_iter().flat_map(|target| target.path.split('.'));
+                given.add(node, keys.map(|key| (key.into(), node.span)).collect(), tree);
+            }
+            given
+        })
     }
 
     fn add_values<'a>(&'a self, found: &mut Provenance<'a>, field: &Field, part: Part, action: &Origin) {
         let (given, reads) = (self.given(), &action.reads);
         let is_direct = (1..=FEW_READS).contains(&reads.len());
-        let copy = given.iter().rev().filter_map(|candidate| {
-            let (is_read, shared_keys) = (candidate.1.is_among(reads), candidate.1.shared_keys(field));
+        let copy = given.like(&field.node).into_iter().rev().filter_map(|candidate| {
+            let (is_read, shared_keys) = (candidate.is_among(reads), candidate.shared_keys(field));
             let is_telling =
                 shared_keys > 0 || part == Part::Value && (is_read || field.node.text().len() >= SHORTEST_TELLING);
-            (is_telling && (is_read || !is_direct) && is_within(candidate.1.node, field.node))
+            (is_telling && (is_read || !is_direct) && is_within(&candidate.node, &field.node))
                 .then_some(((is_read, shared_keys), candidate))
         });
         let chosen: Vec<_> = match copy.max_by_key(|(likeness, _)| *likeness) {
             Some((_, copy)) => vec![copy],
-            None => {
-                let is_piece =
-                    |node: &Node| node.text().len() >= SHORTEST_TELLING && field.node.text().contains(node.text());
-                let is_read =
-                    |node: &Node| node.as_scalar().is_some() && reads.iter().any(|read| read.span == node.span);
-                let is_source =
-                    |node: &Node| if is_direct { is_read(node) } else { part == Part::Value && is_piece(node) };
-                given.iter().filter(|(_, given)| is_source(given.node)).take(FEW_READS).collect()
+            None if is_direct => {
+                let read = given.with_value_at(reads.iter().map(|read| read.span)).into_iter();
+                read.filter(|given| given.node.as_scalar().is_some()).take(FEW_READS).collect()
             }
+            None if part == Part::Value => {
+                let is_piece = |text: &str| text.len() >= SHORTEST_TELLING && field.node.text().contains(text);
+                given.iter().filter(|given| is_piece(given.node.text())).take(FEW_READS).collect()
+            }
+            None => Vec::new(),
         };
-        for (layer, given) in chosen {
+        for given in chosen {
+            let layer = self.installation.values.iter().nth_back(given.tree);
             let span = if part == Part::Key { given.key_span() } else { given.node.span };
-            let is_secret = |key: &str, span| layer.is_some_and(|layer| layer.marks.is_secret(span, &key.into()));
+            let is_secret = |key, span| layer.is_some_and(|layer| layer.marks.is_secret(span, key));
             let keys = given.keys.iter().map(|(key, span)| if is_secret(key, *span) { MASK } else { key });
             let path = keys.collect::<Vec<_>>().join(".");
             if found.values.iter().all(|known| known.span != span) {
-                found.values.push(UserValue { path, span, node: given.node, layer: *layer, is_for_secret: false });
+                found.values.push(UserValue { path, span, node: &given.node, layer, is_for_secret: false });
             }
         }
-        let is_default = |read: &&Read| !given.iter().any(|(_, it)| [it.node.span, it.key_span()].contains(&read.span));
+        let is_default =
+            |read: &&Read| given.with_key_at(read.span).is_none() && given.with_value_at([read.span]).is_empty();
         if is_direct {
             found.defaults.extend(reads.iter().filter(is_default).cloned());
         }

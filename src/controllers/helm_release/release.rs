@@ -1,12 +1,13 @@
 //! A release whose templates have run.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::installation::{OUTPUT_LABEL, PrintedDocument};
+use super::origins::Origins;
 use super::{ChartInfo, Installation, Printed};
 use crate::base::diag::{Files, Span, Str};
-use crate::engines::helm::{Package, Role, Trace};
+use crate::engines::helm::{Package, Role};
 use crate::engines::template::marks::Source;
 
 /// The spans of its objects point into what the templates printed. [`Self::attribute`] leads from there to a file.
@@ -20,8 +21,7 @@ pub struct Release {
     pub(super) printed: Arc<Printed>,
     /// Where each of the printed documents starts.
     starts: Vec<Span>,
-    /// A trace for each document. Recording takes time, so it is done on first use.
-    pub(super) traces: OnceLock<Vec<Trace>>,
+    pub(super) origins: Origins,
 }
 
 impl Release {
@@ -42,7 +42,7 @@ impl Release {
             installation,
             printed,
             starts,
-            traces: OnceLock::new(),
+            origins: Origins::default(),
         }
     }
 
