@@ -6,6 +6,8 @@ pub mod diag;
 pub mod go;
 pub mod limits;
 pub mod redactor;
+pub mod sieve;
 pub mod stop;
 pub mod subst;
 pub mod threads;
+pub mod typos;

@@ -6,6 +6,7 @@ mod files;
 mod log;
 mod range;
 mod rule;
+mod spelling;
 mod wording;
 
 pub use code::Code;
@@ -13,7 +14,8 @@ pub use embedded::aligned_characters;
 pub use files::{Excerpt, FileId, Files, Location, Span, Spanned, char_start};
 pub use log::Log;
 pub use rule::Rule;
-pub use wording::{MASK, Suggestion, closest, counted, did_you_mean, inert, listed, without_commands};
+pub use spelling::closest;
+pub use wording::{MASK, Suggestion, counted, did_you_mean, inert, listed, without_commands};
 
 /// Text that is cheap to clone: short text is inline, long text is shared.
 pub type Str = ecow::EcoString;

@@ -1,6 +1,6 @@
 //! Wording that several messages share.
 
-use super::Str;
+use super::{Str, closest};
 
 /// Stands for a secret value.
 pub const MASK: &str = "***";
@@ -42,23 +42,6 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
-/// The candidate for which `name` is most likely a typo, if any candidate is near enough.
-pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST_COMPARED: usize = 300;
-    if name.len() > LONGEST_COMPARED {
-        return None;
-    }
-    let allowed = (name.len() / 3).clamp(1, 4);
-    let lower = name.to_lowercase();
-    candidates
-        .into_iter()
-        .filter(|candidate| *candidate != name && candidate.len().abs_diff(name.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= allowed && *distance < name.len())
-        .min()
-        .map(|(_, candidate)| candidate)
-}
-
 /// A word as it is written, and the word that was probably meant.
 #[derive(Clone, Debug)]
 pub struct Suggestion {
@@ -96,12 +79,5 @@ mod tests {
         let safe = without_commands("a::b\n \u{A0}::error::x\nsee ##[error]y");
         assert_eq!(safe, "a::b\n \u{A0}\\::error::x\nsee ##\\[error]y");
         assert_eq!(without_commands(&safe), safe);
-    }
-
-    #[test]
-    fn suggests_for_typos_but_not_for_unrelated_names() {
-        assert_eq!(closest("scirpt", ["env", "script"]), Some("script"));
-        assert_eq!(closest("job_name", ["JOB_NAME"]), Some("JOB_NAME"));
-        assert_eq!(closest("volumes", ["env", "script"]), None);
     }
 }

@@ -63,6 +63,12 @@ impl Glob {
         Some(Self(parts))
     }
 
+    /// The runs of plain characters, each of which every match contains.
+    pub fn plain_pieces(&self) -> impl Iterator<Item = String> {
+        let plain = |part: &Part| if let Part::Char(c) = part { Some(*c) } else { None };
+        self.0.split(move |part| plain(part).is_none()).map(move |run| run.iter().filter_map(plain).collect())
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         // Most patterns start with a star, so comparing the last character is the quickest way to reject a name.
         if matches!(self.0.last(), Some(Part::Char(last)) if !name.ends_with(*last)) {

@@ -15,10 +15,9 @@ mod selectable;
 mod selectors;
 mod sources;
 mod subject;
-mod typos;
 mod unseen_sets;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 pub use crate::base::diag::Rule;
 pub use change::{Version, run_on_change};
@@ -105,12 +104,15 @@ fn find_all(
     let mut errors = rendering.errors();
     errors.par_extend(spread(&selected).copied().flat_map_iter(policy::mistakes));
     let mut report = Report::default();
+    let mut by_cluster = HashMap::<_, Vec<_>>::default();
+    for outcome in &rendering.units {
+        by_cluster.entry(&outcome.unit.key.cluster.name).or_default().push(outcome);
+    }
     // Clusters have nothing in common, not even their CRDs.
     for cluster in &project.clusters {
-        let units: Vec<_> =
-            rendering.units.iter().filter(|outcome| outcome.unit.key.cluster.name == *cluster).collect();
-        if let Some(first) = units.first() {
-            let Report { findings, without_schema } = run::check_cluster(project, &units, policies.of(&first.unit));
+        if let Some(units) = by_cluster.get(cluster) {
+            let Report { findings, without_schema } =
+                run::check_cluster(project, cluster, units, policies.of_cluster(cluster));
             report.findings.extend(findings);
             report.without_schema.extend(without_schema);
         }

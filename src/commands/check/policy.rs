@@ -1,5 +1,7 @@
 //! What the user allows, denies or declares to be made elsewhere.
 
+use foldhash::HashMap;
+
 use super::{Exemption, GivenSchemas, Rule};
 use crate::base::diag::{Diagnostic, Result, Severity, Span, Str};
 use crate::controllers::units::{ALLOW_ANNOTATION, EXTERNAL_ANNOTATION, listed_in};
@@ -12,7 +14,7 @@ use crate::render::{Rendered, Unit};
 #[derive(Default)]
 pub struct Policies {
     pub overall: Policy,
-    pub by_cluster: Vec<(Str, Policy)>,
+    pub by_cluster: HashMap<Str, Policy>,
 }
 
 impl Policies {
@@ -21,8 +23,7 @@ impl Policies {
     }
 
     pub fn of_cluster(&self, cluster: &str) -> &Policy {
-        let found = self.by_cluster.iter().find(|(name, _)| name == cluster);
-        found.map_or(&self.overall, |(_, policy)| policy)
+        self.by_cluster.get(cluster).unwrap_or(&self.overall)
     }
 }
 

@@ -31,7 +31,7 @@ use crate::data::kube::{Id, Manifest};
 use crate::files::environment::Environment;
 use crate::render::{Depth, Project, Rendered, UnitKey, UnitOutcome};
 
-pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy) -> Report {
+pub fn check_cluster(project: &Project, cluster: &str, units: &[&UnitOutcome], policy: &Policy) -> Report {
     let all: Vec<_> = units.iter().filter_map(|unit| unit.rendered()).collect();
     let selected: Vec<_> = units.iter().filter(|unit| unit.is_selected()).filter_map(|unit| unit.rendered()).collect();
     let (environment, files) = (&*project.environment, project.files());
@@ -58,7 +58,7 @@ pub fn check_cluster(project: &Project, units: &[&UnitOutcome], policy: &Policy)
         addresses: Addresses::default(),
         sops_settings: SopsSettings::new(environment),
         namespaces: Namespaces::new(&all),
-        projects: Projects::new(project, &all),
+        projects: Projects::new(project, cluster, &all),
         shared: knows_all_readers.then(|| unused_variable::Shared::new(&all, files)),
         variable_names: OnceLock::new(),
         matched: patch_no_match::Matched::new(&all, files),

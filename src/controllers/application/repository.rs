@@ -22,6 +22,8 @@ pub struct Repository {
     pub(super) manifests: Cache<PathBuf, Arc<[Node]>>,
     pub(super) value_files: Cache<PathBuf, Arc<[Node]>>,
     pub(super) builders: Cache<BuildOptions, Arc<Builder>>,
+    /// The names in each folder that lacks something, since many Applications may miss their folders at once.
+    names: Cache<PathBuf, Arc<[String]>>,
 }
 
 impl Repository {
@@ -35,6 +37,7 @@ impl Repository {
             manifests: Cache::default(),
             value_files: Cache::default(),
             builders: Cache::default(),
+            names: Cache::default(),
         }
     }
 
@@ -118,8 +121,15 @@ impl Repository {
         let Some(parent) = path.parent().filter(|parent| error.is_absent() && parent.starts_with(&self.root)) else {
             return diagnostic;
         };
-        let siblings = self.tree.resolve(parent).and_then(|parent| self.tree.list(&parent.path)).unwrap_or_default();
-        let names = siblings.iter().filter_map(|(sibling, _)| sibling.file_name()?.to_str());
-        diagnostic.with_optional_help(did_you_mean(&path.file_name().unwrap_or_default().to_string_lossy(), names))
+        let (name, siblings) = (path.file_name().unwrap_or_default().to_string_lossy(), self.names_in(parent));
+        diagnostic.with_optional_help(did_you_mean(&name, siblings.iter().map(String::as_str)))
+    }
+
+    fn names_in(&self, folder: &Path) -> Arc<[String]> {
+        self.names.get(&folder.to_owned()).unwrap_or_else(|| {
+            let entries = self.tree.resolve(folder).and_then(|folder| self.tree.list(&folder.path)).unwrap_or_default();
+            let names = entries.iter().filter_map(|(path, _)| Some(path.file_name()?.to_str()?.to_owned()));
+            self.names.insert(folder.to_owned(), names.collect())
+        })
     }
 }

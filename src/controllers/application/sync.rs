@@ -166,10 +166,10 @@ impl Syncs for ApplicationController {
         let is_for_object = |rule: &&Node| {
             let fits = |key, text: &str| Glob::new(rule.text_at(&[key]), Slashes::Crossed).matches(text);
             let is_open_or = |key, text: &str| [text, ""].contains(&rule.text_at(&[key]));
-            fits("kind", &id.kind)
-                && fits("group", id.group())
-                && is_open_or("name", &id.name)
+            is_open_or("name", &id.name)
                 && is_open_or("namespace", &id.namespace)
+                && fits("kind", &id.kind)
+                && fits("group", id.group())
         };
         own_rules.iter().chain(shared_rules).filter(is_for_object).flat_map(pointers_of).collect()
     }

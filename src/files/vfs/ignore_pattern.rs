@@ -1,9 +1,37 @@
-//! One line of `.sourceignore` or `spec.ignore`. Flux reads it with go-git's matcher, which is not quite git's.
+//! The lines of `.sourceignore` or `spec.ignore`. Flux reads them with go-git's matcher, which is not quite git's.
 
 use std::borrow::Cow;
 
 use super::Kind;
 use crate::base::go::path::Glob;
+use crate::base::sieve::Sieve;
+
+/// The patterns of one text.
+pub struct Patterns {
+    in_order: Vec<Pattern>,
+    sieve: Sieve,
+}
+
+impl Patterns {
+    pub fn parse(text: &str) -> Self {
+        let lines = text.lines().filter(|line| !line.starts_with('#') && !line.trim().is_empty());
+        let in_order: Vec<_> = lines.map(Pattern::parse).collect();
+        Self { sieve: Sieve::new(&Vec::from_iter(in_order.iter().map(Pattern::plain_pieces))), in_order }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.in_order.is_empty()
+    }
+
+    /// The last pattern that matches a path of this `kind`. `names` are the path's components below the text's folder.
+    pub fn last_fitting(&self, names: &[Cow<str>], kind: Kind) -> Option<&Pattern> {
+        if self.is_empty() {
+            return None;
+        }
+        let candidates = self.sieve.candidates(&names.join("/")).into_iter();
+        candidates.map(|at| &self.in_order[at]).rfind(|pattern| pattern.fits(names, kind))
+    }
+}
 
 /// A pattern. It applies to a path if it matches the path or a folder above it.
 pub struct Pattern {
@@ -28,10 +56,6 @@ struct Step {
 }
 
 impl Pattern {
-    pub fn all_in(text: &str) -> Vec<Self> {
-        text.lines().filter(|line| !line.starts_with('#') && !line.trim().is_empty()).map(Self::parse).collect()
-    }
-
     fn parse(line: &str) -> Self {
         let text = line.strip_prefix('!').unwrap_or(line);
         let text = if text.ends_with("\\ ") { text } else { text.trim_end_matches(' ') };
@@ -44,8 +68,15 @@ impl Pattern {
         Self { brings_back: line.starts_with('!'), needs_folder: text.ends_with('/'), shape }
     }
 
-    /// Whether the pattern matches a path of this `kind`. `names` are the path's components below the pattern's folder.
-    pub fn fits(&self, names: &[Cow<str>], kind: Kind) -> bool {
+    fn plain_pieces(&self) -> Vec<String> {
+        match &self.shape {
+            Shape::Name(glob) => glob.plain_pieces().collect(),
+            Shape::Path(steps) => steps.iter().flat_map(|step| &step.name).flat_map(Glob::plain_pieces).collect(),
+            Shape::Malformed => Vec::new(),
+        }
+    }
+
+    fn fits(&self, names: &[Cow<str>], kind: Kind) -> bool {
         let used = match &self.shape {
             Shape::Name(glob) => names.iter().position(|name| glob.matches(name)).map(|at| at + 1),
             Shape::Path(steps) => names_used(steps, names),
@@ -76,4 +107,26 @@ fn names_used(steps: &[Step], names: &[Cow<str>]) -> Option<usize> {
         used += names[used..].iter().take(reach).position(|name| glob.matches(name))? + 1;
     }
     (used > 0).then_some(used)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_is_decided_by_the_pattern_that_a_scan_would_find() {
+        let parts = ["a", "b", "é", ".y", "*", "**", "?", "/", "/", "[ab]", "\\*", "!"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50 {
+            let line = |_| String::from_iter((0..random.usize(3..7)).filter_map(|_| random.choice(parts))) + "\n";
+            let patterns = Patterns::parse(&String::from_iter((0..60).map(line)));
+            for _ in 0..50 {
+                let name = |_| random.choice(["a", "b", "ab", "aé", "a.y", "ba.y", "*a"]).map(Cow::Borrowed);
+                let names: Vec<_> = (0..3).filter_map(name).collect();
+                let scanned = patterns.in_order.iter().rfind(|pattern| pattern.fits(&names, Kind::File));
+                let sieved = patterns.last_fitting(&names, Kind::File);
+                assert_eq!(sieved.map(std::ptr::from_ref), scanned.map(std::ptr::from_ref), "{names:?}");
+            }
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::ignore_pattern::Pattern;
+use super::ignore_pattern::Patterns;
 use super::{Kind, Source};
 use crate::base::cache::Cache;
 
@@ -39,7 +39,7 @@ pub enum Ignore<'a> {
 /// The patterns of one file, and how many folders below the root it is.
 struct Scope {
     depth: usize,
-    patterns: Vec<Pattern>,
+    patterns: Patterns,
 }
 
 /// The scopes that apply in one folder, outermost first.
@@ -60,8 +60,8 @@ pub struct IgnoreRules {
 impl IgnoreRules {
     pub fn new(source: Arc<dyn Source>, root: PathBuf, ignore: Ignore) -> Self {
         let (reads_files, patterns) = match ignore {
-            Ignore::UserPatterns(text) => (true, Pattern::all_in(text)),
-            Ignore::Defaults => (false, Vec::new()),
+            Ignore::UserPatterns(text) => (true, Patterns::parse(text)),
+            Ignore::Defaults => (false, Patterns::parse("")),
         };
         let (chains, emptied, has_any_rule) = Default::default();
         Self { source, root, reads_files, of_spec: Scope { depth: 0, patterns }, chains, emptied, has_any_rule }
@@ -90,7 +90,7 @@ impl IgnoreRules {
         let names: Vec<_> = inside.split(std::path::is_separator).map(Cow::Borrowed).collect();
         let chain = self.chain(parent);
         for scope in chain.iter().map(Arc::as_ref).chain([&self.of_spec]).rev() {
-            if let Some(pattern) = scope.patterns.iter().rfind(|pattern| pattern.fits(&names[scope.depth..], kind)) {
+            if let Some(pattern) = scope.patterns.last_fitting(&names[scope.depth..], kind) {
                 return !pattern.brings_back;
             }
         }
@@ -122,7 +122,7 @@ impl IgnoreRules {
         if !self.reads_files || self.source.kind(&path).ok()? != Kind::File {
             return None;
         }
-        let patterns = Pattern::all_in(&String::from_utf8_lossy(&self.source.read(&path).ok()?));
+        let patterns = Patterns::parse(&String::from_utf8_lossy(&self.source.read(&path).ok()?));
         let depth = folder.strip_prefix(&self.root).ok()?.iter().count();
         (!patterns.is_empty()).then_some(Scope { depth, patterns })
     }

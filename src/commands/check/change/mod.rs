@@ -2,6 +2,9 @@
 
 mod changed_object;
 
+use std::cell::RefCell;
+use std::path::PathBuf;
+
 use foldhash::{HashMap, HashSet};
 
 pub use changed_object::ChangedObject;
@@ -53,10 +56,9 @@ pub fn run_on_change(old: Option<Version>, new: Version, difference: &diff::Repo
     let (known, fresh): (Vec<_>, Vec<_>) =
         report.findings.into_iter().partition(|finding| !hides_change(finding) && standing.take(finding));
     let mut findings = Vec::new();
+    let novelty = Novelty { sides: [old, new].map(|side| &*side.project.environment), counts: RefCell::default() };
     for finding in judge(old, new, difference) {
-        let is_new =
-            |span, wording: &str| is_new_exemption(span, wording, &old.project.environment, &new.project.environment);
-        match exemptions.rule_on(&finding, &is_new) {
+        match exemptions.rule_on(&finding, &|span, wording| novelty.is_new(span, wording)) {
             Ruling::Silenced => {}
             Ruling::Stands => findings.push(finding),
             Ruling::Expired(span) => {
@@ -129,11 +131,22 @@ impl Standing {
 
 /// An exemption from a rule on changes holds only in the change that adds it. Left in place, it would let the next loss
 /// of the same claim through.
-fn is_new_exemption(span: Span, wording: &str, old: &Environment, new: &Environment) -> bool {
-    let Some(path) = new.files.path(span) else { return false };
-    let count_in = |environment: &Environment| {
-        let file = Tree::unconfined(environment.disk.clone()).read_text(&path, Span::NONE, &environment.files);
-        file.map_or(0, |file| exemptions::times_written(wording, &file))
-    };
-    count_in(new) > count_in(old)
+struct Novelty<'a> {
+    /// The base, then the work tree.
+    sides: [&'a Environment; 2],
+    /// For each file that has been asked about, how often each side has each wording.
+    counts: RefCell<HashMap<PathBuf, [HashMap<String, usize>; 2]>>,
+}
+
+impl Novelty<'_> {
+    fn is_new(&self, span: Span, wording: &str) -> bool {
+        let Some(path) = self.sides[1].files.path(span) else { return false };
+        let count_in = |environment: &Environment| {
+            let file = Tree::unconfined(environment.disk.clone()).read_text(&path, Span::NONE, &environment.files);
+            file.map(|file| exemptions::wordings_in(&file)).unwrap_or_default()
+        };
+        let mut counts = self.counts.borrow_mut();
+        let [old, new] = counts.entry(path.clone()).or_insert_with(|| self.sides.map(count_in));
+        new.get(wording) > old.get(wording)
+    }
 }

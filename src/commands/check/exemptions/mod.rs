@@ -11,7 +11,8 @@ use comments::{Comment, in_text};
 
 use super::sources::SourceFile;
 use super::{Policies, Rule, rule_to_allow};
-use crate::base::diag::{Diagnostic, Files, Result, Span, bail};
+use crate::base::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::base::sieve::Sieve;
 use crate::data::kube::pods::list;
 use crate::data::yaml::decode::{Decode, Rules, Text, record};
 use crate::data::yaml::{self, Dialect, Node};
@@ -58,13 +59,15 @@ fn wording_of(entry: &Node) -> String {
     ["rule", "path", "object", "reason"].map(|key| entry.text_at(&[key])).join(" ")
 }
 
-/// How many comments of a file, or entries of `allow` if it is the settings file, have this wording.
-pub fn times_written(wording: &str, file: &SourceText) -> usize {
+/// How many comments of a file, or entries of `allow` if it is the settings file, have each wording.
+pub fn wordings_in(file: &SourceText) -> HashMap<String, usize> {
     let settings = yaml::parse_first(&file.text, file.start, Dialect::Config).ok();
     let clusters = settings.iter().filter_map(|settings| settings.get("clusters")).flat_map(Node::children);
     let entries = settings.iter().chain(clusters).flat_map(|holder| list(holder, "allow")).map(wording_of);
     let comments = in_text(&file.text, file.start).into_iter().map(|comment| comment.wording);
-    entries.chain(comments).filter(|own| own == wording).count()
+    let mut counts = HashMap::default();
+    entries.chain(comments).for_each(|wording| *counts.entry(wording).or_default() += 1);
+    counts
 }
 
 impl Exemption {
@@ -84,6 +87,15 @@ impl Exemption {
         })
     }
 
+    /// Texts that the object or the path of each finding that it covers must contain.
+    fn plain_pieces(&self) -> Vec<String> {
+        let patterns = self.object.iter().chain(self.path.iter().map(|(_, pattern)| pattern));
+        let simple_starts = patterns.filter_map(|pattern| pattern.glob().glob().split(['[', '{', '\\']).next());
+        // The dots of `..` are in a relative path only.
+        let pieces = simple_starts.flat_map(|start| start.split(['*', '?', '/'])).filter(|piece| !"..".contains(piece));
+        pieces.map(String::from).collect()
+    }
+
     fn covers(&self, finding: &Diagnostic, files: &Files) -> bool {
         let is_in_path = |(folder, pattern): &(PathBuf, GlobMatcher)| {
             let relative =
@@ -95,6 +107,10 @@ impl Exemption {
             && self.object.as_ref().is_none_or(is_object)
             && self.path.as_ref().is_none_or(is_in_path)
     }
+}
+
+fn sieve_of(exemptions: &[Exemption]) -> Sieve {
+    Sieve::new(&Vec::from_iter(exemptions.iter().map(Exemption::plain_pieces)))
 }
 
 /// What became of one finding.
@@ -113,6 +129,9 @@ pub struct Exemptions<'a> {
     comments: HashMap<PathBuf, Vec<Comment>>,
     /// The comments that name an object. They hold wherever the finding is, since a deleted object has no line.
     by_object: Vec<Exemption>,
+    by_object_sieve: Sieve,
+    /// For the exemptions in the settings of each cluster that has been asked about.
+    settings_sieves: HashMap<Str, Sieve>,
     used: HashSet<(Span, Rule)>,
 }
 
@@ -130,7 +149,8 @@ impl<'a> Exemptions<'a> {
                 by_object.push(Exemption { rule, path: None, object, span: comment.span, wording });
             }
         }
-        Self { files, policies, comments, by_object, used: HashSet::default() }
+        let (by_object_sieve, (settings_sieves, used)) = (sieve_of(&by_object), Default::default());
+        Self { files, policies, comments, by_object, by_object_sieve, settings_sieves, used }
     }
 
     /// Leaves out the findings that are silenced.
@@ -141,9 +161,7 @@ impl<'a> Exemptions<'a> {
     /// `is_valid` is asked about each exemption that fits, with its place and its wording.
     pub fn rule_on(&mut self, finding: &Diagnostic, is_valid: &dyn Fn(Span, &str) -> bool) -> Ruling {
         let Some(rule) = finding.rule().filter(|rule| *rule != Rule::RenderError) else { return Ruling::Stands };
-        let policy = self.policies.of_cluster(finding.unit.as_ref().map_or("", |unit| &unit.cluster));
-        let scoped = policy.exemptions.iter().chain(&self.by_object).filter(|own| own.covers(finding, self.files));
-        let mut fitting: Vec<_> = scoped.map(|own| (own.span, own.wording.clone())).collect();
+        let mut fitting: Vec<_> = self.covering(finding).map(|own| (own.span, own.wording.clone())).collect();
         let at_line =
             self.comments_at(finding.span).filter(|comment| comment.rules.iter().any(|id| id.value == rule.id()));
         fitting.extend(at_line.map(|comment| (comment.span, comment.wording.clone())));
@@ -157,6 +175,18 @@ impl<'a> Exemptions<'a> {
             }
         }
         ruling
+    }
+
+    /// The exemptions that name the finding's path or object: those of the settings, and then the comments.
+    fn covering(&mut self, finding: &Diagnostic) -> impl Iterator<Item = &Exemption> {
+        let cluster = finding.unit.as_ref().map(|unit| unit.cluster.clone()).unwrap_or_default();
+        let (files, of_settings) = (self.files, &self.policies.of_cluster(&cluster).exemptions);
+        let path = files.path(finding.span).unwrap_or_default();
+        let text = format!("{} {}", finding.object.as_deref().unwrap_or_default(), path.display());
+        let sieve = self.settings_sieves.entry(cluster).or_insert_with(|| sieve_of(of_settings));
+        let in_settings = sieve.candidates(&text).into_iter().map(|at| &of_settings[at]);
+        let in_comments = self.by_object_sieve.candidates(&text).into_iter().map(|at| &self.by_object[at]);
+        in_settings.chain(in_comments).filter(move |own| own.covers(finding, files))
     }
 
     /// The comments that speak of the line of `span`.

@@ -22,9 +22,9 @@ struct Defined {
 
 impl Projects {
     /// One that a unit produces wins over one that is given.
-    pub fn new(project: &Project, units: &[&Rendered]) -> Self {
+    pub fn new(project: &Project, cluster: &str, units: &[&Rendered]) -> Self {
         let mut projects = Self::default();
-        for (identity, object) in project.given_objects() {
+        for (identity, object) in project.given_objects().filter(|(identity, _)| identity.cluster.name == cluster) {
             projects.add(identity, object);
         }
         for unit in units {
@@ -79,10 +79,8 @@ impl Projects {
     fn misspelt_project(&self, unit: &Unit) -> Option<Diagnostic> {
         let spec =
             unit.application_spec().filter(|spec| spec.project_name() != "default" && self.of(unit).is_none())?;
-        let mut names: Vec<_> =
-            self.0.keys().filter(|(cluster, _)| *cluster == unit.key.cluster).map(|(_, name)| name.as_str()).collect();
-        names.sort_unstable();
-        let help = did_you_mean(&spec.project, names.into_iter().chain(["default"]))?;
+        let names = self.0.keys().filter(|(cluster, _)| *cluster == unit.key.cluster).map(|(_, name)| name.as_str());
+        let help = did_you_mean(&spec.project, names.chain(["default"]))?;
         let message = format!("no unit or input has the project {}", quote(&spec.project));
         Some(Rule::DanglingReference.warning(spec.project.span, message).with_help(help))
     }

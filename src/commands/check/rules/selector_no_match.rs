@@ -1,10 +1,10 @@
 //! `selector-no-match`
 
+use crate::base::typos;
 use crate::commands::check::Rule;
 use crate::commands::check::inventory::Inventory;
 use crate::commands::check::selectable::{Candidate, Selection, Target};
 use crate::commands::check::subject::{Subject, stands_in};
-use crate::commands::check::typos;
 use crate::data::yaml::{Entry, Node};
 
 /// A search for a near match reads this many objects of the namespace at most.

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::bounds;
 use crate::base::diag::closest;
-use crate::commands::check::typos::TypoIndex;
+use crate::base::typos::TypoIndex;
 use crate::data::kube::KubeVersion;
 use crate::data::kube::crd::{self, is_set};
 use crate::data::kube::pods::list;

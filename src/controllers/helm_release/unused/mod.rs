@@ -5,6 +5,7 @@
 //! cannot follow a value, it takes all of that value as used: a finding may be missed, but none is made up.
 
 mod calls;
+mod hints;
 mod reach;
 mod tree;
 

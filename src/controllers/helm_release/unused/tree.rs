@@ -1,11 +1,13 @@
 //! The user's values as one tree, with what the chart could read of each.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
 use super::UnusedValue;
-use crate::base::diag::{MASK, Span, Str, Suggestion, closest};
+use super::hints::Hints;
+use crate::base::diag::{MASK, Span, Str};
 use crate::controllers::helm_release::Layer;
 use crate::data::kube::dotted_path;
 use crate::data::yaml::Node;
@@ -191,31 +193,24 @@ impl Tree {
         }
         // If a map is only tested by an `if`, any key makes it true, so none of its keys is unused.
         let is_read_by_key = place == Self::ROOT || !value.asked.is_empty();
+        let hints = LazyCell::new(|| self.hints_for(value));
         for (key, inner) in &value.entries {
             let mut path = path.clone();
             dotted_path::push_key(&mut path, if self.0[inner.0].has_secret_key { MASK } else { key });
             match &self.0[inner.0] {
                 Value { used: Use::None, key_span, .. } if is_read_by_key => {
-                    found.push((*inner, self.describe_unused(value, key, *key_span, path)));
+                    let (suggestion, declared_under) = (hints.suggestion(key), hints.declared_under(key));
+                    found.push((*inner, UnusedValue { span: *key_span, path, suggestion, declared_under }));
                 }
                 _ => self.find_unused(*inner, path, found),
             }
         }
     }
 
-    fn describe_unused(&self, holder: &Value, key: &str, span: Span, path: String) -> UnusedValue {
-        let known = || holder.asked.iter().chain(&holder.declared).map(Str::as_str);
-        let lower = key.to_lowercase();
-        // A key with the same start is suggested too, as `replicaCount` is for `replicas`.
-        let shared = |other: &str| lower.bytes().zip(other.to_lowercase().bytes()).take_while(|(a, b)| a == b).count();
-        let by_start = || {
-            known()
-                .filter(|other| shared(other) >= 5.max((key.len().min(other.len()) * 3 / 4).max(key.len() / 2)))
-                .min_by_key(|other| other.len())
-        };
-        let deeper = holder.entries.iter().find(|(_, inner)| self.0[inner.0].declared.contains(key));
-        let declared_under = deeper.map(|(inner, _)| inner.clone());
-        let meant = closest(key, known()).or_else(|| if declared_under.is_some() { None } else { by_start() });
-        UnusedValue { span, path, suggestion: meant.map(|meant| Suggestion::new(key, meant)), declared_under }
+    fn hints_for<'a>(&'a self, map: &'a Value) -> Hints<'a> {
+        let known = map.asked.iter().chain(&map.declared).map(Str::as_str).collect();
+        let below = |(key, inner): (&'a Str, &Place)| self.0[inner.0].declared.iter().map(move |deeper| (key, deeper));
+        let unused_count = map.entries.values().filter(|inner| self.0[inner.0].used == Use::None).count();
+        Hints::new(known, map.entries.iter().flat_map(below), unused_count)
     }
 }

@@ -1,10 +1,10 @@
 //! A health check of a Kustomization that no object can ever satisfy.
 
+use crate::base::typos::is_typo;
 use crate::commands::check::Rule;
 use crate::commands::check::inventory::{Inventory, Product};
 use crate::commands::check::schema::{self, Schemas, Scope, split};
 use crate::commands::check::subject::Subject;
-use crate::commands::check::typos::is_typo;
 use crate::data::kube::pods::list;
 use crate::data::yaml::Node;
 use crate::engines::flux;

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use foldhash::HashSet;
 
 use super::needs::HELM;
+use crate::base::typos::{TypoIndex, is_typo};
 use crate::commands::check::inventory::Inventory;
 use crate::commands::check::subject::{Subject, quote};
-use crate::commands::check::typos::{TypoIndex, is_typo};
 use crate::commands::check::{Extent, Rule};
 use crate::data::kube::Identity;
 use crate::data::yaml::Node;

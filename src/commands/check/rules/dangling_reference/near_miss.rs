@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::needs;
+use crate::base::typos::{LONGEST_NAME, TypoIndex, is_typo};
 use crate::commands::check::inventory::{Inventory, Product};
-use crate::commands::check::typos::{LONGEST_NAME, TypoIndex, is_typo};
 use crate::data::kube::{Identity, Manifest, promises};
 use crate::data::yaml::Node;
 use crate::render::Rendered;

@@ -9,11 +9,11 @@ use foldhash::HashMap;
 
 use super::dangling_reference::HELM;
 use crate::base::diag::{Diagnostic, Span, Str, Suggestion};
+use crate::base::typos::{TypoIndex, is_typo};
 use crate::commands::check::inventory::{Inventory, Product, Unseen, namespace_of};
 use crate::commands::check::run::Run;
 use crate::commands::check::schema::split;
 use crate::commands::check::subject::{Subject, quote, stands_in};
-use crate::commands::check::typos::{TypoIndex, is_typo};
 use crate::commands::check::unseen_sets::Outline;
 use crate::commands::check::{Extent, Rule};
 use crate::data::kube::pods::list;

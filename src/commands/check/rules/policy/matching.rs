@@ -12,10 +12,22 @@ pub fn selects_resource(constraints: &Node, request: &Request, operation: &str) 
     (rules.is_empty() || rules.iter().any(matches)) && !list(constraints, "excludeResourceRules").iter().any(matches)
 }
 
+/// The resources that the rules name, where `*` stands for any.
+pub fn named_resources(constraints: &Node) -> Vec<&str> {
+    match list(constraints, "resourceRules") {
+        [] => vec!["*"],
+        rules => rules.iter().flat_map(|rule| list(rule, "resources")).map(resource_of).collect(),
+    }
+}
+
+/// `pods/*` takes in the pods themselves too.
+fn resource_of(item: &Node) -> &str {
+    item.text().trim_end_matches("/*")
+}
+
 fn rule_matches(rule: &Node, request: &Request, operation: &str) -> bool {
     let has = |key, wanted: &str| list(rule, key).iter().any(|item| item.text() == "*" || item.text() == wanted);
-    // `pods/*` takes in the pods themselves too.
-    let is_resource = |item: &Node| ["*", &request.resource].contains(&item.text().trim_end_matches("/*"));
+    let is_resource = |item: &Node| ["*", &request.resource].contains(&resource_of(item));
     let names = list(rule, "resourceNames");
     let is_in_scope = match rule.text_at(&["scope"]) {
         "Cluster" => request.namespace.is_empty(),

@@ -9,6 +9,8 @@ mod parameters;
 mod pod;
 mod request;
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::base::budget::Account;
@@ -32,10 +34,35 @@ struct BoundPolicy<'a> {
     is_deployed: bool,
 }
 
+/// The policies of one cluster.
+struct BoundPolicies<'a> {
+    in_order: Vec<BoundPolicy<'a>>,
+    /// The positions of the policies that name each resource, or `*`.
+    by_resource: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> BoundPolicies<'a> {
+    fn new(in_order: Vec<BoundPolicy<'a>>) -> Self {
+        let mut by_resource = HashMap::<_, Vec<_>>::default();
+        for (at, policy) in in_order.iter().enumerate() {
+            let named = policy.definition.spec.get("matchConstraints").map(matching::named_resources);
+            named.into_iter().flatten().for_each(|resource| by_resource.entry(resource).or_default().push(at));
+        }
+        Self { in_order, by_resource }
+    }
+
+    /// The policies that may select one of `requests`, in their order.
+    fn near(&self, requests: &[Option<Request>]) -> impl Iterator<Item = &BoundPolicy<'a>> {
+        let resources = requests.iter().flatten().map(|request| request.resource.as_str()).chain(["*"]);
+        let places: BTreeSet<_> = resources.filter_map(|resource| self.by_resource.get(resource)).flatten().collect();
+        places.into_iter().map(|at| &self.in_order[*at])
+    }
+}
+
 /// The policies that are in force.
 pub struct Admission<'a> {
     /// A unit with a `kubeConfig` meets the policies of the cluster that it applies to.
-    by_cluster: HashMap<&'a Cluster, Vec<BoundPolicy<'a>>>,
+    by_cluster: HashMap<&'a Cluster, BoundPolicies<'a>>,
     surroundings: Surroundings<'a>,
 }
 
@@ -51,7 +78,7 @@ fn refusal_of(object: &Node) -> Option<Diagnostic> {
 impl<'a> Admission<'a> {
     /// `given` holds the objects of `--policies`, which apply in every cluster.
     pub fn new(inventory: &'a Inventory<'a>, given: &'a [Node]) -> Self {
-        let bind = |cluster| (cluster, bound_policies(cluster, inventory, given));
+        let bind = |cluster| (cluster, BoundPolicies::new(bound_policies(cluster, inventory, given)));
         Self {
             by_cluster: inventory.clusters().into_iter().map(bind).collect(),
             surroundings: Surroundings::new(inventory),
@@ -70,12 +97,13 @@ impl<'a> Admission<'a> {
             }
             return;
         }
-        let Some(policies) = self.by_cluster.get(&subject.unit.unit.target).filter(|all| !all.is_empty()) else {
+        let Some(policies) = self.by_cluster.get(&subject.unit.unit.target).filter(|all| !all.in_order.is_empty())
+        else {
             return;
         };
         let requests =
             [Some(Request::for_object(subject, &self.surroundings)), Request::for_pod(subject, &self.surroundings)];
-        for policy in policies {
+        for policy in policies.near(&requests) {
             let mut findings = Vec::new();
             for request in requests.iter().flatten() {
                 let evaluation =
