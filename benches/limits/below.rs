@@ -1,5 +1,7 @@
 //! Large input whose cost must grow linearly.
 
+mod repositories;
+
 use crate::tree::{Tree, map, maps, pod, repeat};
 
 type Case = (&'static str, usize, fn(usize) -> Tree);
@@ -76,6 +78,26 @@ pub const CASES: &[Case] = &[
         units("render", 0).file("units.yaml", format!("units:\n{}", repeat(size, |at| format!("  u{at}: {unit}\n"))))
     }),
     ("10,000 units, compared", 10_000, |size| units(DIFF, size).with_old("512Mi", "1Gi")),
+    ("400 clusters with no bootstrap", 400, repositories::clusters_without_bootstrap),
+    ("5,000 misspelt values", 5000, repositories::misspelt_values),
+    ("5,000 values of a release, each with a finding", 5000, repositories::faulty_values),
+    ("500 releases that take one key each from a Secret", 500, repositories::releases_with_a_key_each),
+    // Each chart gets every value, so here ten times the input is a hundred times the job.
+    ("500 releases that take as many values from a Secret", 500, repositories::releases_with_all_keys),
+    ("2,000 lines of .sourceignore, and as many files", 2000, repositories::ignored_files),
+    ("2,000 Applications in as many files", 2000, |size| {
+        repositories::applications(size, |at| format!("apps/a{at}.yaml"), |at| format!("a{at}"))
+    }),
+    ("400 clusters of Argo CD", 400, |size| {
+        repositories::applications(size, |at| format!("clusters/c{at}/a.yaml"), |_| "a".into())
+    }),
+    ("2,000 findings, each allowed by its object", 2000, |size| {
+        let object = |at| map(&format!("a{at}"), &format!("# unitize: allow schema ConfigMap/a{at}\ndtaa: {{}}\n"));
+        Tree::unit("check", repeat(size, object), "")
+    }),
+    ("2,000 admission policies for other kinds, and as many objects", 2000, |size| {
+        Tree::unit("check --policies p.yaml", maps(size), "").file("p.yaml", repeat(size, policy))
+    }),
 ];
 
 fn keys(count: usize, value: &str) -> String {
@@ -123,6 +145,14 @@ fn json_patch(name: &str, key: usize) -> String {
 
 fn merge_patch(name: &str, key: usize) -> String {
     format!("- patch: '{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{p{key}: x}}}}'\n")
+}
+
+fn policy(at: usize) -> String {
+    let rule = format!("{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [things{at}]}}");
+    format!(
+        "---\napiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicy\nmetadata: {{name: p{at}}}\n\
+         spec: {{matchConstraints: {{resourceRules: [{rule}]}}, validations: [expression: has(object.data)]}}\n"
+    )
 }
 
 /// On the kube-job base, each depending on the one before.
