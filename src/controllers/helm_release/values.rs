@@ -67,10 +67,16 @@ impl Hidden {
     fn marks_of(&self, values: &Node, source: Option<&str>) -> NodeMarks {
         let mut marks = NodeMarks::default();
         match self {
-            Self::All => marks.add(values, |text| {
-                let is_stand_in = Unknown::ALL.iter().any(|unknown| text == unknown.stand_in());
-                secrecy::find_marks(text, if is_stand_in { &[] } else { std::slice::from_ref(text) })
-            }),
+            Self::All => {
+                let secret = Mark::new(Source::Secret);
+                marks.add(values, |text| {
+                    if !unknown::is_in(text) {
+                        return Marks::whole(text.len(), secret.clone());
+                    }
+                    let is_stand_in = Unknown::ALL.iter().any(|unknown| text == unknown.stand_in());
+                    secrecy::find_marks(text, if is_stand_in { &[] } else { std::slice::from_ref(text) })
+                });
+            }
             Self::Parts(secrets) => {
                 if let Some(source) = source {
                     marks = NodeMarks::of_parsed(source, &secrecy::find_marks(source, secrets), values);
@@ -306,8 +312,10 @@ impl Layers {
         for layer in self.iter().filter(|layer| !layer.marks.is_empty()) {
             layer.node.for_each_text(&mut |span, text| {
                 let marks = layer.marks.get(span, text).unwrap_or(Marks::NONE).iter();
-                let secret = marks.filter(|(_, mark)| mark.is_secret()).map(|(range, _)| [range.start, range.end]);
-                hash.update(serde_json::json!([text.as_str(), secret.collect::<Vec<_>>()]).to_string());
+                let secret = marks.filter(|(_, mark)| mark.is_secret()).flat_map(|(range, _)| [range.start, range.end]);
+                // No offset is `usize::MAX`, so that number tells where the ranges end.
+                secret.chain([usize::MAX, text.len()]).for_each(|number| hash.update(number.to_le_bytes()));
+                hash.update(text.as_bytes());
             });
         }
         hash.finalize().into()
