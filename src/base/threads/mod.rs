@@ -1,6 +1,7 @@
 //! The pool that a run works on. No other file names rayon, so no work reaches its global pool, which has small stacks
 //! and knows nothing of `--jobs`.
 
+mod search;
 mod waits;
 
 use std::cell::Cell;
@@ -10,6 +11,7 @@ use rayon::iter::IntoParallelIterator;
 
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::limits;
+pub use search::find_first;
 pub use waits::Waits;
 
 /// `spread`, and the methods of its result.
@@ -50,6 +52,11 @@ pub fn spread<I: IntoParallelIterator>(items: I) -> I::Iter {
 pub fn join<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B + Send) -> (A, B) {
     start();
     rayon::join(first, second)
+}
+
+fn pool_size() -> usize {
+    start();
+    rayon::current_num_threads()
 }
 
 fn start() {

@@ -18,7 +18,7 @@ use crate::base::go::time;
 use crate::engines::template::object::Object;
 use crate::engines::template::value::Value;
 
-const BITS: usize = 2048;
+const BITS: u32 = 2048;
 
 pub const FUNCTIONS: &[Function] = &[
     exactly(1, "genPrivateKey", |call| keys::generate(call, &call.string(0)?).map(Value::from)),

@@ -12,7 +12,7 @@ use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey};
 use yasna::DERWriter;
 use yasna::models::ObjectIdentifier;
 
-use super::Call;
+use super::{Call, primes};
 
 /// The work of generating a 2048-bit RSA key. It is set below the real cost, so that a chart can have dozens of
 /// certificates.
@@ -83,14 +83,14 @@ fn failure(error: impl std::fmt::Display) -> String {
 
 impl Key {
     /// Charges for a key of 2048 or 4096 bits, and draws its seed. The returned closure does the slow search for primes.
-    pub fn rsa(call: &Call, bits: usize) -> Result<impl FnOnce() -> Result<Self, String> + use<>, String> {
-        call.budget().spend_on_key(RSA_2048_WORK * (bits / 2048).pow(3))?;
+    pub fn rsa(call: &Call, bits: u32) -> Result<impl FnOnce() -> Result<Self, String> + use<>, String> {
+        call.budget().spend_on_key(RSA_2048_WORK * (bits as usize / 2048).pow(3))?;
         let (mut generator, is_stand_in) = (StdRng::from_rng(&mut *call.generator()?), call.makes_stand_ins());
         Ok(move || {
             if is_stand_in {
                 return Ok(Self::StandIn(generator.random()));
             }
-            rsa::PrivateKey::new(&mut generator, bits).map(|key| Self::Rsa(Box::new(key))).map_err(failure)
+            primes::rsa_key(&mut generator, bits).map(|key| Self::Rsa(Box::new(key))).map_err(failure)
         })
     }
 

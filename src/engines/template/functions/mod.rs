@@ -15,6 +15,7 @@ mod lookup;
 mod numbers;
 mod passwords;
 mod paths;
+mod primes;
 mod random;
 mod regex;
 mod strings;
