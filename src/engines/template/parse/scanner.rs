@@ -1,5 +1,6 @@
 //! The cursor over a template's text, and its smallest parts.
 
+use bstr::ByteSlice;
 use memchr::memmem;
 
 use crate::base::diag::{Diagnostic, Result, Span, bail};
@@ -26,6 +27,7 @@ const IS_IN_WORD: [bool; 256] = {
     table
 };
 
+#[inline]
 fn is_space(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
@@ -36,9 +38,14 @@ fn find(text: &[u8], wanted: &str) -> Option<usize> {
     memchr::memchr_iter(wanted[0], text).find(|at| starts_with(&text[*at..], wanted))
 }
 
+/// Delimiters have two bytes, which are compared in less time than a call of `memcmp` takes.
 #[inline]
 fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
-    text.len() >= prefix.len() && text.iter().zip(prefix).all(|(a, b)| a == b)
+    match prefix {
+        [only] => text.first() == Some(only),
+        [first, second] => matches!(text, [a, b, ..] if a == first && b == second),
+        _ => text.starts_with(prefix),
+    }
 }
 
 impl<'a> Scanner<'a> {
@@ -46,14 +53,17 @@ impl<'a> Scanner<'a> {
         Self { text, at: 0, start, opener, closer, action: start }
     }
 
+    #[inline]
     pub fn span(&self) -> Span {
         self.start.plus(self.at)
     }
 
+    #[inline]
     fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
     }
 
+    #[inline]
     pub fn peek(&self) -> Option<u8> {
         self.text.get(self.at).copied()
     }
@@ -98,6 +108,7 @@ impl<'a> Scanner<'a> {
         Some(self.action)
     }
 
+    #[inline]
     fn is_at_trim_marker(&self) -> bool {
         self.peek() == Some(b'-')
             && is_space(&self.text[self.at - 1])
@@ -215,11 +226,16 @@ impl<'a> Scanner<'a> {
     /// What stands between two `"`, `'` or backticks.
     pub fn quoted(&mut self) -> Result<Text> {
         let (span, mark, rest) = (self.span(), self.text[self.at], &self.rest()[1..]);
+        if mark == b'`' {
+            let Some(length) = memchr::memchr(mark, rest) else { bail!(span, "this quote is never closed") };
+            self.at += length + 2;
+            let inside = &rest[..length];
+            return Ok(if inside.contains(&b'\r') { text_of(&inside.replace("\r", "")) } else { text_of(inside) });
+        }
         let (mut length, mut has_escape) = (0, false);
         loop {
             match rest.get(length) {
                 Some(byte) if *byte == mark => break,
-                Some(_) if mark == b'`' => length += 1,
                 None | Some(b'\n') => bail!(span, "this quote is never closed"),
                 Some(b'\\') => (length, has_escape) = (length + 2, true),
                 Some(_) => length += 1,
@@ -227,13 +243,10 @@ impl<'a> Scanner<'a> {
         }
         self.at += length + 2;
         let inside = &rest[..length];
-        if mark == b'`' {
-            return Ok(inside.iter().copied().filter(|byte| *byte != b'\r').collect());
-        }
         if !has_escape {
             return Ok(text_of(inside));
         }
-        strconv::unquote(inside, mark).map(Text::from).ok_or_else(|| {
+        strconv::unquote(inside, mark).map(|bytes| text_of(&bytes)).ok_or_else(|| {
             Diagnostic::error(span, "this string has an invalid escape").with_help("write `\\\\`, or use backticks")
         })
     }
