@@ -1,7 +1,7 @@
 //! A chart, rendered on its own.
 
 use super::{Error, on_own_threads};
-use crate::engines::helm::{self, Extras, Operation, SchemaValidation};
+use crate::engines::helm::{self, CrdFiles, Operation, SchemaValidation};
 use crate::files::remote::{Progress, Security};
 use crate::files::vfs::{self, Network};
 use crate::session::template::{ChartSettings, ReleaseName, TemplateSettings, ValuesSettings};
@@ -38,6 +38,7 @@ impl Chart {
             values: ValuesSettings::default(),
             operation: Operation::Install,
             schema_validation: SchemaValidation::Enforced,
+            crd_files: CrdFiles::LeftOut,
             kube_version: None,
             api_versions: Vec::new(),
             mirrors: Vec::new(),
@@ -97,9 +98,7 @@ impl Chart {
             let current_folder = vfs::current_folder().map_err(Error::of)?;
             let settings = TemplateSettings { current_folder, ..self.0.clone() };
             let environment = settings.new_environment();
-            let mut templated =
-                settings.render(&environment).map_err(|errors| Error::new(&errors, &environment.files))?;
-            Extras { has_crds: false, has_hooks: true, has_tests: true }.keep(&mut templated.documents);
+            let templated = settings.render(&environment).map_err(|errors| Error::new(&errors, &environment.files))?;
             Ok(helm::stream(&templated.documents))
         })
     }

@@ -91,6 +91,7 @@ impl Flags {
             values: self.values.settings(),
             operation: if self.is_upgrade { Operation::Upgrade } else { Operation::Install },
             schema_validation: if skips_schema { SchemaValidation::Skipped } else { SchemaValidation::Enforced },
+            crd_files: self.output.crd_files(),
             kube_version: self.kube_version.clone(),
             api_versions: self.api_versions.clone(),
             mirrors: self.chart.mirror.clone(),

@@ -8,7 +8,7 @@ use clap::Args;
 use crate::base::diag::{Diagnostic, Result};
 use crate::cli::build::GoSwitch;
 use crate::cli::console;
-use crate::engines::helm::{self, Document, Extras, Role};
+use crate::engines::helm::{self, CrdFiles, Document, Extras, Role};
 use crate::files::vfs::describe;
 
 #[derive(Args)]
@@ -35,6 +35,10 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
+    pub fn crd_files(&self) -> CrdFiles {
+        if self.include_crds { CrdFiles::Included } else { CrdFiles::LeftOut }
+    }
+
     pub fn deliver(&self, mut documents: Vec<Document>, release: &str) -> Result<String> {
         Extras { has_crds: self.include_crds, has_hooks: !self.no_hooks, has_tests: !self.skip_tests }
             .keep(&mut documents);

@@ -3,7 +3,8 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::chart::{Allowance, File};
+use super::chart::Allowance;
+use super::file::File;
 use crate::base::diag::{Diagnostic, Files, Result};
 use crate::base::go::path;
 

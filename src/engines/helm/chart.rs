@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use super::file::File;
 use super::metadata::Metadata;
 use super::schema::Schema;
 use super::values::read_documents;
 use super::{archive, folder};
-use crate::base::diag::{Diagnostic, Files, Result, Span, Str, bail};
+use crate::base::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::base::limits::in_mib;
 use crate::data::yaml::Node;
 use crate::engines::template::functions::{self, Table};
-use crate::engines::template::{Engine, Options, Template, Text, text_of};
+use crate::engines::template::{Engine, FileSet, Options, Template};
 use crate::files::environment::Environment;
 use crate::files::remote::{self, ChartRequest, FetchedChart};
 use crate::files::vfs::{SourceText, Tree};
@@ -31,6 +32,14 @@ pub struct Chart {
     pub engine: Engine,
     pub root: Package,
     pub missing_dependencies: MissingDependencies,
+    pub crd_files: CrdFiles,
+}
+
+/// Whether the files of `crds/` are among a release's documents. They are often most of a chart's bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CrdFiles {
+    Included,
+    LeftOut,
 }
 
 /// What becomes of a dependency that `Chart.yaml` lists and `charts/` lacks.
@@ -52,8 +61,8 @@ pub struct Package {
     values_file: Option<SourceText>,
     pub schema: Option<Schema>,
     pub templates: Vec<TemplateFile>,
-    /// `.Files`, in the order read.
-    pub files: Vec<(Str, Text)>,
+    /// `.Files`, in the order found.
+    pub files: Arc<FileSet>,
     pub subcharts: Vec<Package>,
 }
 
@@ -65,15 +74,6 @@ pub struct TemplateFile {
     bytes: Option<Vec<u8>>,
     /// Helm does not parse the templates of a subchart that is switched off.
     parsed: OnceLock<Result<Template>>,
-}
-
-/// A file as it was read from a folder or an archive.
-pub struct File {
-    /// Inside the chart, with forward slashes.
-    name: String,
-    /// The path that messages show.
-    path: PathBuf,
-    bytes: Vec<u8>,
 }
 
 /// How many more bytes a chart may have, counting all the archives inside it.
@@ -135,6 +135,7 @@ impl Chart {
             engine: Engine::new(Table::new(functions::HELM.iter().copied()), Options::HELM),
             root,
             missing_dependencies: MissingDependencies::Refused,
+            crd_files: CrdFiles::Included,
         })
     }
 }
@@ -151,7 +152,7 @@ impl Loader<'_> {
         };
         let about = self.yaml(content.remove(at))?;
         let requirements = content.iter().find(|file| file.name == "requirements.yaml");
-        let requirements = requirements.map(|file| self.yaml(file.copy())).transpose()?;
+        let requirements = requirements.map(|file| self.yaml(file.copy()?)).transpose()?;
         let metadata = Metadata::read(&about, requirements.as_ref())?;
         if depth > DEEPEST_SUBCHART {
             bail!(about.start, "subcharts are nested more than {DEEPEST_SUBCHART} levels deep");
@@ -160,37 +161,40 @@ impl Loader<'_> {
         let mut package =
             Package { path: path.to_owned(), metadata, values, values_file, schema, templates, files, subcharts };
         let mut by_subchart = BTreeMap::<String, Vec<File>>::new();
+        let mut others = Vec::new();
         for file in content {
             match file.name.as_str() {
                 "Chart.yaml" | "Chart.lock" => {}
                 "requirements.yaml" | "requirements.lock" if package.metadata.api_version.value != "v1" => {}
                 "values.yaml" => package.values = read_documents(package.values_file.insert(self.yaml(file)?))?,
                 "values.schema.json" => package.schema = Some(Schema::new(self.yaml(file)?)),
-                name if name.starts_with("templates/") => package.templates.push(TemplateFile::new(file, self.files)),
+                name if name.starts_with("templates/") => package.templates.push(TemplateFile::new(file, self.files)?),
                 name if name.starts_with("charts/") && !name.ends_with(".prov") => {
                     let inside = &name["charts/".len()..];
                     let (subchart, name) = inside.split_once('/').unwrap_or((inside, ""));
                     by_subchart.entry(subchart.into()).or_default().push(File { name: name.into(), ..file });
                 }
-                name => package.files.push((name.into(), text_of(&file.bytes))),
+                name => others.push((name.into(), file.for_templates())),
             }
         }
+        package.files = Arc::new(others.into_iter().collect());
         for (name, mut content) in by_subchart.into_iter().filter(|(name, _)| !name.starts_with(['_', '.'])) {
             let path = path.join("charts").join(&name);
             if name.ends_with(".tgz") {
-                content = archive::read(&content[0].bytes, &path, self.files, &mut self.allowance)?;
+                content = archive::read(&content[0].take_bytes()?, &path, self.files, &mut self.allowance)?;
             }
             package.subcharts.push(self.package(content, &path, depth + 1)?);
         }
         Ok(package)
     }
 
-    fn yaml(&mut self, file: File) -> Result<SourceText> {
-        let Some(left) = self.allowance.yaml_bytes.checked_sub(file.bytes.len()) else {
+    fn yaml(&mut self, mut file: File) -> Result<SourceText> {
+        let bytes = file.take_bytes()?;
+        let Some(left) = self.allowance.yaml_bytes.checked_sub(bytes.len()) else {
             bail!(Span::NONE, "the chart's values and schemas are past the limit of {} MiB", in_mib(YAML_BYTES));
         };
         self.allowance.yaml_bytes = left;
-        SourceText::decode(self.files, &file.path, file.bytes)
+        SourceText::decode(self.files, &file.path, bytes)
     }
 }
 
@@ -206,22 +210,14 @@ impl Package {
         if name == "values.yaml" {
             return self.values_file.clone().map(Ok);
         }
-        let (_, bytes) = self.files.iter().find(|(own, _)| own == name)?;
-        Some(SourceText::decode(files, &self.path.join(name), bytes.to_vec()))
-    }
-}
-
-impl File {
-    pub fn new(name: String, path: PathBuf, mut bytes: Vec<u8>) -> Self {
-        const MARK: &[u8] = "\u{FEFF}".as_bytes();
-        if bytes.starts_with(MARK) {
-            bytes.drain(..MARK.len());
-        }
-        Self { name, path, bytes }
+        let (_, content) = self.files.iter().find(|(own, _)| own == name)?;
+        Some(content.bytes().and_then(|bytes| SourceText::decode(files, &self.path.join(name), bytes.to_vec())))
     }
 
-    fn copy(&self) -> Self {
-        Self { name: self.name.clone(), path: self.path.clone(), bytes: self.bytes.clone() }
+    /// Fails if a template has asked for a file of this chart or a subchart that could not be read.
+    pub(super) fn check_reads(&self) -> Result<()> {
+        self.files.check_reads()?;
+        self.subcharts.iter().try_for_each(Self::check_reads)
     }
 }
 
@@ -230,18 +226,14 @@ impl TemplateFile {
         &self.source
     }
 
-    fn new(File { name, path, bytes }: File, files: &Files) -> Self {
-        let (text, bytes) = match String::from_utf8(bytes) {
+    fn new(mut file: File, files: &Files) -> Result<Self> {
+        let (text, bytes) = match String::from_utf8(file.take_bytes()?) {
             Ok(text) => (text, None),
             Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes())),
         };
         let text = Arc::new(text);
-        Self {
-            name,
-            source: SourceText { start: files.add(&path, text.clone()), text },
-            bytes,
-            parsed: OnceLock::new(),
-        }
+        let source = SourceText { start: files.add(&file.path, text.clone()), text };
+        Ok(Self { name: file.name, source, bytes, parsed: OnceLock::new() })
     }
 
     pub fn start(&self) -> Span {

@@ -1,8 +1,9 @@
-//! Reads the files of a chart's folder, less what `.helmignore` hides.
+//! Finds the files of a chart's folder, less what `.helmignore` hides.
 
 use std::path::{Path, PathBuf};
 
-use super::chart::{Allowance, File};
+use super::chart::Allowance;
+use super::file::File;
 use crate::base::diag::{Diagnostic, Files, Result, Span, bail};
 use crate::base::go::path::{self, Glob};
 use crate::files::vfs::{Kind, PathError, Resolved, SourceText, Tree};
@@ -57,11 +58,25 @@ impl Walk<'_> {
         if resolved.is_folder {
             return self.folder(&resolved.path, &(name + "/"), depth + 1);
         }
+        if !is_always_read(&name)
+            && let Some(file) = self.tree.defer(&resolved)
+        {
+            self.allowance.take(file.size(), &name)?;
+            self.found.push(File::deferred(name, self.tree.shown(&resolved.path), file));
+            return Ok(());
+        }
         let bytes = self.tree.read(&resolved).map_err(|error| error.at(Span::NONE, &resolved.path, self.files))?;
         self.allowance.take(bytes.len(), &name)?;
         self.found.push(File::new(name, self.tree.shown(&resolved.path), bytes));
         Ok(())
     }
+}
+
+/// Deferring a file that every chart needs would only cost more system calls.
+fn is_always_read(name: &str) -> bool {
+    matches!(path::base(name), "Chart.yaml" | "values.yaml" | "values.schema.json")
+        || name.starts_with("templates/")
+        || name.contains("/templates/")
 }
 
 struct Rules(Vec<Rule>);

@@ -1,7 +1,7 @@
 //! Charts, rendered as `helm template` renders them.
 //!
-//! A [`Chart`] is loaded once, and parses each template when it is first needed. [`Chart::render`] then takes a
-//! [`Request`], on any thread.
+//! A [`Chart`] is loaded once, and parses each template and reads each other file when it is first needed.
+//! [`Chart::render`] then takes a [`Request`], on any thread.
 
 mod archive;
 mod capabilities;
@@ -9,17 +9,20 @@ mod chart;
 mod coalesce;
 mod dependencies;
 mod download;
+mod file;
 mod folder;
 mod manifests;
 mod metadata;
 mod render;
 mod schema;
 mod set;
+#[cfg(all(test, unix))]
+mod tests;
 mod trace;
 mod values;
 
 pub use capabilities::{Capabilities, KubeVersion, apis_of};
-pub use chart::{Chart, MissingDependencies, Package};
+pub use chart::{Chart, CrdFiles, MissingDependencies, Package};
 pub use download::download;
 pub use manifests::{Document, Extras, Role, show_only, stream};
 pub use metadata::Dependency;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::MissingDependencies;
 use super::capabilities::Capabilities;
-use super::chart::{Chart, TemplateFile};
+use super::chart::{Chart, CrdFiles, TemplateFile};
 use super::coalesce::{Nulls, coalesced};
 use super::dependencies::{self, Member};
 use super::manifests::{self, Document, Manifests};
@@ -193,9 +193,12 @@ impl Chart {
                 documents.append(&mut job.documents(&no_value::removed(&output), &marks, &trace)?);
             }
         }
+        self.root.check_reads()?;
         manifests::sort(&mut documents);
         let mut manifests = Vec::new();
-        collect_crds(chart, &chart.name, recorded, &mut manifests);
+        if self.crd_files == CrdFiles::Included {
+            collect_crds(chart, &chart.name, recorded, &mut manifests)?;
+        }
         manifests.append(&mut documents);
         Ok(manifests)
     }
@@ -251,8 +254,8 @@ impl<'a, 'b> Scopes<'a, 'b> {
     /// `path` is such as `web/charts/db`.
     fn add(&mut self, chart: &Member<'a>, path: &str, values: Map) -> Result<Map> {
         let package = chart.package;
-        let crd_bytes: usize = package.files.iter().filter(|(name, _)| is_crd(name)).map(|(_, text)| text.len()).sum();
-        let work = self.budget.visit_all(package.files.len() + 8 * package.templates.len() + crd_bytes / 16);
+        let crd_bytes: usize = package.files.iter().filter(|(name, _)| is_crd(name)).map(|(_, file)| file.size()).sum();
+        let work = self.budget.visit_all(package.files.count() + 8 * package.templates.len() + crd_bytes / 16);
         work.map_err(Diagnostic::general)?;
         let subcharts = Map::default();
         for subchart in &chart.subcharts {
@@ -261,11 +264,10 @@ impl<'a, 'b> Scopes<'a, 'b> {
             subcharts.put(Entry::new(subchart.name.as_bytes(), root.into()));
         }
         let about = package.metadata.fields(&chart.name, &chart.dependencies);
-        let files = package.files.iter().map(|(name, bytes)| Entry::new(name.clone(), Value::Bytes(bytes.clone())));
         let root = Map::of([
             ("Capabilities", self.capabilities.clone()),
             ("Chart", Value::record(about.chain([("IsRoot", (!path.contains('/')).into())]))),
-            ("Files", Value::Map(files.collect(), MapType::Files)),
+            ("Files", Value::Map(package.files.clone().into(), MapType::Files)),
             ("Release", self.release.clone()),
             ("Subcharts", subcharts.into()),
             ("Values", Value::Map(values, MapType::Values)),
@@ -284,15 +286,16 @@ fn is_crd(name: &str) -> bool {
         && [".yaml", ".yml", ".json"].iter().any(|known| path::ext(name).eq_ignore_ascii_case(known))
 }
 
-fn collect_crds(chart: &Member, path: &str, recorded: Option<&Files>, found: &mut Vec<Document>) {
-    for (name, bytes) in chart.package.files.iter().filter(|(name, _)| is_crd(name)) {
-        let text = bytes.to_str_lossy().into_owned();
+fn collect_crds(chart: &Member, path: &str, recorded: Option<&Files>, found: &mut Vec<Document>) -> Result<()> {
+    for (name, file) in chart.package.files.iter().filter(|(name, _)| is_crd(name)) {
+        let text = file.bytes()?.to_str_lossy().into_owned();
         let start = recorded.map(|files| files.add(&chart.package.path.join(name.as_str()), text.clone().into()));
         found.push(Document::crd(ecow::eco_format!("{path}/{name}"), text, start.map_or(Trace::None, Trace::File)));
     }
     for subchart in &chart.subcharts {
-        collect_crds(subchart, &format!("{path}/charts/{}", subchart.name), recorded, found);
+        collect_crds(subchart, &format!("{path}/charts/{}", subchart.name), recorded, found)?;
     }
+    Ok(())
 }
 
 /// `--name-template`, which has functions and no data.

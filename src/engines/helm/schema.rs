@@ -110,8 +110,9 @@ impl References<'_> {
             return Ok(top);
         }
         let top_id = top.as_ref().and_then(|top| top.json["$id"].as_str());
-        for (name, bytes) in package.files.iter().filter(|(name, _)| name.ends_with(".json")) {
-            library.budget.spend(1000 + bytes.len() / 4).map_err(Diagnostic::general)?;
+        for (name, file) in package.files.iter().filter(|(name, _)| name.ends_with(".json")) {
+            library.budget.spend(1000 + file.size() / 4).map_err(Diagnostic::general)?;
+            let bytes = file.bytes()?;
             let path = package.path.join(name.as_str());
             if top_id.is_some_and(|id| join(id, name) == url) {
                 return self.parse(url, &path, bytes, library).map(Some);

@@ -3,7 +3,9 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::cmp::Ordering;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
+use super::file_set::FileSet;
 use super::marks::Marked;
 use super::value::{Text, Value, free};
 use crate::base::diag::Span;
@@ -57,12 +59,19 @@ pub struct Map(Rc<Shared>);
 struct Shared {
     /// Sorted by key.
     entries: RefCell<Vec<Entry>>,
-    /// YAML is converted as it is read, so that a run pays only for the values that it uses. While this is set,
-    /// `entries` has just the keys that were asked for.
-    unread: RefCell<Option<yaml::Map>>,
+    /// While this is set, `entries` has just the keys that were asked for.
+    unread: RefCell<Option<Unread>>,
     is_watched: Cell<bool>,
     uses: Cell<usize>,
     changes: Cell<usize>,
+}
+
+/// Where a map gets the entries that nobody has asked for yet, so that a run pays only for those that it uses.
+#[derive(Clone)]
+enum Unread {
+    Yaml(yaml::Map),
+    /// The methods of `.Files` read single files from here. Any other look into the map reads all files.
+    Files(Arc<FileSet>),
 }
 
 impl Drop for Shared {
@@ -103,7 +112,7 @@ impl Map {
         fields.into_iter().map(|(key, value)| Entry::new(key.as_bytes(), value)).collect()
     }
 
-    fn new(entries: Vec<Entry>, unread: Option<yaml::Map>) -> Self {
+    fn new(entries: Vec<Entry>, unread: Option<Unread>) -> Self {
         Self(Rc::new(Shared {
             entries: entries.into(),
             unread: unread.into(),
@@ -143,7 +152,16 @@ impl Map {
     }
 
     fn read_one(&self, key: &[u8], place: usize) -> Option<Entry> {
-        let entry = Entry::from_yaml(self.shared().unread.borrow().as_ref()?.entry(str::from_utf8(key).ok()?)?);
+        let unread = self.shared().unread.borrow();
+        let entry = match unread.as_ref()? {
+            Unread::Yaml(source) => Entry::from_yaml(source.entry(str::from_utf8(key).ok()?)?),
+            Unread::Files(files) => {
+                files.get(key)?;
+                drop(unread);
+                self.read_rest();
+                return self.find(key, Entry::clone);
+            }
+        };
         self.shared().entries.borrow_mut().insert(place, entry.clone());
         Some(entry)
     }
@@ -156,8 +174,15 @@ impl Map {
     }
 
     fn read_rest(&self) {
-        let Some(source) = self.shared().unread.take() else { return };
         let mut entries = self.shared().entries.borrow_mut();
+        let source = match self.shared().unread.take() {
+            None => return,
+            Some(Unread::Yaml(source)) => source,
+            Some(Unread::Files(files)) => {
+                *entries = sorted(files.iter().map(|(name, file)| file.to_entry(name)).collect());
+                return;
+            }
+        };
         let known = entries.len();
         entries.reserve_exact(source.len() - known);
         for entry in source.iter() {
@@ -196,15 +221,29 @@ impl Map {
 
     /// The YAML that this map stands for, if nothing has been taken from it, so that nothing in it can have changed.
     pub(super) fn untouched(&self) -> Option<yaml::Map> {
-        if self.shared().entries.borrow().is_empty() { self.shared().unread.borrow().clone() } else { None }
+        match &*self.shared().unread.borrow() {
+            Some(Unread::Yaml(source)) if self.shared().entries.borrow().is_empty() => Some(source.clone()),
+            _ => None,
+        }
+    }
+
+    /// The files that this map stands for, as long as they have not all been read into it.
+    pub(super) fn unread_files(&self) -> Option<Arc<FileSet>> {
+        if let Some(Unread::Files(files)) = &*self.shared().unread.borrow() { Some(files.clone()) } else { None }
+    }
+
+    /// The entries, unless some are still unread. This does not count as a use.
+    #[inline]
+    pub(super) fn peek(&self) -> Option<Ref<'_, Vec<Entry>>> {
+        self.0.unread.borrow().is_none().then(|| self.0.entries.borrow())
     }
 
     pub fn len(&self) -> usize {
-        self.shared()
-            .unread
-            .borrow()
-            .as_ref()
-            .map_or_else(|| self.shared().entries.borrow().len(), |source| source.len())
+        match &*self.shared().unread.borrow() {
+            None => self.shared().entries.borrow().len(),
+            Some(Unread::Yaml(source)) => source.len(),
+            Some(Unread::Files(files)) => files.count(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -283,21 +322,33 @@ impl FromIterator<Entry> for Map {
 }
 
 impl From<Vec<Entry>> for Map {
-    fn from(mut entries: Vec<Entry>) -> Self {
-        if !entries.is_sorted_by(|a, b| compare(&a.key, &b.key).is_lt()) {
-            entries.reverse();
-            entries.sort_by(|a, b| compare(&a.key, &b.key));
-            entries.dedup_by(|a, b| a.key == b.key);
-        }
-        Self::new(entries, None)
+    fn from(entries: Vec<Entry>) -> Self {
+        Self::new(sorted(entries), None)
     }
+}
+
+impl From<Arc<FileSet>> for Map {
+    fn from(files: Arc<FileSet>) -> Self {
+        Self::new(Vec::new(), Some(Unread::Files(files)))
+    }
+}
+
+/// Of two entries with one key, the later is kept.
+#[inline]
+fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
+    if !entries.is_sorted_by(|a, b| compare(&a.key, &b.key).is_lt()) {
+        entries.reverse();
+        entries.sort_by(|a, b| compare(&a.key, &b.key));
+        entries.dedup_by(|a, b| a.key == b.key);
+    }
+    entries
 }
 
 /// For YAML that was read as configuration. Every number becomes a float, as on Helm's way through JSON.
 impl From<&Node> for Value {
     fn from(node: &Node) -> Self {
         match &node.data {
-            Data::Map(map) => Map::new(Vec::new(), Some(map.clone())).into(),
+            Data::Map(map) => Map::new(Vec::new(), Some(Unread::Yaml(map.clone()))).into(),
             Data::List(list) => list.iter().collect(),
             Data::Scalar(scalar) => match scalar.value() {
                 Some(yaml::Value::Null) => Self::NULL,

@@ -34,6 +34,16 @@ impl Source for Disk {
         };
         fs::read_dir(path)?.map(describe).collect()
     }
+
+    /// A file that some users may not read is read at once, so that it fails whether or not it is needed.
+    #[cfg(unix)]
+    fn size_if_read_can_wait(&self, path: &Path) -> Option<usize> {
+        use std::os::unix::fs::PermissionsExt;
+        const READABLE_BY_ALL: u32 = 0o444;
+        let metadata = fs::symlink_metadata(path).ok()?;
+        let can_wait = metadata.is_file() && metadata.permissions().mode() & READABLE_BY_ALL == READABLE_BY_ALL;
+        if can_wait { metadata.len().try_into().ok() } else { None }
+    }
 }
 
 /// The current working directory, as an absolute path with no symlink in it.

@@ -3,6 +3,7 @@
 mod archive;
 mod buffers;
 mod composed;
+mod deferred;
 mod disk;
 mod git;
 mod git_objects;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 
 pub use buffers::Buffers;
 pub use composed::{Composed, Content, Unfetched};
+pub use deferred::Deferred;
 pub use disk::{Disk, current_folder, read_if_stream, read_limited};
 pub use git::{Commit, Listing, ListingEntry, is_blob};
 pub use git_objects::{Dialogue, Repository, is_ignored_by_git, os_string};
@@ -70,6 +72,12 @@ pub trait Source: Send + Sync {
     fn read_link(&self, path: &Path) -> io::Result<PathBuf>;
     /// A folder's entries, in any order.
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Kind)>>;
+
+    /// The size of a file, if reading it can wait until it is needed. A file system that records its reads has no such
+    /// files, since it must see all that a result may depend on.
+    fn size_if_read_can_wait(&self, _path: &Path) -> Option<usize> {
+        None
+    }
 
     /// What messages call a path: its place in the repository, or else a label, which is relative.
     fn shown(&self, path: &Path) -> PathBuf {

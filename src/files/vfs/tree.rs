@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::ignore_rules::{Ignore, IgnoreRules};
 use super::symlinks::Symlinks;
-use super::{Composed, Kind, Source, SourceText, Unfetched, describe, paths};
+use super::{Composed, Deferred, Kind, Source, SourceText, Unfetched, describe, paths};
 use crate::base::diag::{self, Diagnostic, Files, Rule, Span};
 use crate::base::limits;
 
@@ -199,6 +199,12 @@ impl Tree {
             return Err(io::Error::other("it is a folder").into());
         }
         Ok(self.read_file(&file.path)?)
+    }
+
+    /// `None` if the file must be read at once.
+    pub fn defer(&self, file: &Resolved) -> Option<Deferred> {
+        let size = self.source.size_if_read_can_wait(&file.path)?;
+        Some(Deferred { source: self.source.clone(), path: file.path.clone(), size })
     }
 
     /// `path` is that of a resolved file.

@@ -238,8 +238,8 @@ impl<'a> Package<'a> {
         let source = match (place, path::clean(name)) {
             (ChartFiles::Archive(..), name) if name == "values.yaml" => return Ok(Some(chart.values.clone())),
             (ChartFiles::Archive(label, _), name) => {
-                let Some((_, bytes)) = chart.files.iter().find(|(own, _)| *own == name) else { return Ok(None) };
-                SourceText::decode(self.files, &label.join(name), bytes.to_vec())?
+                let Some((_, file)) = chart.files.iter().find(|(own, _)| *own == name) else { return Ok(None) };
+                SourceText::decode(self.files, &label.join(name), file.bytes()?.to_vec())?
             }
             (ChartFiles::Folder { tree, root, .. }, _) => {
                 let path = paths::join_clamped(root, name);

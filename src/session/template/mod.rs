@@ -12,7 +12,7 @@ pub use values::ValuesSettings;
 
 use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Files, Span};
-use crate::engines::helm::{self, Capabilities, Chart, Document, Operation, Request, SchemaValidation};
+use crate::engines::helm::{self, Capabilities, Chart, CrdFiles, Document, Operation, Request, SchemaValidation};
 use crate::engines::template::{Entropy, Release};
 use crate::files::environment::Environment;
 use crate::files::remote::{Mirrors, Progress, Remotes};
@@ -31,6 +31,7 @@ pub struct TemplateSettings {
     pub values: ValuesSettings,
     pub operation: Operation,
     pub schema_validation: SchemaValidation,
+    pub crd_files: CrdFiles,
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
     pub mirrors: Vec<Mirror>,
@@ -77,7 +78,7 @@ impl TemplateSettings {
                 helm::release_name_from(&source, entropy)?
             }
         };
-        let chart = self.chart.load(&self.current_folder, environment)?;
+        let chart = Chart { crd_files: self.crd_files, ..self.chart.load(&self.current_folder, environment)? };
         let namespace = namespace::choose(self.namespace.as_deref(), &self.current_folder, environment);
         let request = Request {
             release: Release { name, namespace, revision: 1 },

@@ -40,7 +40,7 @@ fn check_package(package: &Package, environment: &Environment) -> Vec<Diagnostic
             .iter()
             .map(|path| paths::relative(&package.path, path))
             .collect::<BTreeSet<_>>();
-        for (name, _) in &package.files {
+        for (name, _) in package.files.iter() {
             names.remove(name.as_str());
         }
         names

@@ -52,7 +52,11 @@ impl Release {
         for Scope { package, .. } in &scopes {
             package.values.iter().for_each(|document| add_texts(document, &mut texts));
             texts.extend(
-                package.files.iter().filter_map(|(_, bytes)| str::from_utf8(bytes).ok()).filter(|text| may_read(text)),
+                package
+                    .files
+                    .iter()
+                    .filter_map(|(_, file)| str::from_utf8(file.bytes().ok()?).ok())
+                    .filter(|text| may_read(text)),
             );
         }
         let templates = parse_texts(&texts, &chart.chart.engine, &mut tree);

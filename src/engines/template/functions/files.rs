@@ -8,11 +8,12 @@ use super::encoding::yaml_text;
 use super::{Call, Outcome};
 use crate::base::go::path;
 use crate::engines::template::budget::ITEM;
+use crate::engines::template::file_set::FileContent;
 use crate::engines::template::map::{Entry, Map, MapType};
 use crate::engines::template::value::{ListType, Text, Value};
 
 pub fn method(files: &Map, name: &str, call: &Call) -> Option<Outcome> {
-    let named = || call.takes(1).and_then(|()| Ok(files.get(call.text(0)?).map(|file| content(&file))));
+    let named = || call.takes(1).and_then(|()| Ok(get(files, call.text(0)?)));
     Some(match name {
         "Get" => named().map(|file| Value::Text(file.unwrap_or_default())),
         "GetBytes" => named().map(|file| Value::Bytes(file.unwrap_or_default())),
@@ -22,6 +23,13 @@ pub fn method(files: &Map, name: &str, call: &Call) -> Option<Outcome> {
         "AsSecrets" => by_base_name(call, files, |bytes| STANDARD.encode(bytes).into()),
         _ => return None,
     })
+}
+
+fn get(files: &Map, name: &[u8]) -> Option<Text> {
+    match files.unread_files() {
+        Some(unread) => unread.get(name).map(FileContent::for_template),
+        None => files.get(name).map(|file| content(&file)),
+    }
 }
 
 fn content(file: &Value) -> Text {
@@ -43,10 +51,18 @@ fn glob(call: &Call, files: &Map) -> Outcome {
         Some(regex) => call.pattern(&regex.as_bytes().into())?.ok(),
         None => None,
     };
+    let fits = |name: &[u8]| {
+        call.budget().keep_map(1).and_then(|()| call.spend(ITEM))?;
+        pattern.as_ref().map_or(Ok(true), |pattern| pattern.is_match(name, call.budget()))
+    };
     let mut found = Vec::new();
-    for entry in call.entries(files)?.iter() {
-        if pattern.as_ref().map_or(Ok(true), |pattern| pattern.is_match(&entry.key, call.budget()))? {
-            found.push(entry.clone());
+    if let Some(unread) = files.unread_files() {
+        for (name, file) in unread.iter() {
+            found.extend(fits(name.as_bytes())?.then(|| file.to_entry(name)));
+        }
+    } else {
+        for entry in files.entries().iter() {
+            found.extend(fits(&entry.key)?.then(|| entry.clone()));
         }
     }
     Ok(Value::Map(Map::from_iter(found), MapType::Files))

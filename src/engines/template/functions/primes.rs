@@ -48,9 +48,10 @@ mod tests {
         let make = |threads| threads::with_pool(Some(threads), || rsa_key(&mut StdRng::seed_from_u64(1), BITS));
         let key = make(1).unwrap().unwrap();
         assert_eq!(key, make(3).unwrap().unwrap());
-        assert_eq!((key.n().bits_vartime(), key.e()), (BITS, &PUBLIC_EXPONENT.into()));
+        assert_eq!((key.n().bit_width_vartime(), key.e()), (BITS, &PUBLIC_EXPONENT.into()));
         let [p, q] = key.primes() else { panic!("a key has two primes") };
+        let (p, q): (&BoxedUint, &BoxedUint) = (p, q);
         assert!(is_prime(Flavor::Any, p) && is_prime(Flavor::Any, q));
-        assert!(p.max(q).wrapping_sub(p.min(q)).bits_vartime() > BITS / 2 - 100);
+        assert!(p.max(q).wrapping_sub(p.min(q)).bit_width_vartime() > BITS / 2 - 100);
     }
 }
