@@ -4,6 +4,7 @@ mod data;
 mod expression;
 mod failure;
 mod memo;
+mod memo_key;
 mod shortcuts;
 mod unread;
 
