@@ -232,12 +232,6 @@ impl Map {
         if let Some(Unread::Files(files)) = &*self.shared().unread.borrow() { Some(files.clone()) } else { None }
     }
 
-    /// The entries, unless some are still unread. This does not count as a use.
-    #[inline]
-    pub(super) fn peek(&self) -> Option<Ref<'_, Vec<Entry>>> {
-        self.0.unread.borrow().is_none().then(|| self.0.entries.borrow())
-    }
-
     pub fn len(&self) -> usize {
         match &*self.shared().unread.borrow() {
             None => self.shared().entries.borrow().len(),

@@ -156,27 +156,6 @@ fn what_is_remembered_follows_changes() {
 }
 
 #[test]
-fn an_include_is_remembered_by_the_content_of_small_maps() {
-    let render =
-        |text: &str| render_with(Options { work: Work::BRIEF, ..Options::HELM }, Entropy::FIXED, text).unwrap();
-    let slow = "{{ define `a` }}{{ range 1000 }}{{ end }}{{ (index . 0).m.n }}{{ end }}\
-                {{ range 2000 }}{{ include `a` (list (dict `m` (dict `n` (mod . 2)))) }}{{ end }}";
-    assert_eq!(render(slow), "01".repeat(1000));
-    let changes = "{{ define `a` }}{{ $_ := set (first (index . 0).l) `n` 1 }}{{ end }}\
-                   {{ range 3 }}{{ $m := dict }}{{ include `a` (list (dict `l` (list $m))) }}{{ $m.n }}{{ end }}";
-    assert_eq!(render(changes), "111");
-    let large = "{{ define `b` }}{{ (index . 0).n }}{{ end }}{{ define `a` }}{{ include `b` . }}{{ end }}\
-                 {{ range 3 }}{{ include `a` (list (dict `long` (repeat 9000 `x`) `n` .)) }}{{ end }}";
-    assert_eq!(render(large), "012");
-    let shapes = "{{ define `a` }}{{ toJson . }}{{ end }}{{ range list (list (list) 1) (list (list 1)) (dict `a` nil) (dict) }}\
-                  {{ include `a` (list .) }}{{ end }}";
-    assert_eq!(render(shapes), r#"[[[],1]][[[1]]][{"a":null}][{}]"#);
-    let cycle =
-        "{{ define `a` }}{{ len (index . 0) }}{{ end }}{{ $m := dict }}{{ include `a` (list (set $m `m` $m)) }}";
-    assert_eq!(render(cycle), "1");
-}
-
-#[test]
 fn a_list_grows_in_linear_time_and_not_for_its_other_holders() {
     let text = "{{ $a := list 1 }}{{ $b := $a }}{{ range 20000 }}{{ $a = append $a . }}{{ $a = concat $a $b }}{{ end }}\
                 {{ $b = append $b $b }}{{ len $a }} {{ $b }}";

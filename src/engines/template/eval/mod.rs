@@ -4,7 +4,6 @@ mod data;
 mod expression;
 mod failure;
 mod memo;
-mod memo_key;
 mod shortcuts;
 mod unread;
 
