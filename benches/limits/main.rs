@@ -3,6 +3,7 @@
 
 mod below;
 mod past;
+mod runs;
 mod tree;
 
 use std::process::ExitCode;
@@ -26,11 +27,15 @@ fn main() -> ExitCode {
         seconds
     };
     println!("| Past a limit | Refused in |\n|:--|--:|");
-    for (name, tree) in past::CASES.iter().filter(|(name, _)| is_wanted(name)) {
+    for (name, tree) in past::CASES.iter().chain(runs::REFUSED).filter(|(name, _)| is_wanted(name)) {
         let is_refusal = |status, message: &str| {
             status == Some(2) && ["limit", "too much", "larger than"].iter().any(|word| message.contains(word))
         };
         println!("| {name} | {:.2} s |", time(tree(), is_refusal));
+    }
+    println!("\n| Large, and of no use to the run | Finished in |\n|:--|--:|");
+    for (name, tree) in runs::FINISHED.iter().filter(|(name, _)| is_wanted(name)) {
+        println!("| {name} | {:.2} s |", time(tree(), |status, _| matches!(status, Some(0 | 1))));
     }
     println!("\n| Below the limits | A tenth | All | Ratio |\n|:--|--:|--:|--:|");
     for (name, size, tree) in below::CASES.iter().filter(|(name, ..)| is_wanted(name)) {

@@ -2,7 +2,7 @@
 
 use crate::tree::{Tree, map, maps, pod, repeat};
 
-type Case = (&'static str, fn() -> Tree);
+pub type Case = (&'static str, fn() -> Tree);
 
 pub const CASES: &[Case] = &[
     ("A file of 40 MB", || Tree::build(map("a", &format!("a: {}", "x".repeat(40_000_000))), "")),

@@ -1,12 +1,13 @@
 //! Generated files, and the command to run on them.
 
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 use std::time::Instant;
 use std::{fs, io};
 
 pub struct Tree {
-    command: &'static str,
-    files: Vec<(String, String)>,
+    command: String,
+    files: Vec<(String, Rc<str>)>,
 }
 
 pub fn repeat(count: usize, part: impl Fn(usize) -> String) -> String {
@@ -30,8 +31,8 @@ pub fn pod(variables: usize, value: &str) -> String {
 }
 
 impl Tree {
-    pub fn new(command: &'static str) -> Self {
-        Self { command, files: Vec::new() }
+    pub fn new(command: impl Into<String>) -> Self {
+        Self { command: command.into(), files: Vec::new() }
     }
 
     /// `build` on `objects`, with further lines of the kustomization.
@@ -49,11 +50,17 @@ impl Tree {
 
     /// Runs `command` on a tree of [`Self::build`], as the one unit `a`.
     pub fn into_unit(self, command: &'static str) -> Self {
-        Self { command, ..self }.file("units.yaml", "units: {a: {kustomization_spec: {path: .}}}\n")
+        Self { command: command.into(), ..self }.file("units.yaml", "units: {a: {kustomization_spec: {path: .}}}\n")
     }
 
     pub fn file(mut self, path: impl Into<String>, text: impl Into<String>) -> Self {
-        self.files.push((path.into(), text.into()));
+        self.files.push((path.into(), text.into().into()));
+        self
+    }
+
+    pub fn copies(mut self, paths: impl Iterator<Item = String>, text: &str) -> Self {
+        let text = Rc::<str>::from(text);
+        self.files.extend(paths.map(|path| (path, text.clone())));
         self
     }
 
@@ -63,19 +70,24 @@ impl Tree {
         copies.fold(self, |tree, (path, text)| tree.file(format!("old/{path}"), text.replace(new, old)))
     }
 
-    /// The seconds, the exit status and stderr.
+    /// The seconds, the exit status, and the messages, which `check` prints on stdout and other commands on stderr.
     pub fn run(&self) -> io::Result<(f64, Option<i32>, String)> {
         let folder = tempfile::tempdir()?;
         for (path, text) in &self.files {
             let path = folder.path().join(path);
             fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            fs::write(path, text)?;
+            fs::write(path, text.as_bytes())?;
         }
         let mut command = Command::new("sh");
         let script = format!("ulimit -v 1048576; ulimit -t 60; exec \"$0\" {}", self.command);
-        command.args(["-c", &script, env!("CARGO_BIN_EXE_unitize")]).current_dir(&folder).stdout(Stdio::null());
+        let stdout = if self.command.starts_with("check") { Stdio::piped() } else { Stdio::null() };
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_unitize")]).current_dir(&folder).stdout(stdout);
         let started = Instant::now();
         let output = command.output()?;
-        Ok((started.elapsed().as_secs_f64(), output.status.code(), String::from_utf8_lossy(&output.stderr).into()))
+        Ok((
+            started.elapsed().as_secs_f64(),
+            output.status.code(),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+        ))
     }
 }

@@ -32,7 +32,7 @@ struct Holder {
     number: usize,
     span: Span,
     unit: Option<UnitLabel>,
-    free_work: usize,
+    free_work: AtomicUsize,
     work: AtomicUsize,
 }
 
@@ -97,7 +97,7 @@ impl RunBudget {
         let mut ledger = self.ledger();
         ledger.opened += 1;
         let (budget, number, unit) = (self.clone(), ledger.opened, unit.cloned());
-        Account(Arc::new(Holder { budget, number, span, unit, free_work, work: AtomicUsize::new(0) }))
+        Account(Arc::new(Holder { budget, number, span, unit, free_work: free_work.into(), work: 0.into() }))
     }
 
     /// Makes room for the output of `count` more clusters. No account may be in use during this call.
@@ -148,10 +148,23 @@ impl Account {
         // One charge past the limit is as good as a larger one, and keeps the sums from overflowing.
         let work = work.min(2 * limits::RUN_WORK);
         let total = self.0.work.fetch_add(work, Ordering::Relaxed) + work;
-        match total.saturating_sub(self.0.free_work).min(work) {
+        match total.saturating_sub(self.free_work()).min(work) {
             0 => Ok(()),
             amount => self.charge(Resource::Work, amount),
         }
+    }
+
+    /// Runs `job` with `most` more free work. The job also returns how much free work its result has earned, and the
+    /// rest of the advance is charged afterwards. No other thread may use the account meanwhile.
+    pub fn advance<T>(&self, most: usize, job: impl FnOnce() -> Result<(T, usize)>) -> Result<T> {
+        self.0.free_work.store(self.free_work().max(self.work()) + most, Ordering::Relaxed);
+        let result = job();
+        let charged = self.spend(most.saturating_sub(result.as_ref().map_or(0, |(_, earned)| *earned)));
+        result.and_then(|(value, _)| charged.map(|()| value))
+    }
+
+    fn free_work(&self) -> usize {
+        self.0.free_work.load(Ordering::Relaxed)
     }
 
     /// All the work so far, free or not.
@@ -182,7 +195,7 @@ impl Account {
     /// Says that what is written at `span` has just done much work. If the account has used up its free work, a refusal
     /// of the run points to the first such place.
     pub fn note_cause(&self, span: Span) {
-        if self.work() > self.0.free_work {
+        if self.work() > self.free_work() {
             let mut ledger = self.0.budget.ledger();
             if ledger.admit(self.0.number).is_ok() {
                 ledger.entry(&self.0).cause.get_or_insert(span);
@@ -343,6 +356,15 @@ mod tests {
         assert_eq!(verdict_in_every_order([&shares, &shares, &shares]), None);
         let keeps_too = [Step::Keep(2 * THIRD_OF_OUTPUT), shares[0]];
         assert_eq!(verdict_in_every_order([&shares, &keeps_too, &shares]).unwrap().0, "1");
+    }
+
+    #[test]
+    fn only_what_an_advance_has_earned_stays_free() {
+        for (earned, jobs) in [(THIRD_OF_WORK, 100), (0, 3)] {
+            let account = RunBudget::default().open(Span::NONE, None, 0);
+            let job = || account.advance(2 * THIRD_OF_WORK, || account.spend(THIRD_OF_WORK).map(|()| ((), earned)));
+            assert_eq!((0..100).take_while(|_| job().is_ok()).count(), jobs);
+        }
     }
 
     #[test]

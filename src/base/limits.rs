@@ -28,6 +28,8 @@ pub const GROWTH_NODES: usize = 4_000_000;
 pub const GROWTH_BYTES: usize = 128 * MIB;
 /// The memory of an artifact that is composed from others: of its list of files, and of what it unpacks or merges.
 pub const ARTIFACT_BYTES: usize = 128 * MIB;
+/// The objects of Flux and Argo CD that the search for clusters parses in large files.
+pub const SEARCHED_BYTES: usize = 96 * MIB;
 pub const OBJECTS: usize = 100_000;
 /// The levels of units that produce other units.
 pub const RECURSION_DEPTH: usize = 32;

@@ -38,6 +38,7 @@ mod releases;
 mod remote;
 mod render;
 mod repositories;
+mod run_budget;
 mod secrecy;
 mod shipped;
 mod sources;

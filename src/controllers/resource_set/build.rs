@@ -17,7 +17,7 @@ use crate::engines::template::{Engine, Entropy, Map, MissingKey, Options, Run};
 
 const RECONCILE_ANNOTATION: &str = "fluxcd.controlplane.io/reconcile";
 /// The work of handing one value of the inputs to a template.
-const INPUT_VALUE_WORK: usize = 200;
+const INPUT_VALUE_WORK: usize = 400;
 /// The work of running a template and reading its output, beside that for each value and byte.
 const RUN_WORK: usize = 3000;
 const PRINTED_BYTE_WORK: usize = 32;

@@ -16,7 +16,7 @@ pub const DISABLING_KEY: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// This many are enough to act on, and the limit bounds the cost of finding the column of each use.
 const MOST_USES_REPORTED: usize = 200;
 /// The work of parsing and printing a byte that substitution adds.
-const SUBSTITUTED_BYTE_WORK: usize = 8;
+const SUBSTITUTED_BYTE_WORK: usize = 16;
 
 /// What becomes of a variable that is not set and has no default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

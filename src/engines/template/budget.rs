@@ -25,10 +25,12 @@ pub const BYTE: usize = 2;
 pub const ITEM: usize = 96;
 /// The work of keeping a new list or map, without its items.
 pub const COLLECTION: usize = 2 * ITEM;
-/// The work of keeping one entry of a map.
+/// The work of copying and keeping one entry of a map.
 const ENTRY: usize = size_of::<Entry>() * BYTE;
 /// The allocator may round the entries of a larger map up to twice their size.
 const SMALL_MAP: usize = 4096;
+/// The allocator may round a longer text up by a quarter.
+const SHORT_TEXT: usize = 256;
 
 /// How much work is done between two charges to the budget of the run.
 const SLICE: usize = 4_000_000;
@@ -157,23 +159,33 @@ impl Budget {
         self.spend(bytes * BYTE)
     }
 
+    /// Checks the length of a text that a function has given, and charges for the room that a long one may waste.
+    #[inline]
+    pub fn keep_text(&self, bytes: usize) -> Result<(), String> {
+        if bytes <= SHORT_TEXT { Ok(()) } else { fits(bytes).and_then(|()| self.spend(bytes * BYTE)) }
+    }
+
     /// Charges the budget for handling `count` values.
     pub fn visit_all(&self, count: usize) -> Result<(), String> {
         self.spend(count.saturating_mul(ITEM))
     }
 
-    /// Charges the budget for a new map of `count` entries, beyond the `ITEM` that visiting each of them costs.
+    /// Charges the budget for copying or comparing the `count` entries of a map.
     #[inline]
-    pub fn keep_map(&self, count: usize) -> Result<(), String> {
-        let each = if count > SMALL_MAP { 2 * ENTRY } else { ENTRY };
-        self.spend(count.saturating_mul(each.saturating_sub(ITEM)))
+    pub fn copy_entries(&self, count: usize) -> Result<(), String> {
+        self.spend(count.saturating_mul(if count > SMALL_MAP { 2 * ENTRY } else { ENTRY }))
     }
 
     /// Charges the budget for one value of a walk, `depth` levels down.
     #[inline]
     pub fn visit(&self, depth: usize) -> Result<(), String> {
-        if depth > limits::NESTING { Err(too_deep()) } else { self.spend(ITEM) }
+        nests(depth).and_then(|()| self.spend(ITEM))
     }
+}
+
+#[inline]
+pub fn nests(depth: usize) -> Result<(), String> {
+    if depth > limits::NESTING { Err(too_deep()) } else { Ok(()) }
 }
 
 #[inline]

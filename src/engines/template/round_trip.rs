@@ -1,6 +1,6 @@
 //! What `toJson` and then `fromJson` make of a value.
 
-use super::budget::{BYTE, Budget, COLLECTION, ITEM, STEP};
+use super::budget::{BYTE, Budget, COLLECTION, STEP};
 use super::map::MapType;
 use super::value::{ListType, Nil, Value};
 use crate::base::limits;
@@ -54,8 +54,8 @@ fn apply_at(value: &mut Value, depth: usize, budget: &Budget) -> Result<bool, St
         Value::Map(map, kind) => {
             *kind = MapType::Any;
             if !map.is_last_holder() {
-                budget.keep_map(map.len())?;
-                *map = map.copy_with(|value| budget.spend(ITEM).map(|()| value.clone()))?;
+                budget.copy_entries(map.len())?;
+                *map = map.copy_with(|value| Ok::<_, String>(value.clone()))?;
                 work += COLLECTION;
             }
             all(map.known_entries_mut().iter_mut(), |entry| {

@@ -9,6 +9,7 @@ mod argocd;
 mod by_file;
 mod catalogue;
 mod instance;
+mod large_file;
 mod layout;
 mod overlooked;
 mod reach;

@@ -1,12 +1,15 @@
 //! The Flux objects of a repository, as they are written.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 
-use super::bootstrap_source;
+use super::{bootstrap_source, large_file};
+use crate::base::cache::Cache;
 use crate::base::diag::{Diagnostic, Files, Result, Span, Str};
+use crate::base::limits;
 use crate::base::threads::prelude::*;
 use crate::controllers::Features;
 use crate::data::yaml::{self, Node};
@@ -21,6 +24,8 @@ const SIGNS_OF_ARGOCD: [&str; 4] =
     ["argoproj.io/v1alpha1", "argocd.argoproj.io/secret-type", "argocd-cm", "argocd-apps"];
 /// The opening delimiters of Go templates and Jinja, including the custom delimiters that cluster templates use.
 const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "#{", "#%"];
+/// A larger file is not kept in memory, and is parsed only if one of its documents is related to Flux or Argo CD.
+const SMALL_FILE_BYTES: usize = 256 << 10;
 
 /// A Flux Kustomization, before any parent has changed it.
 pub struct RawUnit {
@@ -62,49 +67,164 @@ pub struct Scan<'a> {
     pub features: Vec<(PathBuf, Features)>,
     /// The files that may hold an object of Argo CD, its settings, or one of its clusters.
     pub argocd_files: Vec<PathBuf>,
-    /// The files that may hold a ConfigMap or Secret, with their texts.
+    /// The small files that may hold a ConfigMap or Secret, with their texts.
     data_files: Vec<(PathBuf, Vec<u8>)>,
+    large_files: Vec<PathBuf>,
+    /// The ConfigMaps and Secrets of the large files, by the names that were asked for. Most clusters ask for the same.
+    large_data: Cache<Vec<String>, Arc<[Vec<Node>]>>,
+    /// What is parsed of each large file among `argocd_files`.
+    large_argocd_texts: HashMap<PathBuf, Vec<u8>>,
+}
+
+/// How much of a large file is parsed, if it has related documents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Whole,
+    RelatedDocuments,
+}
+
+/// What one file holds.
+#[derive(Default)]
+struct Content {
+    documents: Vec<Node>,
+    broken: Option<Broken>,
+    features: Features,
+    is_argocd: bool,
+    /// The text of a small file that may hold a ConfigMap or Secret, or what is parsed of a large file of Argo CD.
+    text: Option<Vec<u8>>,
+    /// Given for a large file.
+    large: Option<Sizes>,
+}
+
+/// The size of a large file and of its related documents, where a line counts as it does in output. Both are 0 if the
+/// file has no such document.
+#[derive(Clone, Copy, Default)]
+struct Sizes {
+    whole: usize,
+    related: usize,
+}
+
+impl Content {
+    /// A large file is only measured.
+    fn read(tree: &Tree, path: &Path, files: &Files) -> Self {
+        let bytes = read_or_empty(tree, path);
+        if bytes.len() <= SMALL_FILE_BYTES {
+            return Self::of(path, bytes, files);
+        }
+        let size = |text: &[u8]| text.len().max(large_file::count_lines(text) * limits::LINE_BYTES);
+        let related = large_file::related_documents(&bytes).into_iter().map(|document| size(&bytes[document])).sum();
+        let sizes = if related == 0 { Sizes::default() } else { Sizes { whole: size(&bytes), related } };
+        Self { features: Features::in_text(&bytes), large: Some(sizes), ..Self::default() }
+    }
+
+    fn of(path: &Path, bytes: Vec<u8>, files: &Files) -> Self {
+        let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+        // CRDs name every Flux group and are most of a bootstrap's bytes, so a file of only CRDs is not parsed. A
+        // file with a NUL is always parsed, since it may be UTF-16, in which these searches find nothing.
+        let has_only_crds = || has("openAPIV3Schema") && !has("\nkind: Kustomization") && !has("\nkind: FluxInstance");
+        let is_flux = has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has_only_crds()
+            || has("kind: FluxInstance") && !has_only_crds()
+            || has("instance:") && has("sync:")
+            || bytes.contains(&0);
+        let (documents, broken) = match if is_flux { try_parse(path, bytes.clone(), files) } else { Ok(Vec::new()) } {
+            Ok(documents) => (documents, None),
+            Err(_) if !has("fluxcd.") || TEMPLATE_MARKS.into_iter().any(has) => (Vec::new(), None),
+            Err(error) => {
+                (Vec::new(), Some(Broken { file: path.to_owned(), error, has_instance: has("kind: FluxInstance") }))
+            }
+        };
+        let in_specs = documents.iter().filter_map(|document| document.get("spec")).map(Features::in_spec);
+        let features = in_specs.fold(Features::in_text(&bytes), Features::and);
+        let is_argocd = SIGNS_OF_ARGOCD.into_iter().any(has) && !has("openAPIV3Schema");
+        let text = (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes);
+        Self { documents, broken, features, is_argocd, text, large: None }
+    }
+}
+
+impl Extent {
+    /// Fails if even the related documents are more than a run may hold.
+    fn for_files(paths: &[PathBuf], contents: &[Content], files: &Files) -> Result<Self> {
+        let mut sum = Sizes::default();
+        for (path, Sizes { whole, related }) in
+            paths.iter().zip(contents).filter_map(|(path, it)| Some((path, it.large?)))
+        {
+            sum = Sizes { whole: sum.whole + whole, related: sum.related + related };
+            if sum.related > limits::SEARCHED_BYTES {
+                let message = format!(
+                    "with `{}`, the objects of Flux and Argo CD in large files are past the limit of {} MiB or {} lines",
+                    files.display(path),
+                    limits::in_mib(limits::SEARCHED_BYTES),
+                    limits::SEARCHED_BYTES / limits::LINE_BYTES
+                );
+                let help = "move files that no cluster loads into a hidden folder, or name a cluster's folder with -f";
+                return Err(Diagnostic::general(message).with_help(help));
+            }
+        }
+        Ok(if sum.whole <= limits::FILE_BYTES { Self::Whole } else { Self::RelatedDocuments })
+    }
+
+    fn read(self, tree: &Tree, path: &Path) -> Vec<u8> {
+        let bytes = read_or_empty(tree, path);
+        if self == Self::Whole {
+            return bytes;
+        }
+        large_file::excerpt(&bytes, &large_file::related_documents(&bytes))
+    }
 }
 
 impl<'a> Scan<'a> {
     pub fn read(tree: &'a Tree, root: &'a Path, files: &'a Files) -> Result<Self> {
         let paths = yaml_files(tree, root, files)?;
-        let read = |path: &PathBuf| {
-            let bytes = tree.resolve(path).and_then(|file| tree.read(&file)).unwrap_or_default();
-            let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
-            // CRDs name every Flux group and are most of a bootstrap's bytes, so a file of only CRDs is not parsed. A
-            // file with a NUL is always parsed, since it may be UTF-16, in which these searches find nothing.
-            let has_only_crds =
-                || has("openAPIV3Schema") && !has("\nkind: Kustomization") && !has("\nkind: FluxInstance");
-            let is_flux = has("fluxcd.") && (has("sourceRef") || has("url:") || has("sync:")) && !has_only_crds()
-                || has("kind: FluxInstance") && !has_only_crds()
-                || has("instance:") && has("sync:")
-                || bytes.contains(&0);
-            let (documents, broken) = match if is_flux { try_parse(path, bytes.clone(), files) } else { Ok(Vec::new()) }
-            {
-                Ok(documents) => (documents, None),
-                Err(_) if !has("fluxcd.") || TEMPLATE_MARKS.into_iter().any(has) => (Vec::new(), None),
-                Err(error) => {
-                    (Vec::new(), Some(Broken { file: path.clone(), error, has_instance: has("kind: FluxInstance") }))
-                }
-            };
-            let in_specs = documents.iter().filter_map(|document| document.get("spec")).map(Features::in_spec);
-            let features = in_specs.fold(Features::in_text(&bytes), Features::and);
-            let is_argocd = SIGNS_OF_ARGOCD.into_iter().any(has) && !has("openAPIV3Schema");
-            (documents, broken, features, is_argocd, (has("kind: Secret") || has("kind: ConfigMap")).then_some(bytes))
+        let mut contents: Vec<_> = spread(&paths).map(|path| Content::read(tree, path, files)).collect();
+        let extent = Extent::for_files(&paths, &contents, files)?;
+        let is_related = |(_, content): &(&PathBuf, &mut Content)| content.large.is_some_and(|sizes| sizes.related > 0);
+        let related: Vec<_> = paths.iter().zip(&mut contents).filter(is_related).collect();
+        spread(related).for_each(|(path, content)| {
+            let bytes = extent.read(tree, path);
+            let parsed = Content::of(path, bytes.clone(), files);
+            let features = content.features.and(parsed.features);
+            *content = Content { features, text: parsed.is_argocd.then_some(bytes), large: content.large, ..parsed };
+        });
+        let (documents, units, broken, features, argocd_files, data_files, large_files, large_data) =
+            Default::default();
+        let mut scan = Self {
+            tree,
+            root,
+            files,
+            paths,
+            documents,
+            units,
+            broken,
+            features,
+            argocd_files,
+            data_files,
+            large_files,
+            large_data,
+            large_argocd_texts: HashMap::default(),
         };
-        let (documents, units, broken, features, argocd_files, data_files) = Default::default();
-        let results: Vec<_> = spread(&paths).map(read).collect();
-        let mut scan = Self { tree, root, files, paths, documents, units, broken, features, argocd_files, data_files };
-        for (path, (found, broken, features, is_argocd, bytes)) in scan.paths.iter().zip(results) {
-            scan.documents.extend(found.into_iter().map(|document| (path.clone(), document)));
+        for (path, Content { documents, broken, features, is_argocd, text, large }) in scan.paths.iter().zip(contents) {
+            scan.documents.extend(documents.into_iter().map(|document| (path.clone(), document)));
             scan.broken.extend(broken);
             scan.argocd_files.extend(is_argocd.then(|| path.clone()));
             scan.features.extend((features != Features::default()).then(|| (path.clone(), features)));
-            scan.data_files.extend(bytes.map(|bytes| (path.clone(), bytes)));
+            let text = text.map(|bytes| (path.clone(), bytes));
+            if large.is_some() {
+                scan.large_files.push(path.clone());
+                scan.large_argocd_texts.extend(text);
+            } else {
+                scan.data_files.extend(text);
+            }
         }
         scan.units = scan.raw_units();
         Ok(scan)
+    }
+
+    /// The text of one of `argocd_files`. That of a large file may lack its unrelated documents.
+    pub fn read_text(&self, path: &Path) -> Result<SourceText> {
+        match self.large_argocd_texts.get(path) {
+            Some(bytes) => SourceText::decode(self.files, &self.tree.shown(path), bytes.clone()),
+            None => self.tree.read_text(path, Span::NONE, self.files),
+        }
     }
 
     fn raw_units(&self) -> Vec<RawUnit> {
@@ -189,22 +309,42 @@ impl<'a> Scan<'a> {
 
     /// Each ConfigMap or Secret that has one of `names`, with its file.
     pub fn data_named(&self, names: &HashSet<&str>, is_wanted: impl Fn(&Path) -> bool) -> Vec<(&Path, Node)> {
+        let has_name = |bytes: &[u8]| names.iter().any(|name| memmem::find(bytes, name.as_bytes()).is_some());
+        let small = self.data_files.iter().filter(|(path, bytes)| is_wanted(path) && has_name(bytes));
+        let mut parsed: Vec<_> = small.map(|(path, bytes)| (path, parse(path, bytes.clone(), self.files))).collect();
+        let large_data = self.data_in_large_files(names);
+        parsed.extend(self.large_files.iter().zip(large_data.iter().cloned()).filter(|(path, _)| is_wanted(path)));
+        parsed.sort_by_key(|(path, _)| *path);
+        let is_named = |node: &Node| {
+            matches!(node.text_at(&["kind"]), "ConfigMap" | "Secret")
+                && names.contains(node.text_at(&["metadata", "name"]))
+        };
         let mut found = Vec::new();
-        for (path, bytes) in self.data_files.iter().filter(|(path, _)| is_wanted(path)) {
-            if names.iter().any(|name| memmem::find(bytes, name.as_bytes()).is_some()) {
-                let is_named = |node: &Node| {
-                    matches!(node.text_at(&["kind"]), "ConfigMap" | "Secret")
-                        && names.contains(node.text_at(&["metadata", "name"]))
-                };
-                found.extend(
-                    parse(path, bytes.clone(), self.files)
-                        .into_iter()
-                        .filter(is_named)
-                        .map(|node| (path.as_path(), self.in_namespace_of_folder(node, path))),
-                );
-            }
+        for (path, documents) in parsed {
+            let named = documents.into_iter().filter(is_named);
+            found.extend(named.map(|node| (path.as_path(), self.in_namespace_of_folder(node, path))));
         }
         found
+    }
+
+    /// For each large file, the documents that may be a ConfigMap or Secret with one of `names`.
+    fn data_in_large_files(&self, names: &HashSet<&str>) -> Arc<[Vec<Node>]> {
+        let mut names: Vec<_> = names.iter().filter(|name| !name.is_empty()).map(|name| name.to_string()).collect();
+        if names.is_empty() {
+            return Arc::default();
+        }
+        names.sort();
+        let search = |path: &PathBuf| {
+            let bytes = read_or_empty(self.tree, path);
+            match large_file::data_named(&bytes, &names) {
+                documents if documents.is_empty() => Vec::new(),
+                documents => parse(path, large_file::excerpt(&bytes, &documents), self.files),
+            }
+        };
+        self.large_data.get(&names).unwrap_or_else(|| {
+            let found: Vec<_> = spread(&self.large_files).map(search).collect();
+            self.large_data.insert(names.clone(), found.into())
+        })
     }
 
     /// If `object` names no namespace, gives it the namespace of the nearest kustomization above `file` that sets one.
@@ -227,6 +367,11 @@ pub fn namespace_of(object: &Node) -> Str {
         "" => bootstrap_source().namespace,
         namespace => namespace.into(),
     }
+}
+
+/// If a cluster needs a file that cannot be read, the cluster's build reports the error.
+fn read_or_empty(tree: &Tree, path: &Path) -> Vec<u8> {
+    tree.resolve(path).and_then(|file| tree.read(&file)).unwrap_or_default()
 }
 
 fn try_parse(path: &Path, bytes: Vec<u8>, files: &Files) -> Result<Vec<Node>> {

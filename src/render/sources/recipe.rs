@@ -10,7 +10,7 @@ use crate::base::budget::Account;
 use crate::base::diag::{Diagnostic, Result, Spanned, Str, bail};
 use crate::files::vfs::{Composed, Ignore, Kind, Source, Sparse, Tree, Unfetched, paths};
 
-const COMPOSED_BYTE_WORK: usize = 6;
+const COMPOSED_BYTE_WORK: usize = 11;
 
 /// What an artifact is made of. Two artifacts with equal recipes have the same files, and so share their caches, even
 /// between clusters.

@@ -18,7 +18,7 @@ use crate::render::inputs::resolve_folder;
 use crate::render::kinds::Context;
 
 /// The work of following one `include`, or one entry of `copy`, to its source.
-const PART_WORK: usize = 20_000;
+const PART_WORK: usize = 50_000;
 
 /// Why a source has no artifact.
 pub enum Fault {

@@ -17,11 +17,26 @@ use crate::data::yaml::decode::Text;
 use crate::data::yaml::{self, Dialect, Entry, Node};
 use crate::engines::kustomize::resources::Object;
 
-/// Each Application counts as output, so this much of the work on its template is free.
-const FREE_WORK_OF_APPLICATION: usize = 50_000;
+/// Each Application counts as output, so this much of the work on it is free, up to a limit for the set.
+const FREE_WORK_OF_APPLICATION: usize = 100_000;
+const MOST_FREE_WORK: usize = 500_000_000;
 
 /// `namespace` is the set's own, which every Application gets.
 pub fn generate(
+    spec: &Spec,
+    namespace: &Text,
+    surroundings: &dyn Surroundings,
+    files: &Files,
+    account: &Account,
+) -> Result<Vec<Manifest>> {
+    account.advance(MOST_FREE_WORK, || {
+        let manifests = applications(spec, namespace, surroundings, files, account)?;
+        let earned = manifests.len() * FREE_WORK_OF_APPLICATION;
+        Ok((manifests, earned))
+    })
+}
+
+fn applications(
     spec: &Spec,
     namespace: &Text,
     surroundings: &dyn Surroundings,
@@ -35,7 +50,7 @@ pub fn generate(
     for entry in &spec.generators {
         for Generated { rows, template } in generation.run(entry, 0)? {
             let template = merged_template(spec, template.as_ref());
-            let work = work_on(&template).saturating_sub(FREE_WORK_OF_APPLICATION);
+            let work = work_on(&template);
             for row in &rows {
                 account.spend(work)?;
                 let application = generation.application(&template, row, namespace)?;

@@ -24,7 +24,7 @@ const DEEPEST_COMBINATION: usize = 2;
 
 /// The work of starting a generator, and of making or copying one value of a row or template.
 const GENERATOR_WORK: usize = 2000;
-const VALUE_WORK: usize = 200;
+const VALUE_WORK: usize = 250;
 
 /// The work of making `tree`.
 pub fn work_on(tree: &Node) -> usize {

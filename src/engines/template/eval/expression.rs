@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::failure::{self, Missing};
 use super::{Run, at};
 use crate::base::diag::{Diagnostic, Result, Span};
-use crate::engines::template::budget::{DEPTH, ITEM, STEP, TEXT_BYTES, too_long};
+use crate::engines::template::budget::{DEPTH, ITEM, STEP};
 use crate::engines::template::functions::{self, Body, Call, Function, Shortcut};
 use crate::engines::template::map::{Map, MapType};
 use crate::engines::template::syntax::{Arguments, Expression, Kind};
@@ -190,15 +190,14 @@ impl Run<'_> {
         let outcome = if self.context.follows_marks { marks::call(name, &body, &call) } else { body(&call) };
         let value = match outcome {
             Ok(Value::Nil(Nil::Element)) => UNTYPED,
-            Ok(Value::Text(text)) if text.len() > TEXT_BYTES => {
-                return Err(self.failed_call(span, name, &too_long(), first));
-            }
-            Ok(Value::Marked(marked)) if marked.text().is_some_and(|text| text.len() > TEXT_BYTES) => {
-                return Err(self.failed_call(span, name, &too_long(), first));
-            }
             Ok(value) => value,
             Err(message) => return Err(self.failed_call(span, name, &message, first)),
         };
+        if let Value::Text(text) = value.plain()
+            && let Err(message) = self.context.budget.keep_text(text.len())
+        {
+            return Err(self.failed_call(span, name, &message, first));
+        }
         self.pop_to(first);
         Ok(value)
     }

@@ -175,8 +175,7 @@ impl<'a> Call<'a, '_> {
 
     /// The entries of `map`. The budget is charged for copying or comparing them.
     pub(super) fn entries<'m>(&self, map: &'m Map) -> Result<Ref<'m, [Entry]>, String> {
-        self.budget().keep_map(map.len())?;
-        self.spend(map.len() * ITEM).map(|()| map.entries())
+        self.budget().copy_entries(map.len()).map(|()| map.entries())
     }
 
     /// An entry whose key is the text `key` of the argument at `index`, with the marks of that argument.

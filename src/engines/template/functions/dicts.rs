@@ -2,7 +2,7 @@
 
 use super::encoding::yaml_text;
 use super::{Call, Function, Outcome, at_least, exactly};
-use crate::engines::template::budget::{Budget, COLLECTION, ITEM, STEP};
+use crate::engines::template::budget::{self, Budget, COLLECTION, ITEM, STEP};
 use crate::engines::template::map::{Entry, Map, MapType};
 use crate::engines::template::value::{ListType, Value};
 
@@ -121,11 +121,11 @@ impl Value {
     }
 
     fn copy_at(&self, depth: usize, budget: &Budget) -> Outcome {
-        budget.visit(depth)?;
+        budget::nests(depth)?;
         let copy = |value: &Self| value.copy_at(depth + 1, budget);
         Ok(match self {
             Self::List(items, kind) if items.iter().any(Self::is_collection) => {
-                budget.spend(COLLECTION)?;
+                budget.spend(COLLECTION + items.len() * ITEM)?;
                 let mut copies = Vec::with_capacity(items.len());
                 items.iter().try_for_each(|item| copy(item).map(|item| copies.push(item)))?;
                 Self::list_of(*kind, copies)
@@ -133,7 +133,7 @@ impl Value {
             Self::List(items, _) => budget.spend(items.len()).map(|()| self.clone())?,
             Self::Map(map, kind) => {
                 budget.spend(COLLECTION)?;
-                budget.keep_map(map.len())?;
+                budget.copy_entries(map.len())?;
                 Self::Map(map.copy_with(copy)?, *kind)
             }
             other => other.clone(),

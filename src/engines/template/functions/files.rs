@@ -52,7 +52,7 @@ fn glob(call: &Call, files: &Map) -> Outcome {
         None => None,
     };
     let fits = |name: &[u8]| {
-        call.budget().keep_map(1).and_then(|()| call.spend(ITEM))?;
+        call.budget().copy_entries(1)?;
         pattern.as_ref().map_or(Ok(true), |pattern| pattern.is_match(name, call.budget()))
     };
     let mut found = Vec::new();

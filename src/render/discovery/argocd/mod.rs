@@ -16,6 +16,7 @@ use self::survey::{Closure, Survey, is_whole_unit};
 use super::by_file::ByFile;
 use super::reach::{Entry, Reach};
 use super::scan::Scan;
+use crate::base::budget::Account;
 use crate::base::diag::{Code, Diagnostic, Result, Span, Str};
 use crate::base::threads::prelude::*;
 use crate::controllers::application::{
@@ -78,7 +79,8 @@ pub fn find(scan: &Scan, reach: &Reach, project: &Project, is_taken: &dyn Fn(&Pa
     for entry in configured {
         for (name, root) in entry.roots(&project.config.folder, scan)? {
             let name = if name.is_empty() { CLUSTER_NAME.into() } else { name };
-            groups.entry(name).or_default().push(Candidate::new(root, &survey));
+            let account = survey.open_account(&root.path);
+            groups.entry(name).or_default().push(Candidate::new(root, &survey, &account));
         }
     }
     if configured.is_empty() {
@@ -89,6 +91,7 @@ pub fn find(scan: &Scan, reach: &Reach, project: &Project, is_taken: &dyn Fn(&Pa
         }
         groups = grouped(outermost(found, scan.root), &survey);
     }
+    survey.budget.check()?;
     let loaded: HashSet<&Path> =
         groups.values().flatten().flat_map(|it| &it.closure.loaded).map(PathBuf::as_path).collect();
     let is_loaded = |file: &Path| loaded.contains(file) || is_taken(file);
@@ -112,8 +115,9 @@ pub fn find(scan: &Scan, reach: &Reach, project: &Project, is_taken: &dyn Fn(&Pa
 }
 
 impl Candidate {
-    fn new(root: Root, survey: &Survey) -> Self {
-        let mut closure = survey.closure(root.objects.iter().filter(|object| is_whole_unit(object)).cloned().collect());
+    fn new(root: Root, survey: &Survey, account: &Account) -> Self {
+        let mut closure =
+            survey.closure(root.objects.iter().filter(|object| is_whole_unit(object)).cloned().collect(), account);
         closure.loaded.insert(root.path.clone());
         Self { root, closure }
     }
@@ -168,10 +172,13 @@ fn candidates(survey: &Survey, is_taken: &dyn Fn(&Path) -> bool) -> Vec<Candidat
     let mut roots: Vec<_> =
         files.map(|(file, objects)| Root { path: file.clone(), objects: objects.clone() }).collect();
     let tops: Vec<_> = folders.into_iter().filter(|folder| !listed.contains(folder) && !is_taken(folder)).collect();
-    let built: Vec<_> = spread(tops).filter_map(|folder| root_of_kustomization(folder, survey)).collect();
+    let tops: Vec<_> = tops.into_iter().map(|folder| (survey.open_account(folder), folder)).collect();
+    let built: Vec<_> =
+        spread(tops).filter_map(|(account, folder)| root_of_kustomization(folder, survey, &account)).collect();
     roots.extend(built.into_iter().filter(|root| is_free(&root.path)));
     roots.sort_by(|one, other| one.path.cmp(&other.path));
-    spread(roots).map(|root| Candidate::new(root, survey)).collect()
+    let roots: Vec<_> = roots.into_iter().map(|root| (survey.open_account(&root.path), root)).collect();
+    spread(roots).map(|(account, root)| Candidate::new(root, survey, &account)).collect()
 }
 
 /// The words of kustomizations, which also name their patches and the files that are commented out.
@@ -197,12 +204,12 @@ impl Mentions<'_> {
 }
 
 /// If the kustomization's own units lead back to it, they are the roots. Otherwise somebody applies it.
-fn root_of_kustomization(folder: &Path, survey: &Survey) -> Option<Root> {
+fn root_of_kustomization(folder: &Path, survey: &Survey, account: &Account) -> Option<Root> {
     let built = survey.units_in_kustomization(folder, &Source::default());
     if built.units.is_empty() {
         return None;
     }
-    let manages_itself = survey.closure(built.units.clone()).loaded.contains(folder);
+    let manages_itself = survey.closure(built.units.clone(), account).loaded.contains(folder);
     let path = Text::new(paths::relative(survey.scan.root, folder), Span::NONE);
     let mut objects = Vec::from_iter((!manages_itself).then(|| by_hand(&path, "", None)));
     // Such a kustomization mostly has Argo CD's own manifests from afar. Its units need not wait for those.

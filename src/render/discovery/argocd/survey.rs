@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::base::budget::Account;
+use crate::base::budget::{Account, RunBudget};
 use crate::base::cache::Cache;
 use crate::base::diag::{Diagnostic, Result, Rule, Span, Str, bail};
+use crate::base::limits;
 use crate::controllers::application::kustomize::{self, BuildOptions};
 use crate::controllers::application::set::{self, Surroundings};
 use crate::controllers::application::{
@@ -40,6 +41,8 @@ pub struct Survey<'a> {
     pub broken: Vec<(PathBuf, Diagnostic)>,
     /// The units that each kustomization gives, by its folder.
     built: Cache<PathBuf, Arc<BuiltUnits>>,
+    /// For the ApplicationSets. The run generates them again, so its own budget is not charged here.
+    pub budget: RunBudget,
 }
 
 /// The units that a kustomization gives. If it cannot be built here, they are as their files have them.
@@ -75,15 +78,15 @@ impl<'a> Survey<'a> {
         let environment = project.environment.clone();
         let repository =
             Arc::new(Repository::new(environment.disk_for_scanning(), scan.root.to_owned(), None, environment));
-        let (objects, unit_files, charts, broken, built) = Default::default();
-        let mut survey = Self { scan, reach, project, repository, objects, unit_files, charts, broken, built };
+        let (objects, unit_files, charts, broken, built, budget) = Default::default();
+        let mut survey = Self { scan, reach, project, repository, objects, unit_files, charts, broken, built, budget };
         scan.argocd_files.iter().for_each(|path| survey.add_file(path));
         survey.charts.dedup();
         survey
     }
 
     fn add_file(&mut self, path: &Path) {
-        let Ok(file) = self.scan.tree.read_text(path, Span::NONE, self.scan.files) else { return };
+        let Ok(file) = self.scan.read_text(path) else { return };
         let names_a_unit = file.text.lines().any(|line| {
             let kind = line.strip_prefix("kind:").unwrap_or_default().trim().trim_matches(['"', '\'']);
             Kind::of_type(API_GROUP, kind).is_some()
@@ -109,6 +112,12 @@ impl<'a> Survey<'a> {
     fn chart_with_template<'p>(&self, file: &'p Path) -> Option<&'p Path> {
         let mut charts = file.ancestors().filter(|folder| folder.ends_with("templates")).filter_map(Path::parent);
         charts.find(|chart| self.scan.tree.resolve(&chart.join("Chart.yaml")).is_ok())
+    }
+
+    /// The account for following the units of `path`, a file or folder.
+    pub fn open_account(&self, path: &Path) -> Account {
+        let span = self.units_in_file(path).next().map_or(Span::NONE, |unit| unit.span);
+        self.budget.open(span, None, limits::FREE_WORK_OF_UNIT)
     }
 
     pub fn units_in_file(&self, file: &Path) -> impl Iterator<Item = &Node> {
@@ -159,7 +168,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Follows `units` through plain manifests and kustomizations. What a chart makes is known only once it is rendered.
-    pub fn closure(&self, mut units: Vec<Node>) -> Closure {
+    pub fn closure(&self, mut units: Vec<Node>, account: &Account) -> Closure {
         let mut closure = Closure::default();
         while let Some(unit) = units.pop() {
             let key = [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]]
@@ -168,7 +177,7 @@ impl<'a> Survey<'a> {
                 continue;
             }
             if Kind::of(&unit) == Some(Kind::ApplicationSet) {
-                units.extend(self.generated_by(&unit).unwrap_or_default());
+                units.extend(self.generated_by(&unit, account).unwrap_or_default());
             }
             for (source, folder) in self.folders_of(&unit) {
                 match source.tool(&self.repository, &folder, &Settings::default()) {
@@ -190,11 +199,13 @@ impl<'a> Survey<'a> {
         closure
     }
 
-    fn generated_by(&self, set: &Node) -> Option<Vec<Node>> {
+    fn generated_by(&self, set: &Node, account: &Account) -> Option<Vec<Node>> {
+        account.check().ok()?;
         let spec = set::Spec::read(set.get("spec")?).ok()?;
         let namespace = Text::new(set.text_at(&["metadata", "namespace"]), Span::NONE);
-        let manifests = set::generate(&spec, &namespace, self, self.scan.files, &Account::default()).ok()?;
-        Some(manifests.into_iter().map(|manifest| manifest.node).collect())
+        let manifests = set::generate(&spec, &namespace, self, self.scan.files, account);
+        account.note_cause(set.span);
+        Some(manifests.ok()?.into_iter().map(|manifest| manifest.node).collect())
     }
 }
 
