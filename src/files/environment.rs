@@ -22,15 +22,27 @@ pub struct Environment {
     /// Set if the files of the run must not name a git repository on this machine.
     is_server_only: AtomicBool,
     /// The URLs that a mirror was looked for.
-    asked_urls: Mutex<BTreeSet<String>>,
+    asked_urls: Arc<Mutex<BTreeSet<String>>>,
     /// Each message once, at its first place by name.
-    warnings: Mutex<BTreeMap<String, (Option<Location>, Span)>>,
+    warnings: Arc<Mutex<Warnings>>,
 }
+
+type Warnings = BTreeMap<String, (Option<Location>, Span)>;
 
 impl Environment {
     pub fn new(files: Files, disk: Arc<dyn Source>, remotes: impl Into<Arc<Remotes>>) -> Self {
         let (budget, mirrors, is_server_only, asked_urls, warnings) = Default::default();
         Self { files, disk, remotes: remotes.into(), budget, mirrors, is_server_only, asked_urls, warnings }
+    }
+
+    /// The environment of another version of the files, with the same budget. A span of either is valid in both.
+    pub fn sharing_spans(&self, disk: Arc<dyn Source>) -> Self {
+        Self { budget: self.budget.clone(), ..Self::new(self.files.sharing_spans(), disk, self.remotes.clone()) }
+    }
+
+    /// An environment that does part of this one's work on another file system, and reports to this one.
+    pub fn delegating_to(&self, disk: Arc<dyn Source>) -> Self {
+        Self { asked_urls: self.asked_urls.clone(), warnings: self.warnings.clone(), ..self.sharing_spans(disk) }
     }
 
     /// The file system for a search through many files, most of which no unit uses.

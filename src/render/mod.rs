@@ -5,6 +5,7 @@
 
 mod blame;
 mod chart_input;
+mod common_units;
 mod config;
 mod crds;
 mod defaults;
@@ -36,6 +37,7 @@ mod upgrades;
 mod walk;
 
 pub use chart_input::ChartInputs;
+pub use common_units::{CommonUnits, Turn};
 pub use config::FILE_NAME as SETTINGS_FILE;
 pub use discovery::OUTPUT_INDEX;
 pub use inputs::DEFAULT_INPUTS;

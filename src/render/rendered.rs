@@ -18,6 +18,7 @@ use crate::engines::template::marks::{NodeMarks, Source};
 use crate::files::environment::Environment;
 
 /// A unit's objects, and all that is known of how they came about.
+#[derive(Clone)]
 pub struct Rendered {
     pub unit: Arc<Unit>,
     /// The unit's folder, relative to the root of its source. For a release, where its chart is from.

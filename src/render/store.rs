@@ -173,6 +173,15 @@ impl<'a> Store<'a> {
         following.take_while(|(identity, _)| is_asked(identity)).map(|(_, stored)| *stored).collect()
     }
 
+    /// The questions of `reads`, with the answers of this store.
+    pub fn ask_again(&self, reads: &[Read]) -> Vec<Read> {
+        let answer = |question| self.answer(question).into_iter().cloned().collect();
+        reads
+            .iter()
+            .map(|Read { question, .. }| Read { question: question.clone(), answer: answer(question) })
+            .collect()
+    }
+
     /// Whether each of `reads` would get the same answer from this store as it got before.
     pub fn still_answers(&self, reads: &[Read]) -> bool {
         let is_same = |(now, then): (&&Arc<Stored>, &Arc<Stored>)| Arc::ptr_eq(now, then) || *now == then;
@@ -184,6 +193,7 @@ impl<'a> Store<'a> {
 }
 
 /// One question to the store, and its answer.
+#[derive(Clone)]
 pub struct Read {
     /// An empty name asks for all objects of the kind in the namespace. The namespace may be `EVERY_NAMESPACE`.
     pub question: Identity,

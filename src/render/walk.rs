@@ -12,7 +12,7 @@ use super::kinds::{self, Context, RenderResult, Stop};
 use super::plan::Plan;
 use super::store::{Read, Reader, Store, Stored};
 use super::unit::{Ancestry, Repository};
-use super::{Depth, Others, Project, Rendered, Role, Unit, UnitKey};
+use super::{CommonUnits, Depth, Others, Project, Rendered, Role, Turn, Unit, UnitKey};
 use crate::base::budget::Account;
 use crate::base::diag::{Result, Span, bail};
 use crate::base::limits;
@@ -45,14 +45,15 @@ impl Attempt {
 
 struct Walk<'a> {
     project: &'a Project,
+    common: Option<(&'a CommonUnits, Turn)>,
     visit: Visit<'a>,
     attempts: Attempts,
     /// The clusters that the budget has made room for.
     targets: HashSet<Cluster>,
 }
 
-pub fn run(project: &Project, visit: Visit) -> Result<(Plan, Attempts)> {
-    let mut walk = Walk { project, visit, attempts: Attempts::default(), targets: HashSet::default() };
+pub fn run(project: &Project, common: Option<(&CommonUnits, Turn)>, visit: Visit) -> Result<(Plan, Attempts)> {
+    let mut walk = Walk { project, common, visit, attempts: Attempts::default(), targets: HashSet::default() };
     let budget = &project.environment.budget;
     let mut plan = Plan::new(project, &walk.attempts)?;
     for round in 1..=limits::ROUNDS {
@@ -144,8 +145,12 @@ impl Walk<'_> {
 
     fn attempt(&self, unit: &Arc<Unit>, store: &Store, account: &Account) -> Attempt {
         let project = self.project;
-        let context = Context { project, store: Reader::new(store), account };
-        let RenderResult { mut result, folder } = kinds::render(&context, unit);
+        let on_own_files = || {
+            let context = Context { project, store: Reader::new(store), account };
+            (kinds::render(&context, unit), context.store.into_reads())
+        };
+        let on_common_files = self.common.and_then(|(common, turn)| common.render(turn, unit, store, account));
+        let (RenderResult { mut result, folder }, reads) = on_common_files.unwrap_or_else(on_own_files);
         let has_output = result.is_ok();
         let (children, stored) = match (&result, self.attempts.get(&unit.key)) {
             (Ok(rendered), _) => (
@@ -167,7 +172,7 @@ impl Walk<'_> {
                 Err(errors) => result = Err(Stop::Failed(errors)),
             }
         }
-        Attempt { unit: unit.clone(), reads: context.store.into_reads(), folder, result, has_output, children, stored }
+        Attempt { unit: unit.clone(), reads, folder, result, has_output, children, stored }
     }
 
     fn children_of(&self, rendered: &Rendered) -> Vec<Arc<Unit>> {

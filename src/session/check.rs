@@ -64,7 +64,7 @@ impl Session {
 
     /// Reports the findings that the base lacks, and runs the rules on the change itself.
     pub fn check_against(&self, base: &Base) -> Result<Checked, Failure> {
-        let mut sides = Sides::render(&self.request_for_reading(), base);
+        let mut sides = Sides::render(&self.request_for_reading(), base, diff::Unchanged::RenderedTwice);
         let difference = diff::compare(&sides, &Ignored { patterns: &[], items: ListItems::Removed })?;
         let (project, old, rendering) = (sides.new.take_project(), sides.old, sides.new.rendering);
         let Some(project) = project else {

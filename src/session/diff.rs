@@ -17,7 +17,7 @@ impl Session {
     }
 
     pub fn diff(&self, base: &Base, ignored: &Ignored) -> Compared {
-        let sides = Sides::render(&self.request_for_reading(), base);
+        let sides = Sides::render(&self.request_for_reading(), base, diff::Unchanged::RenderedOnce);
         let errors = sides.new.rendering.errors();
         let report = if errors.is_empty() {
             diff::compare(&sides, ignored).map_err(Failure::from)

@@ -150,8 +150,8 @@ struct Marks {
 
 /// Every text that a run has read.
 pub struct Files {
-    files: RwLock<Vec<Arc<File>>>,
-    marks: Mutex<Marks>,
+    files: Arc<RwLock<Vec<Arc<File>>>>,
+    marks: Arc<Mutex<Marks>>,
     merged: RwLock<HashMap<PathBuf, Origins>>,
     current_folder: PathBuf,
 }
@@ -159,7 +159,12 @@ pub struct Files {
 impl Files {
     /// Paths below `current_folder` are shown relative to it.
     pub fn new(current_folder: PathBuf) -> Self {
-        Self { files: RwLock::default(), marks: Mutex::default(), merged: RwLock::default(), current_folder }
+        Self { files: Arc::default(), marks: Arc::default(), merged: RwLock::default(), current_folder }
+    }
+
+    /// The texts of another version of the repository. A span of either is valid in both.
+    pub fn sharing_spans(&self) -> Self {
+        Self { files: self.files.clone(), marks: self.marks.clone(), ..Self::new(self.current_folder.clone()) }
     }
 
     /// Registers a text and returns the span of its start. A relative `path` is a label, such as `<stdin>`.

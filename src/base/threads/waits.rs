@@ -4,6 +4,7 @@
 //! an extra thread (a *stand-in*) is started, which takes on items that no thread has begun. A run that fetches nothing
 //! starts no stand-in.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope};
@@ -50,9 +51,10 @@ impl Waits {
         if items.len() < 2 || address_space().is_some() {
             return spread(items).with_max_len(8).map(work).collect();
         }
-        let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
+        let results: Vec<Mutex<Option<thread::Result<R>>>> = items.iter().map(|_| Mutex::default()).collect();
         let run = |index: usize| {
-            let result = work(&items[index]);
+            // Work that unwinds on a stand-in must reach the caller with its payload, as it does from the pool.
+            let result = panic::catch_unwind(AssertUnwindSafe(|| work(&items[index])));
             *results[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
         };
         let batch =
@@ -63,7 +65,8 @@ impl Waits {
             let _ending = OnDrop(|| self.change(|_| batch.close()));
             spread(0..items.len()).with_max_len(8).for_each(|index| batch.run_unless_claimed(index));
         });
-        results.into_iter().filter_map(|result| result.into_inner().unwrap_or_else(PoisonError::into_inner)).collect()
+        let results = results.into_iter().filter_map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner));
+        results.map(|result| result.unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
     }
 
     /// Returns once all the items of the batch have been started.

@@ -23,4 +23,4 @@ pub use base::Base;
 pub use change::{Change, Effect, Report};
 pub use compare::{Ignored, compare};
 pub use images::new_images;
-pub use sides::{Sides, refusal_with_base};
+pub use sides::{Sides, Unchanged, refusal_with_base};

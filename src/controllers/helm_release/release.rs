@@ -11,6 +11,7 @@ use crate::engines::helm::{Package, Role};
 use crate::engines::template::marks::Source;
 
 /// The spans of its objects point into what the templates printed. [`Self::attribute`] leads from there to a file.
+#[derive(Clone)]
 pub struct Release {
     pub name: Str,
     pub namespace: Str,
@@ -21,7 +22,7 @@ pub struct Release {
     pub(super) printed: Arc<Printed>,
     /// Where each of the printed documents starts.
     starts: Vec<Span>,
-    pub(super) origins: Origins,
+    pub(super) origins: Arc<Origins>,
 }
 
 impl Release {
@@ -42,7 +43,7 @@ impl Release {
             installation,
             printed,
             starts,
-            origins: Origins::default(),
+            origins: Arc::default(),
         }
     }
 

@@ -19,7 +19,7 @@ pub(super) const CHECKSUM_ANNOTATION: &str = "kube-job/checksum";
 const TARGET_NAMESPACE: &str = "JOB_TARGET_NAMESPACE";
 
 /// What the shortcuts of an entry added to its Kustomization.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Additions {
     pub patches: Vec<Spanned<Patch>>,
     /// The `-env` ConfigMap, which no Flux spec produces.

@@ -4,7 +4,7 @@ use super::Identity;
 use crate::base::diag::{Diagnostic, Result, Span, Str};
 
 /// An object that is made elsewhere.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct External {
     kind: Str,
     /// `None` stands for any namespace.

@@ -19,7 +19,7 @@ pub enum PostBuildRun {
 
 /// The state of a unit's substitution. With it, any placeholder of the unit can be expanded again, to say where a value
 /// came from.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Substituted {
     pub run: PostBuildRun,
     pub syntax: Syntax,

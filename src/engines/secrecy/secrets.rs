@@ -31,7 +31,7 @@ impl Inherited {
 }
 
 /// The secrets of one unit.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrets {
     /// Values that were copied from a Secret or inherited, and what templates made of such values.
     pub(super) texts: Vec<Str>,

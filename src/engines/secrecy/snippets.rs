@@ -31,39 +31,46 @@ const CONTEXT_BYTES: usize = 160;
 /// The documents of a file. Each is judged when a line of it is first shown.
 pub struct Documents {
     text: Arc<String>,
-    /// Where each document ends, and how much of it is hidden. The latter is `None` for a document without a kind.
-    ends: Vec<(usize, OnceCell<Option<Hidden>>)>,
+    documents: Vec<Document>,
     most_hidden: OnceCell<Hidden>,
+}
+
+#[derive(Default)]
+struct Document {
+    end: usize,
+    /// `None` for a document without a kind.
+    hidden: OnceCell<Option<Hidden>>,
     is_broken: OnceCell<bool>,
 }
 
 impl Documents {
     pub fn new(text: Arc<String>) -> Self {
         let ends = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + "\n---".len());
-        let ends = ends.chain([text.len()]).map(|end| (end, OnceCell::new())).collect();
-        Self { text, ends, most_hidden: OnceCell::new(), is_broken: OnceCell::new() }
+        let documents = ends.chain([text.len()]).map(|end| Document { end, ..Document::default() }).collect();
+        Self { text, documents, most_hidden: OnceCell::new() }
     }
 
     fn document(&self, at: usize) -> &str {
-        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before].0)..self.ends[at].0]
+        &self.text[at.checked_sub(1).map_or(0, |before| self.documents[before].end)..self.documents[at].end]
     }
 
-    /// Whether the file is meant to be YAML and does not parse. A chart's template is not meant to be.
-    fn is_broken(&self) -> bool {
+    /// Whether the document is meant to be YAML and does not parse. A chart's template is not meant to be.
+    fn is_broken(&self, at: usize) -> bool {
         let is_template = || self.text.lines().any(|line| line.trim_start().starts_with("{{"));
-        *self.is_broken.get_or_init(|| !is_template() && yaml::parse_all(&self.text, Span::NONE).is_err())
+        let fails = || yaml::parse_all(self.document(at).trim_end_matches("---"), Span::NONE).is_err();
+        *self.documents[at].is_broken.get_or_init(|| fails() && !is_template())
     }
 
     pub fn hidden_at(&self, offset: usize) -> Hidden {
-        // Nobody can tell whether a value goes into a Secret while its file does not parse.
-        if is_among_settings(&self.text, offset) && self.is_broken() {
+        let at = self.documents.partition_point(|document| document.end <= offset).min(self.documents.len() - 1);
+        // Nobody can tell whether a value goes into a Secret while its document does not parse.
+        if is_among_settings(&self.text, offset) && self.is_broken(at) {
             return Hidden::Everything;
         }
-        let at = self.ends.partition_point(|(end, _)| *end <= offset).min(self.ends.len() - 1);
         let document = self.document(at);
-        let own = self.ends[at].1.get_or_init(|| document.contains("kind").then(|| hidden_in(document)));
+        let own = self.documents[at].hidden.get_or_init(|| document.contains("kind").then(|| hidden_in(document)));
         // A document without a kind may be half of a Secret that a stray `---` cut off.
-        let most = || (0..self.ends.len()).map(|at| hidden_in(self.document(at))).max().unwrap_or(Hidden::Nothing);
+        let most = || (0..self.documents.len()).map(|at| hidden_in(self.document(at))).max().unwrap_or(Hidden::Nothing);
         own.unwrap_or_else(|| *self.most_hidden.get_or_init(most))
     }
 }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod buffers;
+mod common;
 mod composed;
 mod deferred;
 mod disk;
@@ -30,6 +31,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use buffers::Buffers;
+pub use common::Common;
 pub use composed::{Composed, Content, Unfetched};
 pub use deferred::Deferred;
 pub use disk::{Disk, current_folder, read_if_stream, read_limited};

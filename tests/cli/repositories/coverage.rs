@@ -266,3 +266,35 @@ fn no_edit_of_an_input_gives_status_zero() {
     }
     scratch.line(DIFF).success();
 }
+
+#[test]
+fn only_a_unit_that_reads_something_changed_is_rendered_twice() {
+    let scratch = fleet("");
+    let variables = "postBuild: {substituteFrom: [{kind: ConfigMap, name: variables}]}";
+    let units = [("listed", ""), ("based", ""), ("varied", variables), ("settings", ""), ("idle", "")];
+    scratch.write("apps/prod/units.yaml", units.map(|(name, more)| unit(name, &format!("./{name}"), more)).concat());
+    let config_map = |name: &str, value: &str| {
+        object("v1", "ConfigMap", &format!("{name}, namespace: flux-system"), &format!("data: {{KEY: '{value}'}}"))
+    };
+    for (folder, value) in [("listed", "one"), ("base", "one"), ("varied", "${KEY}"), ("idle", "one")] {
+        scratch.write(&format!("{folder}/map.yaml"), config_map(folder, value));
+    }
+    scratch.write("settings/map.yaml", config_map("variables", "one"));
+    scratch.write("base/kustomization.yaml", "resources: [map.yaml]");
+    scratch.write("based/kustomization.yaml", "resources: [../base]");
+    for (file, text, changed, objects) in [
+        ("listed/more.yaml", config_map("more", "two"), &["listed"][..], &["ConfigMap/flux-system/more"][..]),
+        ("base/map.yaml", config_map("base", "two"), &["based"], &["ConfigMap/flux-system/base"]),
+        ("settings/map.yaml", config_map("variables", "two"), &["settings", "varied"], &["/variables", "/varied"]),
+        ("listed/.sourceignore", "more.yaml".into(), &["listed"], &["ConfigMap/flux-system/more"]),
+    ] {
+        scratch.commit_all();
+        scratch.write(file, text);
+        let diff = scratch.line(&format!("{DIFF} --verbose"));
+        for (name, _) in units {
+            let is_reused = diff.stderr.contains(&format!("`{name}` is the same on both sides"));
+            assert_eq!(is_reused, !changed.contains(&name), "{file}, {name}:\n{}", diff.stderr);
+        }
+        assert_mentions(&diff.findings(), objects);
+    }
+}

@@ -1,72 +1,28 @@
-//! The units of a run, read and ready to render.
+//! Reads the inputs of a run into clusters, given units and given objects.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
-use super::config::Config;
-use super::inputs::Inputs;
-use super::reads::Reads;
-use super::sources::Sources;
-use super::store::Stored;
-use super::unit::{Ancestry, Kind, Spec};
-use super::unused_settings;
-use super::walk::{self, Visit};
-use super::{
-    Depth, Input, Outcome, Reason, Rendering, Request, Role, Unit, UnitKey, UnitOutcome, blame, discovery, kinds,
-    overrides, pipe,
-};
-use crate::base::diag::{Code, Diagnostic, Files, Result, Str, counted, listed};
+use super::{ClusterSettings, Project};
+use crate::base::diag::{Code, Diagnostic, Result};
 use crate::base::threads::prelude::*;
 use crate::controllers::Features;
-use crate::controllers::helm_release::LoadedChart;
 use crate::controllers::units::{self, UnitsFile};
-use crate::data::kube::{Cluster, External, Id, Identity, KubeVersion, ServedKind};
+use crate::data::kube::{Cluster, External, Id, Identity};
 use crate::data::yaml::Node;
 use crate::engines::flux::{self, Setting};
 use crate::files::environment::Environment;
 use crate::files::vfs::{Tree, paths};
+use crate::render::config::Config;
+use crate::render::inputs::Inputs;
+use crate::render::sources::Sources;
+use crate::render::store::Stored;
+use crate::render::unit::{Ancestry, Kind, Spec};
+use crate::render::{Depth, Input, Request, Unit, UnitKey, discovery, kinds, overrides};
 
 const NO_UNITS: &str = "the input holds no units and no Flux Kustomization";
-
-/// A request, and all that its inputs hold.
-pub struct Project {
-    pub request: Request,
-    pub environment: Arc<Environment>,
-    /// The objects of the inputs, Flux Kustomizations included. They are read as configuration, and not passed through
-    /// `yaml::settle`.
-    pub objects: Vec<Node>,
-    pub config: Config,
-    /// All units files of the run, merged.
-    pub units_file: Option<UnitsFile>,
-    /// The names of the clusters. A run on named inputs has one, whose name is empty.
-    pub clusters: Vec<Str>,
-    pub(super) given: Vec<Arc<Unit>>,
-    /// The given units that are entries of the units file.
-    entries: HashMap<UnitKey, Arc<Unit>>,
-    /// The given objects that units can read.
-    pub(super) stored: Vec<Arc<Stored>>,
-    pub(super) sources: Sources,
-    pub(super) shared: kinds::Shared,
-    /// The namespace of the input objects that name none.
-    pub(super) release_namespace: Str,
-    settings: HashMap<Str, ClusterSettings>,
-    /// An error for each cluster that is named and not found.
-    unmatched: Vec<Diagnostic>,
-    /// The errors that may have kept a cluster from being found.
-    search_errors: Vec<Diagnostic>,
-    warnings: Vec<Diagnostic>,
-}
-
-/// What the settings file and the flags say of one cluster, weakest first.
-struct ClusterSettings {
-    overrides: Vec<Setting>,
-    externals: Vec<External>,
-    features: Features,
-    kube_version: KubeVersion,
-    built_in_kinds: OnceLock<Arc<[ServedKind]>>,
-}
 
 impl Project {
     /// Reads the inputs. Spans, also those of an error, belong to `environment`.
@@ -178,7 +134,7 @@ impl Project {
             stand_ins.iter().chain(objects).flat_map(|object| self.store_given(object, cluster)).collect();
         self.stored.extend(stored);
         if self.request.may_render_charts() {
-            self.stored.extend(super::crds::given(self, cluster));
+            self.stored.extend(crate::render::crds::given(self, cluster));
         }
         let overrides = [self.config.variables(&cluster.name)?, flags.to_vec()].concat();
         let mut externals = [self.config.externals(&cluster.name)?, self.request.input.external.clone()].concat();
@@ -194,39 +150,10 @@ impl Project {
         Ok(())
     }
 
-    /// The variables that win over a unit's own, weakest first.
-    pub(super) fn overrides(&self, cluster: &str) -> &[Setting] {
-        self.settings.get(cluster).map_or(&[], |settings| &settings.overrides)
-    }
-
-    /// How the Flux of this cluster is set up.
-    pub(super) fn features(&self, cluster: &str) -> Features {
-        self.settings.get(cluster).map(|settings| settings.features).unwrap_or_default()
-    }
-
-    pub fn externals(&self, cluster: &str) -> &[External] {
-        self.settings.get(cluster).map_or(&[], |settings| &settings.externals)
-    }
-
     fn store_given(&self, object: &Node, cluster: &Cluster) -> Vec<Arc<Stored>> {
         let identity = Identity::of(cluster, &Id::of(object)).in_namespace(&self.namespace_of(object));
         let crd = if self.request.may_render_charts() { Stored::of_crd(cluster, object, None) } else { Vec::new() };
         Stored::all_for(identity, object).into_iter().chain(crd).map(Arc::new).collect()
-    }
-
-    /// The files and folders of this repository that `unit` names by the repository's URL, whether it is rendered or not.
-    pub fn paths_named_by(&self, unit: &Unit) -> Vec<PathBuf> {
-        kinds::named_paths(self, unit)
-    }
-
-    /// The objects that the run starts with, and that units or rules may read.
-    pub fn given_objects(&self) -> impl Iterator<Item = (&Identity, &Node)> {
-        self.stored.iter().map(|stored| (&stored.identity, &stored.node))
-    }
-
-    /// The kind of unit that `object` defines in this run, if any.
-    pub(super) fn kind_of(&self, object: &Node) -> Option<Kind> {
-        Kind::of(object).filter(|kind| self.request.renders(*kind))
     }
 
     /// Whether `object` was found by searching a folder, and not in a file that the user named.
@@ -234,19 +161,6 @@ impl Project {
         let Some(file) = self.files().path(object.span).filter(|file| file.is_absolute()) else { return false };
         let is_named = |input: &Input| matches!(input, Input::Path(path) if paths::join(&self.request.current_folder, path) == file);
         !self.request.input.files.iter().any(is_named)
-    }
-
-    pub fn kube_version(&self, cluster: &str) -> KubeVersion {
-        self.settings.get(cluster).map(|settings| settings.kube_version).unwrap_or_default()
-    }
-
-    pub(super) fn built_in_kinds(&self, cluster: &str) -> Arc<[ServedKind]> {
-        let kinds = || self.kube_version(cluster).kinds().collect();
-        self.settings.get(cluster).map_or_else(kinds, |settings| settings.built_in_kinds.get_or_init(kinds).clone())
-    }
-
-    pub(super) fn entry_named(&self, key: &UnitKey) -> Option<&Arc<Unit>> {
-        self.entries.get(key)
     }
 
     fn given_units(&self) -> Result<Vec<Arc<Unit>>> {
@@ -296,93 +210,11 @@ impl Project {
         }
         units
     }
-
-    /// The namespace of `object`, or else the release's namespace, which `helm template` does not write into objects.
-    pub fn namespace_of(&self, object: &Node) -> Str {
-        match object.text_at(&["metadata", "namespace"]) {
-            "" => self.release_namespace.clone(),
-            namespace => namespace.into(),
-        }
-    }
-
-    /// Fails if the run has several clusters. Output that is applied as a whole must never mix the objects of two
-    /// clusters.
-    pub fn require_one_cluster(&self) -> Result<()> {
-        if self.clusters.len() <= 1 {
-            return Ok(());
-        }
-        let error = Diagnostic::general(format!("there are several clusters: {}", listed(&self.clusters)));
-        Err(error.with_help(format!("choose one, as with --cluster {}", self.clusters[0])))
-    }
-
-    /// What `spec.path` is relative to.
-    pub fn root(&self) -> &Path {
-        &self.sources.plain.root
-    }
-
-    /// The chart of a unit that has been rendered, or has failed after it got its chart.
-    pub fn chart_of(&self, unit: &UnitKey) -> Option<Arc<LoadedChart>> {
-        self.sources.chart_of(unit)
-    }
-
-    pub fn files(&self) -> &Files {
-        &self.environment.files
-    }
-
-    pub fn render(&self) -> Rendering {
-        self.render_with(&|_| {})
-    }
-
-    pub fn render_with(&self, visit: Visit) -> Rendering {
-        let mut rendering = match walk::run(self, visit) {
-            Ok((plan, attempts)) => {
-                let reads = Reads::of(&plan, &attempts);
-                Rendering { reads, ..blame::gather(self, &plan, attempts) }
-            }
-            Err(error) => Rendering::failed_with(vec![error]),
-        };
-        rendering.place_errors(&self.environment);
-        self.refuse_undefined_sources(&mut rendering);
-        rendering.warnings.extend(unused_settings::find(self, &rendering));
-        rendering.unmatched.splice(..0, self.unmatched.iter().cloned());
-        rendering.run_errors.extend(self.search_errors.iter().cloned());
-        rendering.warnings.splice(..0, self.warnings.iter().cloned().chain(self.environment.take_warnings()));
-        rendering.warnings.extend(pipe::warnings(self, &rendering));
-        for unit in &rendering.units {
-            self.request.log.note(|| decision(unit));
-        }
-        rendering
-    }
 }
 
 /// A HelmRelease in a folder is a raw form or a patch. It becomes a unit when another unit produces it.
 fn kind_in_folder(object: &Node, request: &Request) -> Option<Kind> {
     Kind::of(object).filter(|kind| !kind.is_chart() && request.renders(*kind))
-}
-
-/// What `--verbose` says of a unit.
-fn decision(UnitOutcome { unit, role, outcome }: &UnitOutcome) -> String {
-    let outcome = match outcome {
-        Outcome::Rendered(rendered) => {
-            let source = unit.source().filter(|source| !source.name.is_empty());
-            let of_source = source.map(|source| format!(" of {source}")).unwrap_or_default();
-            let from = rendered.secrets.screen(&format!("{}{of_source}", rendered.flux_path()));
-            format!("{} from {from}", counted(rendered.manifests.len(), "object"))
-        }
-        Outcome::Failed(_) => "failed".into(),
-        Outcome::NotRendered(Reason::Lacks(warning)) => warning.message.clone(),
-        Outcome::NotRendered(Reason::WaitsFor(other)) => format!("waits for `{other}`, which has no output"),
-        Outcome::NotRendered(Reason::NotNeeded) => "not needed".into(),
-    };
-    let role = match role {
-        Role::Selected => "",
-        Role::Blocking => " (not selected, but a selected unit needs it)",
-        Role::Background => " (not selected)",
-        Role::Skipped => " (left out by --skip)",
-    };
-    let label = &unit.label;
-    let cluster = label.cluster().map(|cluster| format!(" in {cluster}")).unwrap_or_default();
-    format!("{}/{}/{label}{cluster}: {outcome}{role}", label.kind, label.namespace)
 }
 
 /// Warns of an object that is nearly a Flux Kustomization. Other objects of the input are ignored, so a typo in the
