@@ -30,7 +30,9 @@ inputs:
     description: Tells the comments of several jobs apart. Letters, digits, `.`, `_` and `-`.
     default: default
   cache:
-    description: Whether to keep fetched charts and sources between runs.
+    description: >-
+      Whether to keep fetched charts and sources between runs. In a public repository, `true` keeps them only within
+      each pull request, since forks can read what other runs keep. `always` is for one that fetches nothing private.
     default: "true"
   working-directory:
     description: Where to run the diff and the check.
@@ -59,7 +61,9 @@ runs:
       ACTION_REF: ${{ github.action_ref }}
       ACTION_REPOSITORY: ${{ github.action_repository }}
   - name: Keep charts and sources
-    if: inputs.cache == 'true'
+    if: >-
+      inputs.cache == 'always'
+      || inputs.cache == 'true' && (github.event.repository.private || github.event_name == 'pull_request')
     uses: actions/cache@v6
     with:
       path: ${{ env.UNITIZE_CACHE_DIR }}
