@@ -21,6 +21,7 @@ use sha2::{Digest, Sha256};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HOME: Size = Size { clusters: 1, kustomizations: 80, releases: 70 };
+const EDITED_FLEET: Size = Size { clusters: 16, kustomizations: 80, releases: 70 };
 const FLEETS: [usize; 2] = [2, 20];
 const SAMPLES: usize = 5;
 const FEW_EDITS: usize = 50;
@@ -45,6 +46,7 @@ fn main() -> Result {
     }
     bench.beside_peers(&home)?;
     bench.editing(&Repository::write(bench.scratch.join("edited"), HOME, &url)?, FEW_EDITS)?;
+    bench.diff_of_fleet(&Repository::write(bench.scratch.join("edited-fleet"), EDITED_FLEET, &url)?)?;
     for clusters in FLEETS {
         let size = Size { clusters, kustomizations: 200, releases: 200 };
         let fleet = Repository::write(bench.scratch.join(format!("fleet-{clusters}")), size, &url)?;
@@ -126,6 +128,20 @@ impl Bench<'_> {
         let diff = |flags: &str| self.unitize(home, &format!("diff {flags}")).output();
         let runs = String::from_utf8_lossy(&diff("-v")?.stderr).matches("running the templates").count();
         row("diff of one release", median(|| Ok(diff("").map(drop)?))?, &format!("{runs} renders"));
+        Ok(())
+    }
+
+    /// The edit reaches every cluster. `list` renders every unit once, and prints next to nothing.
+    fn diff_of_fleet(&self, fleet: &Repository) -> Result {
+        let once = median(|| finish(self.unitize(fleet, "list")).map(drop))?;
+        row("list of 16 x (80 + 70) units", once, "");
+        fleet.edit_one_release()?;
+        let diff = || match self.unitize(fleet, "diff").output()? {
+            output if String::from_utf8_lossy(&output.stdout).contains("1.2.4") => Ok(()),
+            output => Err(format!("diff missed the edit:\n{}", String::from_utf8_lossy(&output.stderr)).into()),
+        };
+        let time = median(diff)?;
+        row("diff of one edit in them", time, &format!("{:.2}x", time.div_duration_f64(once)));
         Ok(())
     }
 
