@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 
 use super::plan::Plan;
+use super::sources::SOURCE_GROUP;
 use super::walk::Attempts;
 use super::{Charts, Depth, Kind, Rendered, Rendering, Request, UnitKey};
 use crate::base::diag::Str;
-use crate::data::kube::Manifest;
+use crate::data::kube::{Identity, Manifest};
 use crate::data::yaml::Node;
 use crate::engines::flux::SourceRef;
 
@@ -22,6 +23,8 @@ pub struct Reads {
     /// For each unit without output, the objects that it read before it stopped.
     pub before_stopping: HashMap<UnitKey, Vec<Node>>,
     pub own_sources: Vec<OwnSource>,
+    /// The suspended Flux sources that each unit read.
+    pub suspended_sources: HashMap<UnitKey, Vec<Identity>>,
 }
 
 /// The source through which a cluster gets the repository at hand.
@@ -47,6 +50,9 @@ impl Reads {
                     reads.before_stopping.entry(unit.key.clone()).or_default().push(stored.node.clone());
                 }
                 let (identity, cluster) = (&stored.identity, &unit.key.cluster.name);
+                if identity.group == SOURCE_GROUP && stored.node.text_at(&["spec", "suspend"]) == "true" {
+                    reads.suspended_sources.entry(unit.key.clone()).or_default().push(identity.clone());
+                }
                 let is_this = |own: &&SourceRef| {
                     (&own.kind, &own.namespace, &own.name) == (&identity.kind, &identity.namespace, &identity.name)
                 };

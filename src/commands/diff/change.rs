@@ -1,6 +1,6 @@
 //! The result of a comparison. No secret value is left in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -35,6 +35,8 @@ pub struct Report {
     pub unfollowed: usize,
     pub coverage: Coverage,
     pub moves: Vec<Move>,
+    /// The suspended sources of the units that change, as in `GitRepository/flux-system in prod`.
+    pub suspended_sources: BTreeSet<Str>,
     /// The base failed as a whole, so nothing was compared.
     pub lacks_base: bool,
 }

@@ -14,8 +14,8 @@ use super::{Sides, fields, job_runs, version_labels};
 use crate::base::diag::{Result, Span, Str, UnitLabel};
 use crate::base::threads::prelude::*;
 use crate::controllers::Naming;
-use crate::data::kube::Id;
 use crate::data::kube::dotted_path::{ListItems, PathPattern};
+use crate::data::kube::{Id, Identity};
 use crate::data::yaml::Node;
 use crate::engines::flux::{self, PostBuildRun};
 use crate::engines::secrecy::{Tokenizer, token};
@@ -48,6 +48,11 @@ pub fn compare(sides: &Sides, ignored: &Ignored) -> Result<Report> {
     for (unit, warning) in new.units.iter().flat_map(|it| it.partly_known().map(|warning| (&it.unit, warning))) {
         partly_known.entry(comparison.shown(&warning.message)).or_default().push(comparison.unit_name(unit));
     }
+    let changed = pairs.iter().zip(&hidden).filter(|(_, trees)| trees.as_ref().is_some_and(|[old, new]| old != new));
+    let suspended_sources = changed
+        .flat_map(|(pair, _)| suspended_sources(pair.latest().unit(), [old, new]))
+        .map(|source| comparison.shown(&source))
+        .collect();
     let judge = Judge::new(old, new, releases, &pairs, &hidden);
     let mut changes: Vec<_> =
         spread(&pairs).zip(hidden).filter_map(|(pair, trees)| comparison.change(&judge, pair, trees)).collect();
@@ -57,6 +62,7 @@ pub fn compare(sides: &Sides, ignored: &Ignored) -> Result<Report> {
     Ok(Report {
         coverage: Coverage::of(sides, &changes, &|unit| comparison.unit_name(unit)),
         moves,
+        suspended_sources,
         job_runs: job_runs::find(old, &pairs)
             .into_iter()
             .map(|(unit, runner)| (comparison.unit_name(unit), runner))
@@ -69,6 +75,19 @@ pub fn compare(sides: &Sides, ignored: &Ignored) -> Result<Report> {
         unfollowed: new.unfollowed.len(),
         lacks_base: false,
     })
+}
+
+/// The sources of `unit` that will fetch nothing. The source that is this repository also cannot fetch the commit that
+/// resumes it, so for that one the base counts too.
+fn suspended_sources(unit: &Unit, [old, new]: [&Rendering; 2]) -> Vec<String> {
+    let of = |side: &Rendering| side.reads.suspended_sources.get(&unit.key).cloned().unwrap_or_default();
+    let own = unit.ancestry.repository.as_ref().map(|repository| &repository.source);
+    let is_own = |source: &Identity| own.is_some_and(|own| (&own.kind, &own.name) == (&source.kind, &source.name));
+    let name = |source: Identity| match source.cluster.name.as_str() {
+        "" => format!("{}/{}", source.kind, source.name),
+        cluster => format!("{}/{} in {cluster}", source.kind, source.name),
+    };
+    of(old).into_iter().filter(is_own).chain(of(new)).map(name).collect()
 }
 
 struct Comparison<'a> {

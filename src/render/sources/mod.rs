@@ -41,6 +41,7 @@ pub use artifact::Artifact;
 use generators::Generators;
 use recipe::{Checkout, Recipe};
 use resolver::{Fault, Resolver, Wanted};
+pub use spec::GROUP as SOURCE_GROUP;
 pub use urls::{THIS_REPOSITORY, Urls};
 pub use view::{FluxView, Pin};
 

@@ -193,6 +193,22 @@ fn a_new_ref_of_the_own_source_is_compared_at_the_two_revisions() {
 }
 
 #[test]
+fn a_suspended_source_is_named_where_its_units_change() {
+    let scratch = fleet("");
+    let spec = "spec: {interval: 5m, url: 'https://git.example/fleet', suspend: true}";
+    let source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system, namespace: flux-system", spec);
+    scratch.write("clusters/prod/flux-system/source.yaml", source);
+    scratch.commit_all();
+    scratch.write("apps/staging/site.yaml", site("two"));
+    assert!(!scratch.line(DIFF).findings().contains("Suspended"));
+    let line = "Suspended, so Flux fetches no change until it is resumed: GitRepository/flux-system in prod";
+    scratch.write("apps/prod/site.yaml", site("two"));
+    assert_mentions(&scratch.line(DIFF).findings(), &[line]);
+    scratch.edit("clusters/prod/flux-system/source.yaml", ", suspend: true", "");
+    assert_mentions(&scratch.line(&format!("{DIFF} -o markdown")).findings(), &[line]);
+}
+
+#[test]
 fn denying_not_rendered_holds_for_a_diff() {
     let scratch = fleet("");
     scratch.write("apps/prod/kustomization.yaml", format!("resources: [{REMOTE_BASE}]"));

@@ -29,6 +29,12 @@ pub fn files(report: &Report) -> Vec<String> {
     const MOST_GROUPS: usize = 10;
     let coverage = &report.coverage;
     let mut lines: Vec<_> = report.moves.iter().map(moved).collect();
+    if !report.suspended_sources.is_empty() {
+        lines.push(format!(
+            "Suspended, so Flux fetches no change until it is resumed: {}",
+            listed(&report.suspended_sources)
+        ));
+    }
     for Unexamined { files, units } in coverage.unexamined.iter().take(MOST_GROUPS) {
         lines.push(format!("Changed, but not examined: {}, for {}", listed(files), by_cluster(units)));
     }
