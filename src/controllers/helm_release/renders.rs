@@ -15,6 +15,9 @@ use crate::engines::helm::SchemaValidation;
 use crate::engines::template::Entropy;
 use crate::files::environment::Environment;
 
+/// What a release counts for as output beside its objects, since the run keeps its values and settings too.
+const RELEASE_BYTES: usize = 12 << 10;
+
 /// Clones share what they keep.
 #[derive(Clone, Default)]
 pub struct Renders(Arc<Mutex<Shelf>>);
@@ -60,6 +63,7 @@ impl Renders {
         account: &Account,
         log: Log,
     ) -> Result<Arc<Printed>, Vec<Diagnostic>> {
+        account.keep(RELEASE_BYTES, 0)?;
         let Installation { chart, name, namespace, marks, entropy, .. } = installation;
         let key = Key {
             chart: (chart.info.digest, chart.info.version.clone()),
