@@ -8,7 +8,7 @@ use super::input_flags::{self, InputFlags};
 use super::{Outcome, Status};
 use crate::base::diag::{Location, Result};
 use crate::commands::explain::{self, History, Listing, Overview, Source, ThroughChart, ValueRead};
-use crate::render::{self, Selection};
+use crate::render::Selection;
 use crate::session::Inspected;
 
 #[derive(Args)]
@@ -50,8 +50,7 @@ impl Format {
 
 pub fn run(flags: &Flags, console: &Console) -> Outcome {
     let selection = Selection { names: vec![flags.unit.clone()], ..Selection::default() };
-    let history = if flags.field.is_some() { render::History::Kept } else { render::History::Dropped };
-    let explained = flags.input.session(selection, console)?.explain(history);
+    let explained = flags.input.session(selection, console)?.explain(flags.field.as_deref());
     let Inspected { project, rendering } = input_flags::require_success(explained, console)?;
     let (files, format) = (project.files(), flags.output);
     let fail = |error| console.fail(&[error], files);

@@ -16,6 +16,7 @@ use crate::base::subst::Syntax;
 use crate::controllers::Applier;
 use crate::controllers::helm_release::Renders;
 use crate::controllers::units::ReleaseOverrides;
+use crate::data::kube::dotted_path::PathPattern;
 use crate::data::kube::{Cluster, External, KubeVersion};
 use crate::engines::flux::{SourceRef, Unset, sops, unknown};
 use crate::engines::sops::{Keyring, Settings};
@@ -52,6 +53,8 @@ pub struct Request {
     pub stop: StopFlag,
     pub sops: sops::Policy,
     pub history: History,
+    /// The one field whose history is wanted.
+    pub explained_field: Option<PathPattern>,
     pub flux_view: FluxView,
     pub network: Network,
     pub progress: Progress,

@@ -2,6 +2,7 @@
 
 use super::{Failure, Session};
 use crate::base::diag::Diagnostic;
+use crate::data::kube::dotted_path::PathPattern;
 use crate::engines::flux::Unset;
 use crate::render::{History, MissingSource, Project, Rendering, Request};
 
@@ -32,8 +33,12 @@ impl Session {
     }
 
     /// A variable that is not set is one of the things to explain, so it is no error here.
-    pub fn explain(&self, history: History) -> Result<Inspected, Failure> {
-        let mut request = Request { history, ..self.request_for_reading() };
+    /// With a `field`, each object keeps the history of that field.
+    pub fn explain(&self, field: Option<&str>) -> Result<Inspected, Failure> {
+        let history = if field.is_some() { History::Kept } else { History::Dropped };
+        // A malformed path is reported once the unit and the object have been found.
+        let explained_field = field.and_then(|field| PathPattern::parse(field).ok());
+        let mut request = Request { history, explained_field, ..self.request_for_reading() };
         request.variables.unset = Unset::Empty;
         Ok(Inspected::of(self.load_one_cluster(request)?))
     }

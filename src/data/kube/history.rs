@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::dotted_path::{self, PathPattern};
 use crate::base::diag::Span;
 use crate::data::yaml::{Delta, Node};
 
@@ -44,6 +45,12 @@ impl History {
         }
     }
 
+    /// Whether `node` is sure to have `field` as the last revision has it. If only that field is of interest, the step
+    /// need not be recorded, and a run of patches on other fields then copies no map.
+    pub fn has_same(&self, field: &PathPattern, node: &Node) -> bool {
+        self.0.as_ref().is_some_and(|revisions| is_same_at(&field.0, &revisions.last.node, node))
+    }
+
     pub fn push(&mut self, revision: Revision) {
         let Some(revisions) = &mut self.0 else {
             return self.0 = Some(Arc::new(Revisions { last: revision, earlier: Vec::new() }));
@@ -80,4 +87,51 @@ impl History {
 
 fn apply(delta: &Option<Delta>, node: &Node) -> Node {
     delta.as_ref().map_or_else(|| node.clone(), |delta| delta.apply(node))
+}
+
+/// Follows `path` only through maps and plainly spelt keys, and compares all that lies below any other step. An item of
+/// a list may have moved, and a user may name a key by its placeholder or its mask.
+fn is_same_at(path: &[dotted_path::Step], old: &Node, new: &Node) -> bool {
+    let is_all_same = || Delta::between(new, old).is_none();
+    let (Some(old_map), Some(new_map), [_, ..]) = (old.as_map(), new.as_map(), path) else { return is_all_same() };
+    let (mut key, mut is_found) = (String::new(), false);
+    // A key with dots in it may have been written as several steps.
+    for (at, step) in path.iter().enumerate() {
+        match step {
+            dotted_path::Step::Name(name) if name.contains(['$', '*']) => return is_all_same(),
+            dotted_path::Step::Name(name) => key.extend([if at == 0 { "" } else { "." }, name]),
+            _ if at == 0 => return is_all_same(),
+            _ => break,
+        }
+        match (old_map.get(&key), new_map.get(&key)) {
+            (None, None) => {}
+            (Some(old), Some(new)) if is_same_at(&path[at + 1..], old, new) => is_found = true,
+            _ => return false,
+        }
+    }
+    // Substitution may yet turn another key into the one that is sought.
+    is_found || !old_map.keys().chain(new_map.keys()).any(|key| key.as_bytes().contains(&b'$')) || is_all_same()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::yaml::testing::node;
+
+    #[test]
+    fn a_step_is_passed_over_only_if_it_cannot_have_touched_the_field() {
+        for (path, old, new, expected) in [
+            ("a.b", "a: {b: 1}", "a: {b: 1, c: 2}", true),
+            ("a.z", "a: {b: 1}", "a: {b: 1, c: 2}", true),
+            ("a.b", "a: {b: 1}", "a: {b: 2}", false),
+            ("a.c", "a: {b: 1}", "a: {b: 1, c: 2}", false),
+            ("a", "a: {b: 1}", "a: {b: 1, c: 2}", false),
+            ("a.b.c", "a: {b.c: 1}", "a: {b.c: 2}", false),
+            ("a.b", "a: {$<K>: 1}", "a: {$<K>: 2}", false),
+            ("a.***", "a: {b: 1}", "a: {b: 2}", false),
+            ("a[0]", "a: [x]", "a: [x, y]", false),
+        ] {
+            assert_eq!(is_same_at(&PathPattern::parse(path).unwrap().0, &node(old), &node(new)), expected, "{path}");
+        }
+    }
 }

@@ -13,6 +13,7 @@ use super::{hash, name_references, origin, transform, vars};
 use crate::base::budget::Account;
 use crate::base::cache::Cache;
 use crate::base::diag::{Result, Span, Spanned, Str, bail};
+use crate::data::kube::dotted_path::PathPattern;
 use crate::data::kube::{self, Growth, Schemas, Step};
 use crate::data::patch::AddedKey;
 use crate::data::yaml::Node;
@@ -39,6 +40,8 @@ pub struct Options {
     pub helm: Option<HelmOptions>,
     /// Keep each object's history.
     pub records: bool,
+    /// The history may leave out the steps that do not touch this field.
+    pub explained_field: Option<PathPattern>,
 }
 
 /// Something that happened in a build without being an error, and that a check may want to report.
@@ -225,7 +228,7 @@ impl Builder {
 
     pub(super) fn record(&self, objects: &mut ObjectSet, name: &'static str, span: Span) {
         if self.options.records {
-            objects.record(Step { name, span });
+            objects.record(Step { name, span }, self.options.explained_field.as_ref());
         }
     }
 }

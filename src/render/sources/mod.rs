@@ -76,6 +76,7 @@ impl Sources {
         let options = kustomize::Options {
             keeps_builtin_schema: true,
             records: request.history == History::Kept,
+            explained_field: request.explained_field.clone(),
             // Flux refuses `helmCharts`, but a repository that has them can still be checked and compared.
             helm: (request.purpose == Purpose::Inspected).then(|| kustomize::HelmOptions {
                 kube_version: request.kube_version.map(|version| format!("{version}.0")),

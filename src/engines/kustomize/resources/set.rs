@@ -10,6 +10,7 @@ use super::facets::{Clue, Facet, Facets, SCANNED};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::limits;
 use crate::base::threads::prelude::*;
+use crate::data::kube::dotted_path::PathPattern;
 use crate::data::kube::{Id, Step};
 
 /// For fewer objects than this, using other threads costs more time than it saves.
@@ -63,10 +64,12 @@ impl ObjectSet {
         self.unrecorded.iter_mut().for_each(|positions| positions.push(at));
     }
 
-    /// Notes `step` in the history of each object that it changed.
-    pub fn record(&mut self, step: Step) {
+    /// Notes `step` in the history of each object that it changed. With a `field`, other changes do not count.
+    pub fn record(&mut self, step: Step, field: Option<&PathPattern>) {
+        let is_touched =
+            |object: &&mut Object| !field.is_some_and(|field| object.history.has_same(field, object.node()));
         for at in self.unrecorded.replace(Vec::new()).unwrap_or_else(|| (0..self.slots.len()).collect()) {
-            self.slots[at].iter_mut().for_each(|object| object.record(step));
+            self.slots[at].iter_mut().filter(is_touched).for_each(|object| object.record(step));
         }
     }
 
