@@ -2,6 +2,7 @@
 //!
 //! It errs on the side of too many files, so that a change is named needlessly rather than not at all.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -37,9 +38,19 @@ enum Link {
 pub struct Footprint(HashSet<Link>);
 
 impl Footprint {
-    pub fn holds(&self, file: &Path) -> bool {
-        [Link::File, Link::Consulted].iter().any(|link| self.0.contains(&link(file.to_owned())))
-            || file.ancestors().any(|folder| self.0.contains(&Link::Whole(folder.to_owned())))
+    /// Those of `files` that would be read.
+    pub fn among<'f>(&self, files: &'f BTreeSet<PathBuf>) -> BTreeSet<&'f PathBuf> {
+        let mut found = BTreeSet::new();
+        for link in &self.0 {
+            match link {
+                Link::File(file) | Link::Consulted(file) => found.extend(files.get(file)),
+                Link::Whole(folder) => {
+                    found.extend(files.range::<PathBuf, _>(folder..).take_while(|file| file.starts_with(folder)));
+                }
+                Link::Built(_) => {}
+            }
+        }
+        found
     }
 }
 

@@ -157,7 +157,7 @@ impl<'a> Audit<'a> {
             let mut survey = Survey::new(tree, project.root(), project.files());
             let mut add = |name: UnitName, definition: Option<&Node>, consulted: &[Node], known: &[PathBuf]| {
                 let footprint = survey.footprint(definition, consulted, known);
-                for file in self.sides.changed_files.iter().filter(|file| footprint.holds(file)) {
+                for file in footprint.among(&self.sides.changed_files) {
                     let units = waiting.entry(file.as_path()).or_default();
                     if !units.contains(&name) && self.role_of(file) != FileRole::Inert {
                         units.push(name.clone());
